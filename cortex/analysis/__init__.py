@@ -1,0 +1,1 @@
+"""Metrics, significance, claims and verdicts, faithfulness and notes. Nothing here needs torch."""

@@ -1,0 +1,1 @@
+"""Pairs, datasets, images and prediction files."""

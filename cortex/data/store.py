@@ -1,0 +1,98 @@
+"""The disk cache of features, sentences and captions. Every write is one transaction, so a kill loses no more."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import sqlite3
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from cortex.errors import CortexError
+from cortex.files import atomic, cache_dir
+
+FORMAT_VERSION = 1
+LARGE = 64 * 1024  # bytes; a larger array gets a file of its own, and is memory-mapped
+
+
+def fingerprint(*parts: object) -> str:
+    digest = hashlib.blake2b(digest_size=16)
+    for part in parts:
+        digest.update(part if isinstance(part, bytes) else repr(part).encode())
+    return digest.hexdigest()
+
+
+class Store:
+    """Values are JSON, an array, or a dict of small arrays."""
+
+    def __init__(self, folder: Path | None = None, keep_large: bool = False) -> None:
+        self.folder = (folder or cache_dir()) / f"v{FORMAT_VERSION}"
+        self.keep_large = keep_large
+        self._lock = threading.Lock()
+        self._process = -1
+        self._connection: sqlite3.Connection
+
+    @classmethod
+    def if_writable(cls) -> Store | None:
+        """The user's cache, for callers that can do without one."""
+        store = cls()
+        try:
+            store.get("")
+        except CortexError:
+            return None
+        return store
+
+    def get(self, key: str) -> Any:
+        """The value, or None."""
+        with self._lock:
+            row = self._database().execute("SELECT kind, value FROM entries WHERE key = ?", (key,)).fetchone()
+        if row is None:
+            return None
+        kind, value = row
+        if kind == "json":
+            return json.loads(value)
+        if kind == "file":
+            return np.load(self.folder / value, mmap_mode="r") if (self.folder / value).is_file() else None
+        arrays = safetensors.numpy.load(value)
+        return arrays[""] if kind == "array" else arrays
+
+    def put(self, entries: Mapping[str, Any]) -> None:
+        rows = [(key, *packed) for key, value in entries.items() if (packed := self._pack(key, value))]
+        with self._lock, self._database() as database:
+            database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
+
+    def _pack(self, key: str, value: Any) -> tuple[str, str | bytes] | None:
+        if isinstance(value, np.ndarray) and value.nbytes > LARGE:
+            if not self.keep_large:
+                return None
+            name = fingerprint(key)
+            relative = f"arrays/{name[:2]}/{name}.npy"
+            with atomic(self.folder / relative) as scratch, scratch.open("wb") as file:
+                np.save(file, value)
+            return "file", relative
+        if isinstance(value, np.ndarray):
+            return "array", safetensors.numpy.save({"": np.ascontiguousarray(value)})
+        if isinstance(value, dict) and any(isinstance(item, np.ndarray) for item in value.values()):
+            return "arrays", safetensors.numpy.save({k: np.ascontiguousarray(item) for k, item in value.items()})
+        return "json", json.dumps(value)
+
+    def _database(self) -> sqlite3.Connection:
+        if self._process != os.getpid():  # a connection must not cross a fork
+            path = self.folder / "cache.sqlite"
+            try:
+                self.folder.mkdir(parents=True, exist_ok=True)
+                self._connection = sqlite3.connect(path, timeout=60, check_same_thread=False)
+                self._connection.executescript(
+                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                    "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, kind TEXT, value BLOB)"
+                )
+            except (OSError, sqlite3.Error) as error:
+                raise CortexError(f"{path}: the cache cannot be used ({error}). Set CORTEX_HOME to move it.") from error
+            self._process = os.getpid()
+        return self._connection

@@ -1,0 +1,202 @@
+"""Text files as people save them: any usual encoding, JSON, JSON Lines, and tables from spreadsheets."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import io
+import json
+import re
+from collections.abc import Collection, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from cortex.errors import CortexError
+
+MAX_BYTES = 256 * 2**20
+MAX_DEPTH = 32
+HEADER_WITHIN = 30  # rows
+MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+END_OF_FILE = "\uffff"  # appended as a last row; an unclosed quote swallows it
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+Record = dict[str, Any]
+Columns = Mapping[str, Collection[str]]  # our name for a field -> its spellings, as `plain_name` writes them
+
+
+class JsonObject(dict[str, Any]):
+    """Remembers the pairs that a repeated key would hide."""
+
+    repeated: list[tuple[str, Any]]
+
+
+def read_text(path: str | Path) -> str:
+    """The file's text, with \\n for every line ending."""
+    path = Path(path)
+    try:
+        if (size := path.stat().st_size) > MAX_BYTES:
+            raise CortexError(f"{path}: is {size / 2**20:,.0f} MB; the limit is {MAX_BYTES // 2**20} MB.")
+        data = path.read_bytes()
+    except OSError as error:
+        raise CortexError(f"{path}: cannot be read ({error.strerror}).") from error
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise CortexError(f"{path}: is a workbook or an archive. Save it as CSV, or unpack it.")
+    text = _decode(path, data).lstrip("\ufeff").rstrip("\x00\x1a")
+    if "\x00" in text:
+        raise CortexError(f"{path}: is not a text file.")
+    if not text.strip():
+        raise CortexError(f"{path}: is empty.")
+    if re.match(r"\s*<(!doctype|html|head|body|\?xml|!--)", text[:2000], re.IGNORECASE):
+        raise CortexError(f"{path}: is a web page, not data. Download the raw file instead of the page that shows it.")
+    return re.sub(r"\r+\n?", "\n", text) if "\r" in text else text
+
+
+def _decode(path: Path, data: bytes) -> str:
+    encoding = next((name for mark, name in MARKS if data.startswith(mark)), None)
+    head = data[:400]
+    if encoding is None and head.count(0) > len(head) / 3:
+        encoding = "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
+    for attempt in [encoding] if encoding else ["utf-8", "cp1252"]:
+        try:
+            return data.decode(attempt)
+        except UnicodeDecodeError:
+            continue
+    raise CortexError(f"{path}: is not text in UTF-8, UTF-16 or Windows-1252.")
+
+
+def read_json(path: str | Path) -> Any:
+    return parse_json(path, read_text(path))
+
+
+def parse_json(path: str | Path, text: str) -> Any:
+    """One JSON value, or the list of them in JSON Lines."""
+    decoder, values, position = json.JSONDecoder(object_pairs_hook=_object), [], 0
+    gap = re.compile(r"[\s\ufeff]*")
+    try:
+        while (position := gap.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+            if values and text[position] != "{":
+                raise json.JSONDecodeError("Extra data", text, position)
+            value, position = decoder.raw_decode(text, position)
+            values.append(value)
+    except json.JSONDecodeError as error:
+        found = repr(text[error.pos]) if error.pos < len(text.rstrip()) else "the end of the file"
+        raise CortexError(
+            f"{path}: is not valid JSON at line {error.lineno}, column {error.colno} ({error.msg}; found {found})."
+        ) from error
+    except RecursionError as error:
+        raise CortexError(f"{path}: is nested more than {MAX_DEPTH} levels deep.") from error
+    except ValueError as error:
+        raise CortexError(f"{path}: is not valid JSON ({error}).") from error
+    if _too_deep(values):
+        raise CortexError(f"{path}: is nested more than {MAX_DEPTH} levels deep.")
+    return values[0] if len(values) == 1 else values
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result = dict(pairs)
+    if len(result) == len(pairs):
+        return result
+    marked = JsonObject(result)
+    marked.repeated = pairs
+    return marked
+
+
+def _too_deep(level: list[Any]) -> bool:
+    for _ in range(MAX_DEPTH + 1):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if type(child) is not str
+        ]
+        if not level:
+            return False
+    return True
+
+
+def looks_like_json(path: str | Path, text: str) -> bool:
+    suffix = Path(path).suffix.lower()
+    return suffix in (".json", ".jsonl", ".ndjson") or (suffix not in (".csv", ".tsv") and text.lstrip()[0] in "[{")
+
+
+def plain_name(name: str) -> str:
+    """`Image ID` and `image_id` are both `imageid`."""
+    return re.sub(r"[\W_]+", "", name.lower())
+
+
+def pick_fields(record: Mapping[str, Any], columns: Columns) -> Record:
+    """The record under our field names. Numbered captions (caption_1, caption_2) become one list."""
+    return {
+        field: record[keys] if isinstance(keys, str) else [record[key] for key in keys if record[key]]
+        for field, keys in _resolve(tuple(record), tuple(columns.items())).items()
+    }
+
+
+@lru_cache(maxsize=256)
+def _resolve(keys: tuple[str, ...], columns: tuple[tuple[str, Collection[str]], ...]) -> dict[str, str | list[str]]:
+    found: dict[str, str | list[str]] = {}
+    for field, spellings in columns:
+        digits = "0123456789" if field == "caption" else ""
+        for spelling in spellings:
+            if fitting := [key for key in keys if plain_name(key).rstrip(digits) == spelling]:
+                found[field] = fitting if len(fitting) > 1 and digits else fitting[0]
+                break
+    return found
+
+
+def parse_table(path: str | Path, text: str, columns: Columns, required: Collection[str]) -> list[Record]:
+    """The rows below the first row that names the `required` fields, whatever the delimiter."""
+    for delimiter in ",\t;|":
+        reader = csv.reader(io.StringIO(f"{text}\n{END_OF_FILE}"), delimiter=delimiter, skipinitialspace=True)
+        try:
+            for _, header in zip(range(HEADER_WITHIN), reader, strict=False):
+                if set(required) <= pick_fields(dict.fromkeys(header, "x"), columns).keys():
+                    return _rows(path, reader, header, columns, delimiter)
+        except csv.Error as error:
+            raise CortexError(f"{path}: line {reader.line_num} cannot be read ({error}).") from error
+    wanted = " and ".join(required)
+    raise CortexError(f'{path}: has no header that names the columns {wanted}. It starts "{text.strip()[:60]}".')
+
+
+def _rows(path: str | Path, reader: Any, header: list[str], columns: Columns, delimiter: str) -> list[Record]:
+    names = [name if name not in header[:k] else f"{name}{k}" for k, name in enumerate(header)]
+    records = []
+    line = reader.line_num + 1
+    for row in reader:
+        cells = [from_cell(cell.strip()) for cell in row]
+        if any(cells[len(header) :]):
+            raise CortexError(
+                f"{path}: line {reader.line_num} has {len(cells)} cells and the header has {len(header)}. "
+                f"Put quotes around text that holds {delimiter!r}."
+            )
+        if any(END_OF_FILE in cell for cell in cells):
+            if len(row) > 1 or row[0] != END_OF_FILE:
+                raise CortexError(f"{path}: the quote that opens on line {line} is never closed.")
+            break
+        line = reader.line_num + 1
+        if any(cells) and row != header and not (cells[0].startswith("#") and not any(cells[1:])):
+            cells += [""] * (len(header) - len(cells))
+            records.append(pick_fields(dict(zip(names, cells, strict=False)), columns))
+    return records
+
+
+def to_cell(value: object) -> object:
+    """Keep a spreadsheet from running text as a formula. `from_cell` undoes it."""
+    return f"'{value}" if isinstance(value, str) and value.lstrip("'").startswith(FORMULA_STARTS) else value
+
+
+def from_cell(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and cell.lstrip("'").startswith(FORMULA_STARTS) else cell
+
+
+def format_csv(rows: Collection[Collection[object]]) -> str:
+    file = io.StringIO()
+    csv.writer(file, lineterminator="\n").writerows([to_cell(value) for value in row] for row in rows)
+    return file.getvalue()

@@ -1,0 +1,78 @@
+"""Where things live on disk, and writing files so that a crash never leaves half of one."""
+
+from __future__ import annotations
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from cortex.errors import CortexError
+
+
+def bundled(name: str) -> Path:
+    """`checkpoints` or `examples`: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).resolve().parent
+    packaged = package / "bundled" / name
+    return packaged if packaged.is_dir() else package.parent / name
+
+
+def cache_dir() -> Path:
+    """What can be computed again."""
+    return _user_dir("XDG_CACHE_HOME", ".cache", "cache")
+
+
+def data_dir() -> Path:
+    """What cannot: notes."""
+    return _user_dir("XDG_DATA_HOME", ".local/share", "data")
+
+
+def _user_dir(variable: str, default: str, part: str) -> Path:
+    if home := os.environ.get("CORTEX_HOME"):
+        return Path(home) / part
+    return Path(os.environ.get(variable) or Path.home() / default) / "cortex"
+
+
+@contextmanager
+def atomic(path: str | Path) -> Iterator[Path]:
+    """Yields a scratch path beside `path`, which takes its place when the block ends well."""
+    path = Path(path)
+    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+        scratch.replace(path)
+    except OSError as error:
+        raise CortexError(f"{path}: cannot be written ({error.strerror or error}).") from error
+    finally:
+        if scratch.parent.is_dir():
+            scratch.unlink(missing_ok=True)
+
+
+def check_writable(path: str | Path) -> None:
+    """Fail before a long computation, not after it."""
+    path = Path(path)
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if path.is_dir():
+        raise CortexError(f"{path}: is a folder. Name a file to write.")
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise CortexError(f"{path}: cannot be written, because {folder} is not a writable folder.")
+
+
+def write_text(path: str | Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def write_json(path: str | Path, value: Any, indent: int | None = None) -> None:
+    write_text(path, json.dumps(value, indent=indent, ensure_ascii=False) + "\n")
+
+
+def check_version(path: str | Path, found: object, supported: int) -> None:
+    if found != supported:
+        raise CortexError(
+            f"{path}: has format version {found}, and this release reads version {supported}. Upgrade CORTEX."
+        )

@@ -1,0 +1,1 @@
+"""Backbones, text encoders, detectors, ITDA, the decoder and their checkpoints."""

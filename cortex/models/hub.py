@@ -1,0 +1,19 @@
+"""Plain messages for what goes wrong when a model comes from the Hugging Face Hub."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cortex.errors import CortexError
+
+
+@contextmanager
+def hub_errors(model: str, action: str = "loaded") -> Iterator[None]:
+    try:
+        yield
+    except CortexError:
+        raise
+    except Exception as error:  # the Hub's client and transformers share no base class
+        reason = " ".join(str(error).split())[:300]
+        raise CortexError(f"{model}: could not be {action}. {type(error).__name__}: {reason}") from error

@@ -1,0 +1,1 @@
+"""Reasoning-aware text extraction: sentences about one image."""

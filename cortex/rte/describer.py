@@ -1,0 +1,42 @@
+"""The bundled RTE source: one sentence for each object that the bundled backbone finds in an image."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cortex.data.views import View
+from cortex.models.backbones import SceneBackbone
+from cortex.rte.source import Description
+from cortex.scenes.graph import ATTRIBUTES
+from cortex.scenes.sentences import write_sentences
+
+THRESHOLD = 0.5
+
+
+class Describer:
+    def __init__(self, backbone: SceneBackbone, relations: bool = True) -> None:
+        self.backbone, self.relations = backbone, relations
+        self.id = f"describer-{backbone.id}-{relations}"
+        self.label = "the bundled describer" + ("" if relations else ", without relations")
+
+    def describe(self, views: Sequence[View]) -> list[Description]:
+        return [self._describe(reading) for reading in self.backbone.read(views)]
+
+    def _describe(self, reading: dict[str, np.ndarray]) -> Description:
+        slots = described_slots(reading)
+        looks = [
+            {name: values[k] for (name, values), k in zip(ATTRIBUTES.items(), row, strict=True)}
+            for row in reading["attributes"][slots].tolist()
+        ]
+        centres = reading["centres"][slots].clip(0, 1).tolist()
+        objects: list[dict[str, Any]] = [{**look, "x": x, "y": y} for look, (x, y) in zip(looks, centres, strict=True)]
+        return Description(write_sentences(looks, reading["ground"][slots].tolist(), self.relations), objects)
+
+
+def described_slots(reading: dict[str, np.ndarray]) -> np.ndarray:
+    """The kept cell behind each sentence, from left to right."""
+    slots = np.flatnonzero(reading["objectness"] > THRESHOLD)
+    return slots[np.argsort(reading["centres"][slots, 0], kind="stable")]

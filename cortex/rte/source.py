@@ -1,0 +1,37 @@
+"""The protocol of an RTE source, and the prompts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from cortex.data.views import View
+
+# Quoted from Park et al., "Leveraging Textual Compositional Reasoning for Robust Change Captioning" (AAAI 2026).
+PROMPTS = {
+    "compositional": (
+        "Analyze the image thoroughly. For each distinct object in the scene, generate at least one sentence that "
+        "describes that object in detail and includes its relationship to at least one other object. Each sentence "
+        "should mention the object\u2019s color, shape, size, and relevant spatial relationships (such as distance, "
+        "proximity, or grouping)."
+    ),
+    "generic": "Analyze the image and list sentences that describe the scene.",
+}
+
+
+@dataclass(frozen=True)
+class Description:
+    sentences: list[str]
+    objects: list[dict[str, Any]] | None = None  # the describer's: sentence n is about object n
+    vectors: np.ndarray | None = None  # where the source holds them already
+
+
+class SentenceSource(Protocol):
+    id: str  # changes whenever the sentences would
+    label: str
+
+    def describe(self, views: Sequence[View]) -> list[Description]:
+        """Each view on its own."""

@@ -1,0 +1,1 @@
+"""Generated CLEVR-like scenes: layout, renderer, captions."""
