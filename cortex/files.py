@@ -12,12 +12,20 @@ from typing import Any
 
 from cortex.errors import CortexError
 
+DEFAULT_SYSTEMS = ("cortex", "dirl")
+
 
 def bundled(name: str) -> Path:
     """`checkpoints` or `examples`: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).resolve().parent
     packaged = package / "bundled" / name
     return packaged if packaged.is_dir() else package.parent / name
+
+
+def bundled_systems() -> list[str]:
+    """CORTEX and DIRL first. A system is a folder of `checkpoints` with a model card."""
+    names = (card.parent.name for card in bundled("checkpoints").glob("*/README.md"))
+    return sorted(names, key=lambda name: (name not in DEFAULT_SYSTEMS, name.split("-")[-1], -len(name)))
 
 
 def cache_dir() -> Path:

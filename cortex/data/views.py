@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from PIL import Image
 
 from cortex.data.dataset import Pair
+from cortex.data.ids import TWIN
 from cortex.data.images import ImageSource, load_image
 from cortex.data.store import Store, fingerprint
 from cortex.errors import CortexError
@@ -46,10 +47,6 @@ class View:
             self._digest = fingerprint(content, None if on_disk else self.size)
         return self._digest
 
-    def light_copy(self) -> View:
-        """The same view without pixels or results, which a caller can use and drop."""
-        return replace(self, results={}, _loaded=None)
-
     def _load(self) -> tuple[Image.Image, tuple[int, int]]:
         if self.source is None:
             pair, side = self.place or ("?", "")
@@ -85,6 +82,16 @@ class Case:
     def of(cls, pair: Pair, store: Store | None = None) -> Case:
         before, after = View(pair.before, (pair.id, "before"), store), View(pair.after, (pair.id, "after"), store)
         return cls(before, after, known_unchanged=pair.change_type == NO_CHANGE)
+
+    @classmethod
+    def sharing(cls, pairs: Sequence[Pair], store: Store | None = None) -> list[Case]:
+        """Cases in which pairs with the same before image, like a pair and its twin, look at it once."""
+        shared: dict[object, View] = {}
+        cases = [cls.of(pair, store) for pair in pairs]
+        return [
+            replace(case, before=shared.setdefault((pair.before, pair.id.removesuffix(TWIN)), case.before))
+            for pair, case in zip(pairs, cases, strict=True)
+        ]
 
     @property
     def views(self) -> tuple[View, View]:

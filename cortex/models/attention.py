@@ -9,6 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+SHORT = 32  # up to this many keys, plain products train twice as fast as the fused kernel on a CPU
+
 
 class Attention(nn.Module):
     """softmax(QKᵀ/√c)V with learned projections, and an output projection if `output` is set."""
@@ -28,8 +30,19 @@ class Attention(nn.Module):
             keys, values = torch.cat([cache[0], keys], 2), torch.cat([cache[1], values], 2)
         if cache is not None:
             cache[:] = keys, values
+        return self.attend(self.split(self.query(x)), keys, values, mask)
+
+    def project(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Queries, keys and values, each (B, H, N, W / H)."""
+        return self.split(self.query(x)), self.split(self.key(x)), self.split(self.value(x))
+
+    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = None) -> Tensor:
         dropout = self.dropout if self.training else 0.0
-        return self.join(F.scaled_dot_product_attention(self.split(self.query(x)), keys, values, mask, dropout))
+        if not self.training or keys.shape[2] > SHORT:
+            return self.join(F.scaled_dot_product_attention(queries, keys, values, mask, dropout))
+        scores = keys @ (queries * self.scale).mT  # (B, H, N, Q)
+        scores = scores if mask is None else scores.masked_fill(~mask.mT, -torch.inf)
+        return self.join(F.dropout(scores.softmax(-2), dropout).mT @ values)
 
     def with_scores(self, x: Tensor, y: Tensor, limit: float | None = None) -> tuple[Tensor, Tensor]:
         """The output, and the scores (B, H, Q, N) that went into the softmax, clamped to ±`limit`.

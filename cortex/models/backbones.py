@@ -36,6 +36,7 @@ class Backbone(Protocol):
     grid: tuple[int, int]
     channels: int
     sparse: bool
+    reads_pixels: bool  # false for features that are looked up by pair id
 
     def encode(self, views: Sequence[View]) -> list[Features]: ...
 
@@ -46,7 +47,7 @@ class Backbone(Protocol):
 class SceneBackbone:
     """The bundled backbone. Its readings also give the describer its objects."""
 
-    grid, channels, sparse = scene_net.GRID, scene_net.FEATURE_CHANNELS, True
+    grid, channels, sparse, reads_pixels = scene_net.GRID, scene_net.FEATURE_CHANNELS, True, True
 
     def __init__(self, folder: Path, device: str) -> None:
         read_config(folder, "backbone")
@@ -82,7 +83,7 @@ class SceneBackbone:
 
 
 class DenseBackbone:
-    grid, channels, sparse = (14, 14), 1024, False
+    grid, channels, sparse, reads_pixels = (14, 14), 1024, False, True
 
     def unfamiliar(self, view: View) -> str | None:
         return None
@@ -120,6 +121,8 @@ class ResNetBackbone(DenseBackbone):
 
 class FeatureFiles(DenseBackbone):
     """The authors' precomputed features/, sc_features/ and nsc_features/, memory-mapped."""
+
+    reads_pixels = False
 
     def __init__(self, root: Path) -> None:
         self.id, self.root = f"files-{fingerprint(root.resolve())}", root

@@ -75,9 +75,10 @@ class PaperItda(Itda):
         return detection.grids
 
     def losses(self, detection: Detection, alignment: Alignment) -> dict[str, Tensor]:
-        before, after = detection.grids
-        static = self.attention(before, before), self.attention(after, after)  # eq. 2, 3
-        dynamic = self.attention(after, before), self.attention(before, after)  # eq. 6, 7
+        attend = self.attention.attend
+        (q_before, *before), (q_after, *after) = (self.attention.project(grid) for grid in detection.grids)
+        static = attend(q_before, *before), attend(q_after, *after)  # eq. 2, 3
+        dynamic = attend(q_after, *before), attend(q_before, *after)  # eq. 6, 7
         return {
             "static": _squared_distances(alignment.static, static) / 2,  # eq. 4
             "dynamic": _squared_distances(alignment.dynamic, dynamic) / 2,  # eq. 8

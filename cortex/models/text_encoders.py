@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from cortex.errors import require
 from cortex.models.devices import on_accelerator
 from cortex.models.hub import hub_errors
-from cortex.models.vocabulary import PAD, UNK, Vocabulary
+from cortex.models.vocabulary import PAD, Vocabulary
 from cortex.models.weights import load_weights, read_config, weights_digest
 from cortex.scenes.graph import ATTRIBUTES, RELATIONS
 
@@ -47,9 +47,9 @@ class SentenceNet(nn.Module):
         return tokens[:, : int((tokens != PAD).sum(1).max())]
 
     def forward(self, tokens: Tensor) -> tuple[Tensor, ...]:
-        """(B, L) -> logits (B, values + 1) for each slot, pooled over the known words."""
+        """(B, L) -> logits (B, values + 1) for each slot, read off at END."""
         states, _ = self.gru(self.embed(tokens))
-        logits = self.head(states).masked_fill((tokens <= UNK)[..., None], -1e4).amax(1)
+        logits = self.head(states)[torch.arange(len(tokens)), (tokens != PAD).sum(1) - 1]
         return tuple(logits.split([len(values) + 1 for values in SLOTS], -1))
 
 

@@ -17,6 +17,8 @@ THRESHOLD = 0.5
 
 
 class Describer:
+    reads_pixels = True
+
     def __init__(self, backbone: SceneBackbone, relations: bool = True) -> None:
         self.backbone, self.relations = backbone, relations
         self.id = f"describer-{backbone.id}-{relations}"

@@ -19,6 +19,7 @@ SIDES = {"before": "bef", "after": "aft"}
 
 class ReleasedText:
     label = "the authors' text files"
+    reads_pixels = False
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder

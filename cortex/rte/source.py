@@ -32,6 +32,7 @@ class Description:
 class SentenceSource(Protocol):
     id: str  # changes whenever the sentences would
     label: str
+    reads_pixels: bool  # false for text that is looked up by pair id
 
     def describe(self, views: Sequence[View]) -> list[Description]:
         """Each view on its own."""

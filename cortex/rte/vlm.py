@@ -124,6 +124,8 @@ class ServerVlm:
 class VlmSource:
     """RTE as in the paper. `prompt` is a name in PROMPTS, or the user's own text."""
 
+    reads_pixels = True
+
     def __init__(self, vlm: Vlm, prompt: str = "compositional", max_tokens: int = RTE_TOKENS) -> None:
         self.vlm, self.prompt, self.max_tokens = vlm, PROMPTS.get(prompt, prompt), max_tokens
         self.id = f"vlm-{fingerprint(vlm.name, self.prompt, max_tokens)}"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from cortex.scenes.graph import ATTRIBUTES
+
 SYNONYMS: dict[str, tuple[str, ...]] = {
     "small": ("small", "tiny"),
     "large": ("large", "big"),
@@ -37,6 +39,14 @@ NO_CHANGE_CAPTIONS = (
     "the two scenes seem identical",
 )
 MAX_WORDS = 22
+# Every word that a generated caption can have.
+WORDS = sorted(
+    {
+        word
+        for group in (*SYNONYMS.values(), *ATTRIBUTES.values(), *RELATION_PHRASES.values(), *CHANGE_PHRASES.values())
+        for word in " ".join([*group, *ANY_SHAPE, *NO_CHANGE_CAPTIONS, "that is was"]).split()
+    }
+)
 
 
 def synonyms(value: str) -> tuple[str, ...]:

@@ -50,7 +50,7 @@ class SceneObject:
         return {name: getattr(self, name) for name in ATTRIBUTES}
 
     def fits(self, description: Mapping[str, str]) -> bool:
-        return all(getattr(self, name) == value for name, value in description.items())
+        return description.items() <= vars(self).items()
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,10 @@ class Scene:
 
     def margin(self, item: SceneObject, relation: str, other: SceneObject) -> float:
         """How far `item` is `relation` of `other`; the relation holds when this is positive."""
-        (x, y), (other_x, other_y) = self.ground_position(item), self.ground_position(other)
-        return {"left": other_x - x, "right": x - other_x, "front": other_y - y, "behind": y - other_y}[relation]
+        cx, cy, _ = self.camera
+        dx, dy = item.x - other.x, item.y - other.y
+        along = dy * cx - dx * cy if relation in ("left", "right") else -(dx * cx + dy * cy)
+        return (along if relation in ("right", "behind") else -along) / math.hypot(cx, cy)
 
     def matching(self, description: Mapping[str, str]) -> list[SceneObject]:
         return [item for item in self.objects if item.fits(description)]

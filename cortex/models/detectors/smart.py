@@ -41,7 +41,7 @@ class RelativeAttention(nn.Module):
 
     def forward(self, x: Tensor, index: Tensor) -> Tensor:
         attention = self.attention
-        q, k, v = (attention.split(layer(x)) for layer in (attention.query, attention.key, attention.value))
+        q, k, v = attention.project(x)
         rows, cols = (self._bucket(place[:, :, None] - place[:, None]) for place in places(index, self.config))
         buckets = (7 * rows + cols)[:, None].expand(-1, attention.heads, -1, -1)  # (B, H, N, N)
         scores = q @ k.mT * attention.scale

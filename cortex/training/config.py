@@ -1,0 +1,92 @@
+"""Training configs: YAML files, each of which may build on another through `base`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import pydantic
+
+from cortex.data.settings import parse_yaml, read_yaml
+from cortex.errors import CortexError
+from cortex.training.loop import Schedule
+
+SHIPPED = Path(__file__).parent / "configs"
+
+
+@dataclass(frozen=True)
+class TrainConfig:
+    part: Literal["cells", "backbone", "text", "captioner"]
+    out: str
+    schedule: Schedule
+    dataset: str = ""
+    train_pairs: int | None = None  # use only the first of the split
+    validation_pairs: int | None = None
+    cells: str = ""  # for a backbone: the folder of its trained CNN
+
+    # The rest is for captioners.
+    trained_on: str = ""
+    backbone: dict[str, Any] = field(default_factory=dict)
+    rte: dict[str, Any] = field(default_factory=dict)
+    text: dict[str, Any] = field(default_factory=dict)
+    model: dict[str, Any] = field(default_factory=dict)
+    losses: dict[str, float] = field(default_factory=dict)  # weights, over the detector's own
+    align_weight: float = 1e-4  # the paper's lambda
+    align_terms: tuple[Literal["static", "dynamic"], ...] = ("static", "dynamic")
+    grounding: float = 0.0  # the weight of our grounding losses, which need scene graphs
+    no_change_share: float | None = None  # of each batch; the dataset's own if not set
+    swap_twin: float = 0.0  # how often a scene's unchanged view stands in for its before view
+    reverse: float = 0.0  # how often a pair runs backwards; needs scene graphs
+    select_by: Literal["CIDEr", "right"] = "CIDEr"
+
+
+def shipped_configs() -> list[str]:
+    return sorted(path.relative_to(SHIPPED).with_suffix("").as_posix() for path in SHIPPED.glob("*/[!_]*.yaml"))
+
+
+def load_config(name: str | Path, overrides: Mapping[str, Any] | None = None) -> TrainConfig:
+    """A file, or the name of a shipped config. `overrides` has dotted keys, like "schedule.steps"."""
+    values = _read(_locate(str(name), Path()), [])
+    for key, value in (overrides or {}).items():
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        values = _merge(values, value)
+    try:
+        return pydantic.TypeAdapter(TrainConfig).validate_python(values, extra="forbid")
+    except pydantic.ValidationError as error:
+        faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        raise CortexError(f"{name}: {faults}.") from error
+
+
+def parse_overrides(settings: Sequence[str]) -> dict[str, Any]:
+    if odd := [setting for setting in settings if "=" not in setting]:
+        raise CortexError(f"--set {odd[0]}: expected KEY=VALUE, as in schedule.steps=500.")
+    return {key: parse_yaml(f"--set {key}", value) for key, value in (setting.split("=", 1) for setting in settings)}
+
+
+def _locate(name: str, near: Path) -> Path:
+    for path in (near / name, near / f"{name}.yaml", SHIPPED / f"{name}.yaml"):
+        if path.is_file():
+            return path
+    raise CortexError(f"{name}: no such config. Name a YAML file, or one of: {', '.join(shipped_configs())}.")
+
+
+def _read(path: Path, chain: list[Path]) -> dict[str, Any]:
+    if path.resolve() in chain:
+        raise CortexError(f"{path}: builds on itself through `base`.")
+    values = read_yaml(path)
+    bases = values.pop("base", [])
+    merged: dict[str, Any] = {}
+    for base in bases if isinstance(bases, list) else [bases]:
+        merged = _merge(merged, _read(_locate(str(base), path.parent), [*chain, path.resolve()]))
+    return _merge(merged, values)
+
+
+def _merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in over.items():
+        both = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merge(base[key], value) if both else value
+    return merged

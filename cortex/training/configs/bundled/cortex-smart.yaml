@@ -1,0 +1,3 @@
+base: smart
+out: runs/cortex-smart
+model: {rte: true, itda: paper}

@@ -1,0 +1,3 @@
+base: dirl
+out: runs/cortex
+model: {rte: true, itda: paper}

@@ -1,0 +1,4 @@
+base: _captioner
+out: runs/dirl
+model: {detector: dirl}
+losses: {dirl: 0.001, ccr: 0.001}

@@ -1,0 +1,4 @@
+base: _captioner
+out: runs/scorer
+model: {detector: scorer}
+losses: {match: 0.01}
