@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 if TYPE_CHECKING:
-    from PIL import Image
-
     from cortex.data.views import Case
 
 Maps = dict[str, np.ndarray]  # by side; the last two axes are rows and columns over the whole image
@@ -45,6 +43,7 @@ class Explanation:
     kept: Maps | None = None  # true on the cells that the system read, where it does not read all
     words: list[Word] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    unfamiliar: bool = False  # an image is unlike those that the system knows
 
     def to_dict(self) -> dict[str, Any]:
         maps = {kind: {side: _rounded(grid) for side, grid in sides.items()} for kind, sides in self.maps.items()}
@@ -59,37 +58,6 @@ class System(Protocol):
 
     def caption(self, cases: Sequence[Case]) -> list[str]:
         """The captions of `explain`, without the cost of the rest."""
-
-
-@dataclass
-class Comparison:
-    """The result of `cortex.compare`."""
-
-    before: Image.Image
-    after: Image.Image
-    systems: dict[str, Explanation]
-
-    @property
-    def sentences(self) -> dict[str, list[str]]:
-        """Those of the first system that reads any."""
-        return next((e.sentences for e in self.systems.values() if e.sentences), {"before": [], "after": []})
-
-    @property
-    def warnings(self) -> list[str]:
-        return list(dict.fromkeys(warning for result in self.systems.values() for warning in result.warnings))
-
-    def to_dict(self) -> dict[str, Any]:
-        systems = {name: result.to_dict() for name, result in self.systems.items()}
-        return {"sentences": self.sentences, "systems": systems, "warnings": self.warnings}
-
-    def __repr__(self) -> str:
-        lines = [f"{name}: {result.caption}" for name, result in self.systems.items()]
-        return "\n".join(lines + [f"Warning: {warning}" for warning in self.warnings])
-
-    def _repr_html_(self) -> str:
-        from cortex.export.report import comparison_html
-
-        return comparison_html(self)
 
 
 def _rounded(grid: np.ndarray) -> Any:

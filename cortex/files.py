@@ -16,10 +16,10 @@ DEFAULT_SYSTEMS = ("cortex", "dirl")
 
 
 def bundled(name: str) -> Path:
-    """`checkpoints` or `examples`: inside the package in a wheel, beside it in a checkout."""
+    """`checkpoints`, `examples` or a file of the Space: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).resolve().parent
     packaged = package / "bundled" / name
-    return packaged if packaged.is_dir() else package.parent / name
+    return packaged if packaged.exists() else package.parent / name
 
 
 def bundled_systems() -> list[str]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 
-from cortex.data.dataset import Pair
-from cortex.data.predictions import Matched
+from cortex.data.dataset import Pair, some
+from cortex.data.predictions import LEAK, Matched
 from cortex.data.store import Store, fingerprint
 from cortex.data.views import Case
 from cortex.errors import CortexError
@@ -34,6 +34,13 @@ class Run:
             if not self.result.captions and len(self.failures) >= min(len(self.pairs), 3 * BATCH):
                 raise CortexError(next(iter(self.failures.values())))
             yield len(batch)
+
+    def report(self) -> list[str]:
+        lines = [f"run under the {LEAK}."] * self.result.leak
+        if self.failures:
+            first = next(iter(self.failures.values()))
+            lines.append(f"{len(self.failures):,} pairs were left out ({some(list(self.failures))}). {first}")
+        return [f"{self.result.name}: {line}" for line in lines]
 
     def _caption(self, pairs: list[Pair]) -> dict[str, str]:
         if not pairs:

@@ -66,6 +66,10 @@ class Results:
         scored = [s for s in self.systems if any(self.dataset.by_id[i].references for i in s.captions)]
         return ScoreSheet.of(self.dataset, scored, WITHOUT_JAVA, use_java=False) if scored else None
 
+    @cached_property
+    def known_facets(self) -> list[str]:
+        return [facet for facet in FACETS if (self.table[facet] != "").any()]
+
     def judged(self, k: int) -> pd.Series:
         """The pairs on which system k is either right or wrong."""
         return ~self.table[f"verdict {k}"].isin(("", "unparsed"))

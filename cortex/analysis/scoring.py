@@ -20,10 +20,10 @@ OWN_IDF = "CIDEr (slice IDF)"
 IDF_NOTE = f"CIDEr uses the IDF of all scored pairs; {OWN_IDF} scores each slice alone, as the papers' code does."
 
 
-def slice_masks(types: Sequence[str | None], known: Sequence[str | None]) -> dict[str, np.ndarray]:
+def slice_masks(types: Sequence[str | None], known: Sequence[str]) -> dict[str, np.ndarray]:
     """For pairs of these `types`, in a dataset that has the types `known`."""
     kinds, masks = np.array([kind or "" for kind in types]), {TOTAL: np.ones(len(types), bool)}
-    present = {kind for kind in known if kind}
+    present = set(known)
     if present:
         masks[SEMANTIC] = (kinds != NO_CHANGE) & (kinds != "")
         usual = PAIR_TYPES if present & set(CHANGE_TYPES) else (NO_CHANGE,)
@@ -52,9 +52,8 @@ class ScoreSheet:
     def summary(self, per_pair: bool = False) -> dict[str, dict[str, Any]]:
         """By system: the totals, intervals and slices. The first system also has its differences from the others."""
         summary = {}
-        known = list({pair.change_type for pair in self.dataset.pairs})
         for name, scores in self.systems.items():
-            masks = slice_masks([self.dataset.by_id[pair_id].change_type for pair_id in scores.ids], known)
+            masks = slice_masks([self.dataset.by_id[pair_id].change_type for pair_id in scores.ids], self.dataset.types)
             entry = self._slice(scores, masks.pop(TOTAL), own_idf=False)
             entry["intervals"] = {m: [e.low, e.high] for m, e in intervals(scores.statistics, self.resamples).items()}
             entry["slices"] = {kind: self._slice(scores, mask, own_idf=True) for kind, mask in masks.items()}

@@ -51,6 +51,10 @@ class Judgement:
     overlap: float | None = None  # of words with the closest reference, for an unparsed caption
 
     @property
+    def reasons(self) -> list[str]:
+        return list(dict.fromkeys(cue.reason for cue in self.cues if cue.right is False))
+
+    @property
     def is_right(self) -> bool:
         """The strict measure: correct, and for a change at least two attributes of the object."""
         if self.verdict != "correct" or self.claims is None:

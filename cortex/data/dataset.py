@@ -11,7 +11,7 @@ from cortex.data.ids import TWIN, IdIndex, canonical
 from cortex.data.text import read_json
 from cortex.errors import CortexError
 from cortex.files import check_version
-from cortex.scenes.graph import NO_CHANGE, PairGraph, Scene
+from cortex.scenes.graph import NO_CHANGE, PAIR_TYPES, PairGraph, Scene
 
 
 class Pair(NamedTuple):
@@ -47,6 +47,15 @@ class Dataset:
     @cached_property
     def splits(self) -> list[str]:
         return sorted({pair.split for pair in self.pairs if pair.split})
+
+    @cached_property
+    def types(self) -> list[str]:
+        present = {pair.change_type for pair in self.pairs if pair.change_type}
+        return [*(kind for kind in PAIR_TYPES if kind in present), *sorted(present - set(PAIR_TYPES))]
+
+    @property
+    def default_split(self) -> str:
+        return "test" if "test" in self.splits else "all"
 
     def find(self, spelling: object) -> Pair:
         if (found := self.index.find(spelling)) is None:

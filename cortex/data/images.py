@@ -13,7 +13,7 @@ from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 from cortex.errors import CortexError
 
 MAX_PIXELS = 50_500_000  # a "50 megapixel" sensor gives up to 8192 x 6144
-WORKING_SIDE = 2048  # no model looks closer than this
+WORKING_SIDE = 1536  # no model looks closer than this
 FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "GIF", "HEIF")
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".heic", ".heif")
 ORIENTATION = 0x0112

@@ -28,7 +28,7 @@ class PredictionFile:
             elif pair_id in matched.captions:
                 matched.duplicates.append(spelling)
             else:
-                matched.captions[pair_id] = caption
+                matched.captions[pair_id], matched.spellings[pair_id] = caption, spelling
         return matched
 
     def match_some(self, dataset: Dataset) -> Matched:
@@ -50,6 +50,11 @@ class Matched:
     unmatched: list[str] = field(default_factory=list)
     duplicates: list[str] = field(default_factory=list)
     leak: bool = False
+    spellings: dict[str, str] = field(default_factory=dict)  # each id as the file has it
+
+    def to_coco(self) -> list[dict[str, str]]:
+        mark = {"leak": LEAK} if self.leak else {}
+        return [{"image_id": pair_id, "caption": caption, **mark} for pair_id, caption in self.captions.items()]
 
     def report(self, dataset: Dataset) -> list[str]:
         """Coverage of the splits that the captions touch, and whatever was set aside."""

@@ -47,10 +47,15 @@ class View:
             self._digest = fingerprint(content, None if on_disk else self.size)
         return self._digest
 
+    def checked(self) -> View:
+        """Load now, so that a bad file is refused before any model is."""
+        self._load()
+        return self
+
     def _load(self) -> tuple[Image.Image, tuple[int, int]]:
         if self.source is None:
-            pair, side = self.place or ("?", "")
-            raise CortexError(f"Pair {pair}: its {side} image is missing.")
+            where = f"Pair {self.place[0]}: its {self.place[1]}" if self.place else "An"
+            raise CortexError(f"{where} image is missing.")
         if self._loaded is None:
             self._loaded = load_image(self.source)
         return self._loaded

@@ -63,7 +63,8 @@ class SceneBackbone:
 
     def unfamiliar(self, view: View) -> str | None:
         reading = self.read([view])[0]
-        return strangeness(scene_net.resized(view.image), reading["centres"][reading["objectness"] > 0.5])
+        reason = strangeness(scene_net.resized(view.image), int((reading["objectness"] > 0.5).sum()))
+        return reason and f"is unlike the CLEVR-style scenes that the bundled models were trained on: {reason}"
 
     @torch.inference_mode()
     def _read(self, views: list[View]) -> list[dict[str, np.ndarray]]:

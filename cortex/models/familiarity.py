@@ -10,8 +10,8 @@ FLOOR_BRIGHTNESS = (75, 165)
 MIN_SHADING = 1.5  # a rendered floor is never one flat color
 
 
-def strangeness(pixels: np.ndarray, centres: np.ndarray) -> str | None:
-    """What is wrong with an image (160, 240, 3) in which the backbone found objects at `centres`, if anything."""
+def strangeness(pixels: np.ndarray, objects: int) -> str | None:
+    """What is wrong with an image (160, 240, 3) in which the backbone found so many objects, if anything."""
     values = pixels.astype(np.int16)
     grey = values.mean(-1)
     if grey.std() < 2:
@@ -23,6 +23,6 @@ def strangeness(pixels: np.ndarray, centres: np.ndarray) -> str | None:
         return "it does not show a plain grey floor"
     if np.subtract(*np.percentile(shades, (85, 15))) < MIN_SHADING:
         return "its background is flat, like a drawing or a screenshot"
-    if not len(centres):
+    if not objects:
         return "no cube, sphere or cylinder was found in it"
     return None

@@ -24,7 +24,7 @@ AUTHORS_PROTOCOL = "+authors-protocol"
 _locks: dict[str, threading.Lock] = {}
 
 
-def load_system(spec: str | Path, options: RunOptions | None = None, vocab: str | None = None) -> System:
+def load_system(spec: str | Path, options: RunOptions | None = None) -> System:
     """A bundled name, a folder of ours, an authors' checkpoint, a Hub id, "vlm" or "vlm:MODEL"."""
     spec, options = str(spec), options or RunOptions()
     if spec.endswith(AUTHORS_PROTOCOL):
@@ -32,7 +32,12 @@ def load_system(spec: str | Path, options: RunOptions | None = None, vocab: str 
     path = Path(spec).expanduser()
     weights = path / WEIGHTS if path.is_dir() else path
     with _locks.setdefault(spec, threading.Lock()):
-        return _load(spec, options, vocab, weights.stat().st_mtime_ns if weights.is_file() else 0)
+        return _load(spec, options, weights.stat().st_mtime_ns if weights.is_file() else 0)
+
+
+def load_systems(specs: Sequence[str | Path], options: RunOptions) -> dict[str, System]:
+    specs = list(dict.fromkeys(map(str, specs)))
+    return {name: load_system(spec, options) for name, spec in zip(system_names(specs), specs, strict=True)}
 
 
 def system_names(specs: Sequence[str | Path]) -> list[str]:
@@ -44,11 +49,13 @@ def system_names(specs: Sequence[str | Path]) -> list[str]:
 def _short_name(spec: str) -> str:
     stem = spec.removesuffix(AUTHORS_PROTOCOL)
     path = Path(stem)
-    return (spec if spec.startswith("vlm:") else path.stem if path.is_file() else path.absolute().name) + spec[len(stem) :]
+    if stem.startswith("vlm:"):
+        return "vlm" if "://" in stem else f"vlm:{path.name}"
+    return (path.stem if path.is_file() else path.absolute().name) + spec[len(stem) :]
 
 
 @cache
-def _load(spec: str, options: RunOptions, vocab: str | None, _modified: int) -> System:
+def _load(spec: str, options: RunOptions, _modified: int) -> System:
     path = Path(spec).expanduser()
     if spec.lower() in bundled_systems():
         return load_folder(bundled("checkpoints") / spec.lower(), options)
@@ -58,7 +65,7 @@ def _load(spec: str, options: RunOptions, vocab: str | None, _modified: int) -> 
     if path.is_dir():
         return load_folder(path, options)
     if path.is_file():
-        return load_authors_file(path, Path(vocab) if vocab else None, options)
+        return load_authors_file(path, Path(options.vocab) if options.vocab else None, options)
     if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", spec) and path.suffix not in (".pt", ".pth") and not path.parent.exists():
         from huggingface_hub import snapshot_download
 

@@ -32,6 +32,7 @@ class RunOptions:
     prompt: str | None = None
     features: str | None = None  # a folder of the authors' feature files
     authors_protocol: bool = False
+    vocab: str | None = None  # for a checkpoint of the authors' code
 
 
 def build_parts(config: Spec, folder: Path, options: RunOptions) -> FrozenParts:

@@ -25,6 +25,7 @@ HIDDEN = 80
 ATTRIBUTE_SIZES = [len(values) for values in ATTRIBUTES.values()]
 CELL_OUTPUTS = 3 + sum(ATTRIBUTE_SIZES)  # objectness, offset to the centre in cells, attributes
 GROUND_FREQUENCIES = (0.4, 0.9)
+FEATURE_GAIN = 4.0  # brings features near unit variance; at 1, a captioner learns half as fast
 FEATURE_CHANNELS = 1 + sum(ATTRIBUTE_SIZES) + 2 + 4 * len(GROUND_FREQUENCIES)
 
 
@@ -55,7 +56,7 @@ class Readings(NamedTuple):
         attributes = [part.softmax(-1) for part in self.attributes.split(ATTRIBUTE_SIZES, -1)]
         angles = torch.cat([self.ground * frequency for frequency in GROUND_FREQUENCIES], -1)
         channels = [torch.ones_like(angles[..., :1]), *attributes, self.ground / 3, angles.sin(), angles.cos()]
-        return torch.cat(channels, -1) * self.objectness.sigmoid()[..., None]
+        return FEATURE_GAIN * torch.cat(channels, -1) * self.objectness.sigmoid()[..., None]
 
 
 def _conv(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:

@@ -19,7 +19,6 @@ from cortex.models.text_encoders import TextEncoder
 from cortex.models.vocabulary import END, PAD, Vocabulary
 from cortex.rte.source import SentenceSource
 
-UNFAMILIAR = "is unlike the CLEVR-style scenes that the bundled models know"
 RUNNERS_UP = 3
 
 
@@ -107,7 +106,7 @@ class TrainedSystem:
     def explain(self, cases: Sequence[Case]) -> list[Explanation]:
         explanations = self.explain_percepts(self.parts.perceive(cases))
         for case, explanation in zip(cases, explanations, strict=True):
-            explanation.warnings = self._warnings(case, explanation)
+            self._warn(case, explanation)
         return explanations
 
     @torch.inference_mode()
@@ -167,14 +166,14 @@ class TrainedSystem:
             maps[side] = grid.reshape(*weights.shape[:-1], rows, cols)
         return maps
 
-    def _warnings(self, case: Case, explanation: Explanation) -> list[str]:
-        warnings = []
+    def _warn(self, case: Case, result: Explanation) -> None:
         for side, view in zip(SIDES, case.views, strict=True):
             if reason := self.parts.backbone.unfamiliar(view):
-                warnings.append(f"The {side} image {UNFAMILIAR}: {reason}. Do not trust their captions.")
-            elif explanation.sentences and not explanation.sentences[side]:
-                warnings.append(f"There are no sentences about the {side} image.")
-        return warnings + [f"Run under the {LEAK}."] * self.info.leak
+                result.unfamiliar = True
+                result.warnings.append(f"The {side} image {reason}. Do not trust their captions.")
+            elif result.sentences and not result.sentences[side]:
+                result.warnings.append(f"There are no sentences about the {side} image.")
+        result.warnings += [f"Run under the {LEAK}."] * self.info.leak
 
 
 def _arrays(both: Both) -> list[np.ndarray]:

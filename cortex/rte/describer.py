@@ -9,14 +9,14 @@ import numpy as np
 
 from cortex.data.views import View
 from cortex.models.backbones import SceneBackbone
-from cortex.rte.source import Description
+from cortex.rte.source import Description, SentenceSource
 from cortex.scenes.graph import ATTRIBUTES
 from cortex.scenes.sentences import write_sentences
 
 THRESHOLD = 0.5
 
 
-class Describer:
+class Describer(SentenceSource):
     reads_pixels = True
 
     def __init__(self, backbone: SceneBackbone, relations: bool = True) -> None:
@@ -26,6 +26,9 @@ class Describer:
 
     def describe(self, views: Sequence[View]) -> list[Description]:
         return [self._describe(reading) for reading in self.backbone.read(views)]
+
+    def doubts(self, view: View) -> list[str]:
+        return [f"This image {reason}."] if (reason := self.backbone.unfamiliar(view)) else []
 
     def _describe(self, reading: dict[str, np.ndarray]) -> Description:
         slots = described_slots(reading)

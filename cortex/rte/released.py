@@ -12,12 +12,12 @@ from cortex.data.records import REFERENCE_COLUMNS, read_records
 from cortex.data.store import fingerprint
 from cortex.data.views import View
 from cortex.errors import CortexError, require
-from cortex.rte.source import Description
+from cortex.rte.source import Description, SentenceSource
 
 SIDES = {"before": "bef", "after": "aft"}
 
 
-class ReleasedText:
+class ReleasedText(SentenceSource):
     label = "the authors' text files"
     reads_pixels = False
 

@@ -28,6 +28,13 @@ class Description:
     objects: list[dict[str, Any]] | None = None  # the describer's: sentence n is about object n
     vectors: np.ndarray | None = None  # where the source holds them already
 
+    def to_dict(self, size: tuple[int, int]) -> dict[str, Any]:
+        """With centres, which `objects` has as fractions, in the pixels of an image of `size`."""
+        if self.objects is None:
+            return {"sentences": self.sentences}
+        placed = [{**o, "x": round(o["x"] * (size[0] - 1)), "y": round(o["y"] * (size[1] - 1))} for o in self.objects]
+        return {"sentences": self.sentences, "objects": placed}
+
 
 class SentenceSource(Protocol):
     id: str  # changes whenever the sentences would
@@ -36,3 +43,7 @@ class SentenceSource(Protocol):
 
     def describe(self, views: Sequence[View]) -> list[Description]:
         """Each view on its own."""
+
+    def doubts(self, view: View) -> list[str]:
+        """Reasons not to trust the sentences about this image."""
+        return []

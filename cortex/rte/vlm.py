@@ -17,7 +17,7 @@ from cortex.data.views import View, per_view
 from cortex.errors import CortexError, require
 from cortex.models.devices import on_accelerator
 from cortex.models.hub import hub_errors
-from cortex.rte.source import PROMPTS, Description
+from cortex.rte.source import PROMPTS, Description, SentenceSource
 from cortex.rte.splitting import split_sentences
 
 PAPER_VLM = "InternVL2-8B"
@@ -121,7 +121,7 @@ class ServerVlm:
         raise CortexError(f"{self.url}: failed {self.attempts} times ({cause}).")
 
 
-class VlmSource:
+class VlmSource(SentenceSource):
     """RTE as in the paper. `prompt` is a name in PROMPTS, or the user's own text."""
 
     reads_pixels = True

@@ -48,8 +48,19 @@ def generate(out: Path, scenes: int, recipe: Recipe, val: int = 0, test: int = 0
     )
     for name in ("change_captions", "no_change_captions"):
         write_json(out / f"{name}.json", {f"CLEVR_default_{n:06d}.png": records[n][name] for n in numbers})
+    write_json(out / "total_change_captions_reformat.json", _coco_references(records))
     graphs = {f"{n:06d}.png": records[n]["graph"] for n in numbers}
     write_json(out / "scene_graphs.json", {"version": FORMAT_VERSION, "scenes": graphs})
+
+
+def _coco_references(records: list[dict[str, Any]]) -> dict[str, Any]:
+    kinds = {"": "change_captions", "_n": "no_change_captions"}
+    captions = {f"{n:06d}.png{twin}": record[kind] for n, record in enumerate(records) for twin, kind in kinds.items()}
+    flat = [(pair_id, caption) for pair_id, group in captions.items() for caption in group]
+    return {
+        "images": [{"id": pair_id} for pair_id in captions],
+        "annotations": [{"image_id": pair_id, "id": k, "caption": caption} for k, (pair_id, caption) in enumerate(flat)],
+    }
 
 
 def _claim(out: Path, recipe: Recipe) -> None:

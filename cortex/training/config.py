@@ -41,6 +41,13 @@ class TrainConfig:
     reverse: float = 0.0  # how often a pair runs backwards; needs scene graphs
     select_by: Literal["CIDEr", "right"] = "CIDEr"
 
+    @property
+    def parts(self) -> dict[str, Any]:
+        """The frozen parts that this captioner reads."""
+        if self.model.get("rte") and not self.text:
+            raise CortexError("model.rte is set, so the config needs `rte` and `text` sections.")
+        return {"backbone": self.backbone} | ({"rte": self.rte, "text": self.text} if self.model.get("rte") else {})
+
 
 def shipped_configs() -> list[str]:
     return sorted(path.relative_to(SHIPPED).with_suffix("").as_posix() for path in SHIPPED.glob("*/[!_]*.yaml"))

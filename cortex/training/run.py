@@ -44,11 +44,8 @@ def train(config: TrainConfig, options: RunOptions | None = None, corpus: Corpus
 
 
 def build_corpus(config: TrainConfig, options: RunOptions) -> Corpus:
-    specs = {"backbone": config.backbone} | ({"rte": config.rte, "text": config.text} if config.model.get("rte") else {})
-    if config.model.get("rte") and not config.text:
-        raise CortexError("model.rte is set, so the config needs `rte` and `text` sections.")
     dataset = _dataset(config)
-    return Corpus(dataset, build_parts(specs, Path(), options), config, Store(keep_large=True))
+    return Corpus(dataset, build_parts(config.parts, Path(), options), config, Store(keep_large=True))
 
 
 def _rte_spec(config: TrainConfig, options: RunOptions) -> dict[str, Any]:

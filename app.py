@@ -1,0 +1,19 @@
+"""Starts the app with the systems and datasets of cortex.yaml. This is the entry point on Hugging Face Spaces."""
+
+import os
+import sys
+from pathlib import Path
+
+if os.environ.get("SPACES_ZERO_GPU"):
+    import spaces  # noqa: F401  (must come before torch)
+
+from cortex import CortexError
+from cortex.data.contents import Contents
+from webapp.server import serve
+
+if __name__ == "__main__":
+    try:
+        serve(Contents.read(Path(os.environ.get("CORTEX_CONFIG") or Path(__file__).with_name("cortex.yaml"))))
+    except CortexError as error:
+        print(f"cortex: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,29 @@
+"""Caption the change between two images."""
+
+from __future__ import annotations
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from cortex.cli.options import add_systems, chosen_systems, warn
+
+EXAMPLE = "cortex compare before.png after.png --json"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("before")
+    parser.add_argument("after")
+    parser.add_argument("--json", action="store_true", help="print captions, sentences and maps as JSON")
+    add_systems(parser)
+
+
+def run(arguments: Namespace) -> str:
+    from cortex.api import Comparison
+    from cortex.data.views import Case, View
+
+    case = Case(View(arguments.before).checked(), View(arguments.after).checked())
+    comparison = Comparison.of(case, chosen_systems(arguments))
+    warn(f"Warning: {warning}" for warning in comparison.warnings)
+    if arguments.json:
+        return json.dumps(comparison.to_dict())
+    return "\n".join(f"{name}: {caption}" for name, caption in comparison.captions.items())

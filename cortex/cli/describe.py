@@ -1,0 +1,34 @@
+"""Write the RTE sentences of single images."""
+
+from __future__ import annotations
+
+import json
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from cortex.cli.options import add_run_options, run_options, warn
+
+EXAMPLE = "cortex describe scene.png --json"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("images", nargs="+", metavar="IMAGE")
+    parser.add_argument("--json", action="store_true", help="print sentences and objects as JSON")
+    add_run_options(parser)
+
+
+def run(arguments: Namespace) -> str:
+    from cortex.data.views import View
+
+    first = View(arguments.images[0]).checked()  # a typing mistake should not wait for torch
+    from cortex.models.parts import build_source
+
+    source = build_source({"kind": "describer"}, run_options(arguments))
+    records: list[dict[str, Any]] = []
+    for path in arguments.images:
+        view = View(path) if records else first
+        records.append({"image": path, **source.describe([view])[0].to_dict(view.size), "warnings": source.doubts(view)})
+        warn(f"Warning: {path}: {doubt}" for doubt in records[-1]["warnings"])
+    if arguments.json:
+        return json.dumps(records)
+    return "\n\n".join("\n  ".join([record["image"], *record["sentences"]]) for record in records)

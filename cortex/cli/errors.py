@@ -1,0 +1,39 @@
+"""Say what is wrong with each caption of a prediction file."""
+
+from __future__ import annotations
+
+import json
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+
+from cortex.cli.options import matched_files
+
+EXAMPLE = "cortex errors cortex.json --references examples"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("predictions", metavar="PREDICTIONS")
+    parser.add_argument("--references", required=True, metavar="FILE", help="a file of references, or a dataset")
+    parser.add_argument("--json", action="store_true", help="print every pair's verdict as JSON")
+
+
+def run(arguments: Namespace) -> str:
+    from cortex.analysis.verdicts import VERDICTS, judge_pair
+    from cortex.data.layouts import open_references
+    from cortex.data.predictions import LEAK
+    from cortex.export.tables import align
+
+    dataset = open_references(arguments.references)
+    (system,) = matched_files([arguments.predictions], dataset)
+    pairs = {}
+    for pair_id, caption in system.captions.items():
+        pair = dataset.by_id[pair_id]
+        judgement = judge_pair(caption, dataset, pair, dataset.graph(pair))
+        entry = {"verdict": judgement.verdict, "caption": caption, "reasons": judgement.reasons}
+        pairs[system.spellings[pair_id]] = entry | ({} if judgement.overlap is None else {"overlap": judgement.overlap})
+    counts = Counter(entry["verdict"] for entry in pairs.values())
+    if arguments.json:
+        leak = {"leak": LEAK} if system.leak else {}
+        return json.dumps({"pairs": pairs, "counts": {verdict: counts[verdict] for verdict in VERDICTS}, **leak})
+    rows = [[name, meaning, f"{counts[name]:,}", f"{counts[name] / len(pairs):.1%}"] for name, meaning in VERDICTS.items()]
+    return "\n".join(align([["Verdict", "The caption", "Pairs", "Share"], *rows], 2) + [f"Under the {LEAK}."] * system.leak)

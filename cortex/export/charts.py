@@ -1,0 +1,105 @@
+"""The overview's Plotly charts. Each bar and cell carries, as `customdata`, the selection that lists its pairs."""
+
+from __future__ import annotations
+
+import html
+from typing import Any, NamedTuple
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from cortex.analysis.results import FACETS, Results
+from cortex.analysis.significance import wilson
+from cortex.analysis.verdicts import VERDICTS
+from cortex.export.html import spaced, system_title
+from cortex.scenes.graph import PAIR_TYPES
+
+# Okabe and Ito's colors, which stay apart for color-blind readers.
+COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999999", "#f0e442")
+
+
+class Chart(NamedTuple):
+    title: str
+    figure: dict[str, Any]
+
+
+def overview_charts(results: Results) -> dict[str, list[Chart]]:
+    """By section. A chart whose data is missing is left out."""
+    judged = [k for k in range(len(results.names)) if results.judged(k).any()]
+    known = results.known_facets if judged else []
+    return {
+        "verdicts": [_verdicts(results), *(_confusion(results, k) for k in judged if "type" in known)] if judged else [],
+        "accuracy": [_accuracy(results, facet, judged) for facet in known],
+    }
+
+
+def _verdicts(results: Results) -> Chart:
+    counts = [results.table[f"verdict {k}"].value_counts() for k in range(len(results.names))]
+    shown = [verdict for verdict in VERDICTS if any(verdict in count for count in counts)]
+    bars = [
+        _bar(results, k, x=[spaced(v) for v in shown], y=(y := [int(count.get(v, 0)) for v in shown]), text=y).update(
+            customdata=[{"system": results.names[k], "verdict": verdict} for verdict in shown],
+            textposition="outside",
+            hovertemplate="%{x}: %{y} pairs",
+        )
+        for k, count in enumerate(counts)
+    ]
+    return _chart("Verdicts", bars, yaxis={"title": "pairs"})
+
+
+def _confusion(results: Results, k: int) -> Chart:
+    table, name = results.table[results.judged(k)], results.names[k]
+    types = [*PAIR_TYPES, *sorted(set(table["type"]) - {*PAIR_TYPES, ""})]
+    counts = pd.crosstab(table["type"], table[f"said {k}"]).reindex(index=types, columns=PAIR_TYPES, fill_value=0)
+    cells = go.Heatmap(
+        z=counts.div(counts.sum(axis=1).clip(lower=1), axis=0).pow(0.5).to_numpy().tolist(),
+        x=[spaced(kind) for kind in PAIR_TYPES],
+        y=[html.escape(spaced(kind)) for kind in types],
+        text=counts.to_numpy().tolist(),
+        customdata=[[{"system": name, "type": true, "said": said} for said in PAIR_TYPES] for true in types],
+        **{"texttemplate": "%{text}", "hovertemplate": "true %{y}, said %{x}: %{text} pairs<extra></extra>"},
+        **{"colorscale": [[0, "#eef3f8"], [1, COLORS[0]]], "zmin": 0, "zmax": 1, "showscale": False, "xgap": 2, "ygap": 2},
+    )
+    axes = {"xaxis": {"title": "said", "showgrid": False}, "yaxis": {"title": "true", "autorange": "reversed", "showgrid": False}}
+    return _chart(f"Change types: {system_title(name)}", [cells], **axes)
+
+
+def _accuracy(results: Results, facet: str, systems: list[int]) -> Chart:
+    label, order = FACETS[facet]
+    present = set(results.table[facet]) - {""}
+    values = [*(value for value in order if value in present), *sorted(present - set(order))]
+    bars = []
+    for k in systems:
+        table = results.table[results.judged(k)]
+        right = (table[f"verdict {k}"] == "correct").groupby(table[facet]).agg(["sum", "count"])
+        counts = [(value, *map(int, right.loc[value])) for value in values if value in right.index]
+        shares = [wilson(hits, count) for _, hits, count in counts]
+        bar = _bar(results, k, x=[html.escape(spaced(value)) for value, *_ in counts], y=[s.value for s in shares])
+        margins = {"array": [s.high - s.value for s in shares], "arrayminus": [s.value - s.low for s in shares]}
+        bar.update(
+            error_y={**margins, "thickness": 1, "width": 3, "color": "#7b8494"},
+            customdata=[{"system": results.names[k], facet: value} for value, *_ in counts],
+            hovertext=[f"{hits} of {count} correct" for _, hits, count in counts],
+            hovertemplate="%{x}: %{hovertext}",
+        )
+        bars.append(bar)
+    return _chart(f"By {label}", bars, yaxis={"title": "% correct", "range": [0, 102]}, xaxis={"type": "category"})
+
+
+def _bar(results: Results, k: int, **values: Any) -> go.Bar:
+    name = html.escape(system_title(results.names[k]) + " (label leak)" * results.systems[k].leak, quote=False)
+    return go.Bar(name=name, marker_color=COLORS[k % len(COLORS)], cliponaxis=False, **values)
+
+
+def _chart(title: str, traces: list[Any], **layout: Any) -> Chart:
+    figure = go.Figure(traces, {"template": "none", **layout})
+    figure.update_layout(
+        height=270,
+        margin={"l": 8, "r": 8, "t": 28, "b": 8},
+        legend={"orientation": "h", "x": 0, "y": 1.04, "yanchor": "bottom"},
+        paper_bgcolor="rgba(0,0,0,0)",
+        plot_bgcolor="rgba(0,0,0,0)",
+    )
+    axis = {"automargin": True, "fixedrange": True, "gridcolor": "rgba(128,136,150,.2)", "zeroline": False}
+    figure.update_xaxes(axis, showgrid=False).update_yaxes(axis)
+    return Chart(title, figure.to_plotly_json())

@@ -1,0 +1,43 @@
+"""Templates and the pieces that they embed. Every value is escaped unless a template says otherwise."""
+
+from __future__ import annotations
+
+import base64
+from pathlib import Path
+
+import jinja2
+from PIL import Image
+
+from cortex.data.images import encode_jpeg
+
+HERE = Path(__file__).parent
+TITLES = {"cortex-scorer": "CORTEX (SCORER)", "cortex-smart": "CORTEX (SMART)"}
+TITLES |= {name: name.upper() for name in ("cortex", "dirl", "scorer", "smart", "vlm")}
+
+
+def system_title(name: str) -> str:
+    return TITLES.get(name, name.replace("+authors-protocol", " (authors' protocol)"))
+
+
+def spaced(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def environment(*folders: Path) -> jinja2.Environment:
+    """With the library's own templates behind those in `folders`."""
+    loader = jinja2.FileSystemLoader([*folders, HERE / "templates"])
+    templates = jinja2.Environment(
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined, auto_reload=False
+    )
+    templates.filters |= {"system_title": system_title, "spaced": spaced, "thousands": "{:,}".format}
+    templates.filters["paired"] = lambda first, second: list(zip(first, second, strict=True))
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return templates
+
+
+def static_text(*names: str) -> str:
+    return "\n".join((HERE / "static" / name).read_text(encoding="utf-8") for name in names)
+
+
+def image_uri(image: Image.Image, side: int = 960) -> str:
+    return "data:image/jpeg;base64," + base64.b64encode(encode_jpeg(image, side)).decode()

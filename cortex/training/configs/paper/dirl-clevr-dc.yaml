@@ -1,0 +1,5 @@
+base: [_common, _clevr-dc]
+out: runs/dirl-clevr-dc
+model: {detector: dirl, normed_words: true, normed_memory: true}
+losses: {dirl: 0.03, ccr: 0.05}
+schedule: {steps: 13000}

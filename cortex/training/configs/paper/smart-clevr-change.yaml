@@ -1,0 +1,5 @@
+base: [_common, _clevr-change]
+out: runs/smart-clevr-change
+backbone: {resize: pil}
+model: {detector: smart}
+schedule: {steps: 10000}

@@ -1,0 +1,5 @@
+base: [_common, _spot-the-diff]
+out: runs/smart-spot-the-diff
+backbone: {resize: pil}
+model: {detector: smart}
+schedule: {steps: 10000}

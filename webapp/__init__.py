@@ -1,0 +1,1 @@
+"""The Gradio app. It shows what the `cortex` library computes; all of it is internal."""

@@ -1,0 +1,125 @@
+"""Builds the Gradio app and serves it."""
+
+from __future__ import annotations
+
+import gc
+import ipaddress
+import json
+import os
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+import gradio as gr
+
+from cortex.data.contents import Contents
+from cortex.errors import CortexError
+from cortex.export.html import static_text
+from cortex.models.devices import on_zero_gpu, pick_device
+from cortex.models.parts import RunOptions
+from webapp.api import add_routes
+from webapp.dispatch import respond
+from webapp.uploads import KEEP_SECONDS, MAX_UPLOAD_MB
+from webapp.workspace import Policy, Workspace
+
+STATIC = Path(__file__).parent / "static"
+PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
+QUEUE_SIZE, WORKERS = 64, 4
+SHELL = '<div class="cortex"><div id="cortex-page"><p class="notice">Loading…</p></div><div id="cortex-toast" role="alert" hidden></div></div>'
+
+
+@dataclass(frozen=True)
+class Serving:
+    host: str | None = None
+    port: int | None = None
+    share: bool = False
+    login: str | None = None  # USER:PASSWORD
+    trusted: bool = False
+
+    @property
+    def address(self) -> str:
+        return self.host or os.environ.get("GRADIO_SERVER_NAME") or ("0.0.0.0" if on_space() else "127.0.0.1")
+
+    @property
+    def public_link(self) -> bool:
+        return self.share or os.environ.get("GRADIO_SHARE", "").lower() == "true"
+
+    @property
+    def policy(self) -> Policy:
+        if self.login and not all(self.login.partition(":")):
+            raise CortexError("--login: expected USER:PASSWORD.")
+        if self.trusted and not self.login:
+            raise CortexError("--trusted lets visitors read this machine's files, so it needs --login USER:PASSWORD.")
+        shared = on_space() or self.public_link or not _is_loopback(self.address)
+        return Policy(shared, hosted=shared and not self.trusted)
+
+
+def on_space() -> bool:
+    return bool(os.environ.get("SPACE_ID"))
+
+
+def build(workspace: Workspace) -> gr.Blocks:
+    def handle(event: gr.EventData) -> str:
+        # Gradio warns of "<script" in a value; this one is JSON, which may spell the bracket out.
+        return json.dumps(respond(workspace, event._data)).replace("<script", "\\u003cscript")
+
+    settings = f"const SETTINGS = {json.dumps({'plotly': PLOTLY.as_posix(), 'maxUploadMb': MAX_UPLOAD_MB})};"
+    script = "\n".join([settings, static_text("viewer.js", "charts.js"), _static("app.js")])
+    with gr.Blocks(title="CORTEX", analytics_enabled=False, fill_width=True, delete_cache=(600, KEEP_SECONDS)) as app:
+        page = gr.HTML("", html_template=SHELL, js_on_load=script, apply_default_css=False, elem_id="cortex")
+        event = page.submit(
+            handle,
+            outputs=page,
+            api_visibility="private",
+            show_progress="hidden",
+            trigger_mode="multiple",
+            concurrency_id="models",
+        )
+        event.failure(None, js="() => { document.dispatchEvent(new Event('cortex-failure')); }", api_visibility="private")
+        add_routes(workspace)
+    return app.queue(max_size=QUEUE_SIZE, default_concurrency_limit=WORKERS, api_open=False)
+
+
+def open_workspace(contents: Contents, serving: Serving, options: RunOptions) -> Workspace:
+    has_gpu = pick_device(options.device) != "cpu" or on_zero_gpu()
+    workspace = Workspace(contents, options, serving.policy)
+    for spec in contents.gpu_systems if on_space() and has_gpu else ():
+        workspace.add_system(spec, options)
+    if on_zero_gpu():  # models must be in place, and their GPU functions declared, before the launch
+        while loading := [slot.job for slot in workspace.slots.values() if slot.job and slot.loading]:
+            loading[0].ended.wait()
+    return workspace
+
+
+def serve(contents: Contents, serving: Serving | None = None, options: RunOptions | None = None) -> None:
+    serving = serving or Serving()
+    app = build(open_workspace(contents, serving, options or RunOptions()))
+    gc.freeze()  # the libraries' million objects never die, and scanning them stalls a request now and then
+    user, _, password = (serving.login or "").partition(":")
+    try:
+        app.launch(
+            server_name=serving.address,
+            server_port=serving.port,
+            share=serving.public_link,
+            auth=(user, password) if serving.login else None,
+            css="\n".join([static_text("base.css", "viewer.css", "overview.css"), _static("app.css")]),
+            allowed_paths=[str(PLOTLY)],
+            max_file_size=f"{MAX_UPLOAD_MB}mb",
+            footer_links=["api"],
+            run_history=False,
+            enable_monitoring=False,
+            ssr_mode=False,
+        )
+    except OSError as error:
+        raise CortexError(f"Cannot listen on {serving.address}: {error}") from error
+
+
+def _static(name: str) -> str:
+    return (STATIC / name).read_text(encoding="utf-8")
+
+
+def _is_loopback(address: str) -> bool:
+    try:
+        return ipaddress.ip_address(address.strip("[]")).is_loopback
+    except ValueError:
+        return address == "localhost"

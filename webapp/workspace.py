@@ -1,0 +1,138 @@
+"""What the server has loaded and worked out, shared by every visitor."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+from cortex.data.contents import Contents
+from cortex.data.dataset import Dataset, Pair
+from cortex.data.layouts import open_dataset
+from cortex.data.predictions import Matched, PredictionFile, read_all_predictions, read_predictions
+from cortex.data.store import Store
+from cortex.data.views import Case, View
+from cortex.errors import CortexError
+from cortex.explanation import Explanation, System
+from cortex.export.html import image_uri
+from cortex.files import DEFAULT_SYSTEMS, bundled_systems, data_dir
+from cortex.models.loading import AUTHORS_PROTOCOL, load_system, system_names
+from cortex.models.parts import RunOptions
+from webapp.jobs import Job, Jobs, at_once
+
+
+@dataclass(frozen=True)
+class Policy:
+    shared: bool = False  # more than one person may visit, so each has their own notes
+    hosted: bool = False  # visitors may not name paths, model ids or URLs
+
+
+@dataclass(eq=False)
+class Slot:
+    """A system on offer. Bundled ones load on first use; others load in `job`."""
+
+    spec: str
+    options: RunOptions
+    job: Job | None = None
+
+    @property
+    def system(self) -> System:
+        if self.job is None:
+            return load_system(self.spec, self.options)
+        if self.job.result is None:
+            raise CortexError(self.job.error or "Loading. A first download can take minutes.")
+        return self.job.result  # type: ignore[no-any-return]
+
+    @property
+    def loading(self) -> bool:
+        return self.job is not None and self.job.running
+
+
+class Workspace:
+    def __init__(self, contents: Contents, options: RunOptions, policy: Policy) -> None:
+        self.options, self.policy, self.jobs = options, policy, Jobs()
+        self.store = Store.if_writable()
+        self.notes_path = data_dir() / "notes.sqlite"
+        self.datasets: dict[str, Dataset] = {}
+        for path in dict.fromkeys([*contents.datasets, "examples"]):
+            name = self.add_dataset(path)
+            if path == "examples":
+                self.examples = self.datasets[name]
+
+        # --rte and its like are meant for the systems that were named, if any were.
+        plain = RunOptions(options.device)
+        self.slots = {name: Slot(name, options if name in contents.systems or not contents.systems else plain) for name in bundled_systems()}
+        named = [self.add_system(spec, options) for spec in contents.systems]
+        self.files: dict[str, PredictionFile] = {}
+        for file in read_all_predictions(contents.predictions):
+            self.files[name := self.free_name(file.name)] = replace(file, name=name)
+        self.default_systems = [*named, *self.files][:8] or list(DEFAULT_SYSTEMS)
+
+        self._large_model = threading.Lock()
+        self.view = lru_cache(maxsize=48)(self._view)
+        self.explain = lru_cache(maxsize=128)(self._explain)
+        self.thumbnail = lru_cache(maxsize=1024)(self._thumbnail)
+        self.uploaded_file = lru_cache(maxsize=16)(read_predictions)
+        self.match = lru_cache(maxsize=32)(self._match)
+
+    def add_dataset(self, path: str) -> str:
+        dataset = open_dataset(path)
+        dataset.name = _numbered(dataset.name, list(self.datasets))
+        self.datasets = {**self.datasets, dataset.name: dataset}  # a new dict: other threads may be reading the old
+        return dataset.name
+
+    def add_system(self, spec: str, options: RunOptions) -> str:
+        """Starts loading, and returns the system's name at once."""
+        for name, slot in self.slots.items():
+            if (slot.spec, slot.options) == (spec, options) and not (slot.job and slot.job.error):
+                return name
+        self.slots = {name: slot for name, slot in self.slots.items() if not (slot.spec == spec and slot.job and slot.job.error)}
+        name, job = _numbered(system_names([spec])[0], list(self.slots)), Job(f"Loading {spec}", 0, "")
+        self.slots = {**self.slots, name: Slot(spec, options, job)}
+        threading.Thread(target=job.run, args=(at_once(lambda: self._load(spec, options)),), daemon=True).start()
+        return name
+
+    def free_name(self, name: str, also_taken: Sequence[str] = ()) -> str:
+        """For a prediction file, which is often named after a system."""
+        return _numbered(f"{name} (file)" if name in self.slots else name, [*self.slots, *self.files, *also_taken])
+
+    def case(self, pair: Pair) -> Case:
+        case = Case.of(pair)
+        return replace(case, before=self.view(pair.before, case.before.place), after=self.view(pair.after, case.after.place))
+
+    def without_paths(self, message: str) -> str:
+        if self.policy.hosted:
+            for dataset in self.datasets.values():
+                message = message.replace(str(dataset.root), dataset.name)
+            message = message.replace(str(self.notes_path.parent), "")
+        return message
+
+    def _load(self, spec: str, options: RunOptions) -> System:
+        system = load_system(spec, options)
+        if system.info.trained_with_leak and not system.info.leak:
+            self.add_system(spec + AUTHORS_PROTOCOL, options)  # so that both protocols can stand side by side
+        return system
+
+    def _view(self, path: str | Path | None, place: tuple[str, str] | None = None) -> View:
+        return View(path, place, self.store if place else None)  # nothing about an upload is written to disk
+
+    def _explain(self, system: System, case: Case) -> Explanation:
+        if system.info.size == "bundled":
+            return system.explain([case])[0]
+        with self._large_model:
+            return system.explain([case])[0]
+
+    def _thumbnail(self, path: str | None) -> str:
+        try:
+            return image_uri(View(path).image, 132)
+        except CortexError:
+            return ""
+
+    def _match(self, file: PredictionFile, dataset: Dataset, name: str) -> Matched:
+        return replace(file.match(dataset), name=name)
+
+
+def _numbered(name: str, taken: Sequence[str]) -> str:
+    return next(free for free in (name, *(f"{name} {n}" for n in range(2, len(taken) + 3))) if free not in taken)
