@@ -96,7 +96,8 @@ def _card(name: str, config: dict[str, Any]) -> str:
     lines = [
         f"# {name}\n\nA change captioner for the CORTEX workbench. Load it with `cortex app --system USER/NAME`.\n",
         f"- Detector: {model['detector'].upper()}, width {model['width']}",
-        f"- CORTEX: {'RTE' if model['rte'] else 'no'}" + (f", with ITDA as in the {model['itda']}" if model["itda"] else ""),
+        f"- CORTEX: {'RTE' if model['rte'] else 'no'}"
+        + (f", with ITDA as in the {model['itda']}" if model["itda"] else ""),
         f"- Trained on: {about['trained_on']}",
         *(f"- Validation {key}: {value:g}" for key, value in config.get("validation", {}).items()),
     ]

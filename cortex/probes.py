@@ -43,7 +43,9 @@ def sentence_influence(system: TrainedSystem, case: Case, caption: str) -> list[
     places = [(k, n) for k in range(2) for n in range(len(pair[k].sentences))]
     variants = [(_without(pair[0], n), pair[1]) if k == 0 else (pair[0], _without(pair[1], n)) for k, n in places]
     whole, *rest = system.log_probabilities([pair, *variants], caption)
-    found = (Influence(SIDES[k], pair[k].sentences[n], value - whole) for (k, n), value in zip(places, rest, strict=True))
+    found = (
+        Influence(SIDES[k], pair[k].sentences[n], value - whole) for (k, n), value in zip(places, rest, strict=True)
+    )
     return sorted(found, key=lambda influence: -abs(influence.change))
 
 
@@ -52,7 +54,9 @@ def covered(view: View, box: Sequence[float]) -> View:
     image = view.image.copy()
     color = tuple(np.median(np.asarray(image.resize((64, 64))).reshape(-1, 3), 0).astype(int).tolist())
     (left, right), (top, bottom) = sorted(box[0::2]), sorted(box[1::2])
-    ImageDraw.Draw(image).rectangle((left * image.width, top * image.height, right * image.width, bottom * image.height), color)
+    ImageDraw.Draw(image).rectangle(
+        (left * image.width, top * image.height, right * image.width, bottom * image.height), color
+    )
     return View(image)
 
 
@@ -92,7 +96,9 @@ class Diagnosis:
                 self.trials["deletion"].append(deletion(system, case, explanation, rng))
             if graph:
                 self.trials["change"] += change_pointing(explanation, graph)
-                self.trials["static"] += [t for side in SIDES for t in static_pointing(explanation, side, graph.view(side))]
+                self.trials["static"] += [
+                    t for side in SIDES for t in static_pointing(explanation, side, graph.view(side))
+                ]
                 if system.info.rte and judge(explanation.caption, graph=graph).verdict != "correct":
                     again = system.caption([with_true_sentences(case, graph)])[0]
                     (self.cured if judge(again, graph=graph).verdict == "correct" else self.uncured).append(pair.id)

@@ -55,5 +55,9 @@ class Run:
             return {}
 
     def _key(self, pair: Pair) -> str:
-        files = [(path, (s := os.stat(path)).st_size, s.st_mtime_ns) for path in (pair.before, pair.after) if path and os.path.exists(path)]
+        files = [
+            (path, (s := os.stat(path)).st_size, s.st_mtime_ns)
+            for path in (pair.before, pair.after)
+            if path and os.path.exists(path)
+        ]
         return f"caption/{self.system.id}/{fingerprint(pair.id, files)}"

@@ -25,7 +25,10 @@ from webapp.workspace import Policy, Workspace
 STATIC = Path(__file__).parent / "static"
 PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
 QUEUE_SIZE, WORKERS = 64, 4
-SHELL = '<div class="cortex"><div id="cortex-page"><p class="notice">Loading…</p></div><div id="cortex-toast" role="alert" hidden></div></div>'
+SHELL = """<div class="cortex">
+  <div id="cortex-page"><p class="notice">Loading…</p></div>
+  <div id="cortex-toast" role="alert" hidden></div>
+</div>"""
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,9 @@ def build(workspace: Workspace) -> gr.Blocks:
             trigger_mode="multiple",
             concurrency_id="models",
         )
-        event.failure(None, js="() => { document.dispatchEvent(new Event('cortex-failure')); }", api_visibility="private")
+        event.failure(
+            None, js="() => { document.dispatchEvent(new Event('cortex-failure')); }", api_visibility="private"
+        )
         add_routes(workspace)
     return app.queue(max_size=QUEUE_SIZE, default_concurrency_limit=WORKERS, api_open=False)
 

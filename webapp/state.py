@@ -63,7 +63,9 @@ class State(BaseModel):
     def from_link(cls, query: str) -> dict[str, Any]:
         given = parse_qs(query.removeprefix("?")[:10_000])
         blank = cls().model_dump(include=set(LINKED))
-        return blank | {key: values if key == "systems" else values[0] for key, values in given.items() if key in LINKED}
+        return blank | {
+            key: values if key == "systems" else values[0] for key, values in given.items() if key in LINKED
+        }
 
     def with_(self, changes: Mapping[str, Any]) -> State:
         return self.checked({**self.model_dump(), **changes})

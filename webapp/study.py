@@ -88,7 +88,9 @@ class Study:
             return None
         dataset, pairs, key = visit.dataset, visit.pairs, ("overview", *self.scope, *ready)
         build = at_once(lambda: Overview(Results(dataset, pairs, ready)))
-        overview: Overview | None = self._result(self.jobs.get(key) or self.jobs.start(key, "Judging and scoring", build))
+        overview: Overview | None = self._result(
+            self.jobs.get(key) or self.jobs.start(key, "Judging and scoring", build)
+        )
         return overview
 
     def _captions(self, name: str) -> Matched | None:

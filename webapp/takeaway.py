@@ -56,6 +56,10 @@ def _views(visit: Visit, pair_ids: list[str]) -> list[PairView]:
 
 
 COMMANDS: dict[str, Command] = {
-    **{"choose": toggle_chosen, "figure": export_figure, "report": export_report},
-    **{"scores": export_scores, "export_notes": export_notes, "import_notes": import_notes},
+    "choose": toggle_chosen,
+    "figure": export_figure,
+    "report": export_report,
+    "scores": export_scores,
+    "export_notes": export_notes,
+    "import_notes": import_notes,
 }

@@ -46,7 +46,10 @@ class Visit:
         state, workspace = self.state, self.workspace
         if state.dataset not in workspace.datasets:
             self._lacks("dataset", state.dataset)
-            self.change(dataset=next(iter(workspace.datasets)), **({"pair": "", **FRESH_PAIR, **NO_FILTER} if state.dataset else {}))
+            self.change(
+                dataset=next(iter(workspace.datasets)),
+                **({"pair": "", **FRESH_PAIR, **NO_FILTER} if state.dataset else {}),
+            )
         self.change(files=[path for path in state.files if self._still_there(path)])
         self.change(uploads={side: path for side, path in self.state.uploads.items() if self._still_there(path)})
         known = [name for name in dict.fromkeys(state.systems) if name in workspace.slots or name in self.files]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import html
+import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -63,7 +65,10 @@ class Workspace:
 
         # --rte and its like are meant for the systems that were named, if any were.
         plain = RunOptions(options.device)
-        self.slots = {name: Slot(name, options if name in contents.systems or not contents.systems else plain) for name in bundled_systems()}
+        self.slots = {
+            name: Slot(name, options if name in contents.systems or not contents.systems else plain)
+            for name in bundled_systems()
+        }
         named = [self.add_system(spec, options) for spec in contents.systems]
         self.files: dict[str, PredictionFile] = {}
         for file in read_all_predictions(contents.predictions):
@@ -72,7 +77,7 @@ class Workspace:
 
         self._large_model = threading.Lock()
         self.view = lru_cache(maxsize=48)(self._view)
-        self.explain = lru_cache(maxsize=128)(self._explain)
+        self.explain: Callable[..., Explanation] = lru_cache(maxsize=128)(self._explain)
         self.thumbnail = lru_cache(maxsize=1024)(self._thumbnail)
         self.uploaded_file = lru_cache(maxsize=16)(read_predictions)
         self.match = lru_cache(maxsize=32)(self._match)
@@ -88,7 +93,9 @@ class Workspace:
         for name, slot in self.slots.items():
             if (slot.spec, slot.options) == (spec, options) and not (slot.job and slot.job.error):
                 return name
-        self.slots = {name: slot for name, slot in self.slots.items() if not (slot.spec == spec and slot.job and slot.job.error)}
+        self.slots = {
+            name: slot for name, slot in self.slots.items() if not (slot.spec == spec and slot.job and slot.job.error)
+        }
         name, job = _numbered(system_names([spec])[0], list(self.slots)), Job(f"Loading {spec}", 0, "")
         self.slots = {**self.slots, name: Slot(spec, options, job)}
         threading.Thread(target=job.run, args=(at_once(lambda: self._load(spec, options)),), daemon=True).start()
@@ -100,13 +107,15 @@ class Workspace:
 
     def case(self, pair: Pair) -> Case:
         case = Case.of(pair)
-        return replace(case, before=self.view(pair.before, case.before.place), after=self.view(pair.after, case.after.place))
+        return replace(
+            case, before=self.view(pair.before, case.before.place), after=self.view(pair.after, case.after.place)
+        )
 
     def without_paths(self, message: str) -> str:
         if self.policy.hosted:
-            for dataset in self.datasets.values():
-                message = message.replace(str(dataset.root), dataset.name)
-            message = message.replace(str(self.notes_path.parent), "")
+            folders = {dataset.root: dataset.name for dataset in self.datasets.values()} | {self.notes_path.parent: ""}
+            for folder, name in folders.items():
+                message = re.sub(rf"(?<![\w/+]){re.escape(str(folder))}", html.escape(name).replace("\\", ""), message)
         return message
 
     def _load(self, spec: str, options: RunOptions) -> System:

@@ -47,7 +47,9 @@ class Cider:
             return np.bincount(text * ORDERS + order, count * other * weight[gram], texts * ORDERS).reshape(-1, ORDERS)
 
         references = len(self.pair_of)
-        norms = products(self.said, self.said[2], self.pairs)[self.pair_of] * products(self.wanted, self.wanted[2], references)
+        norms = products(self.said, self.said[2], self.pairs)[self.pair_of] * products(
+            self.wanted, self.wanted[2], references
+        )
         cosines = products(self.wanted, self.shared, references) / np.sqrt(np.where(norms > 0, norms, 1))
         by_reference = 10 * cosines.mean(1) * self.length_penalty
         return np.asarray(np.bincount(self.pair_of, by_reference) / np.bincount(self.pair_of))

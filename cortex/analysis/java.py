@@ -67,7 +67,9 @@ class Meteor:
                     answers[line] = np.array(process.stdout.readline().split(), float).reshape(23)
             except (OSError, ValueError) as error:
                 cls.stop()
-                raise CortexError("METEOR stopped without an answer. It needs a working Java and 2 GB of memory.") from error
+                raise CortexError(
+                    "METEOR stopped without an answer. It needs a working Java and 2 GB of memory."
+                ) from error
             except BaseException:  # an answer is still in the pipe, and would go to the wrong pair
                 cls.stop()
                 raise
@@ -102,7 +104,9 @@ def spice(candidates: Sequence[str], references: Sequence[Sequence[str]]) -> np.
             "SPICE needs Stanford CoreNLP 3.6.0, and Java 8 to 11. Download it once with: "
             'python -c "from pycocoevalcap.spice.spice import Spice; Spice()"'
         )
-    items = [{"image_id": n, "test": c, "refs": list(r)} for n, (c, r) in enumerate(zip(candidates, references, strict=True))]
+    items = [
+        {"image_id": n, "test": c, "refs": list(r)} for n, (c, r) in enumerate(zip(candidates, references, strict=True))
+    ]
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "in.json"), Path(folder, "out.json")
         source.write_text(json.dumps(items))

@@ -27,7 +27,9 @@ MATCH_WEIGHTS = np.array([1.0, 0.6, 0.8, 0.6])
 class Scores:
     """One system's captions against their references."""
 
-    def __init__(self, captions: Mapping[str, str], references: Mapping[str, Sequence[str]], use_java: bool = True) -> None:
+    def __init__(
+        self, captions: Mapping[str, str], references: Mapping[str, Sequence[str]], use_java: bool = True
+    ) -> None:
         self.ids = [pair_id for pair_id in references if pair_id in captions and references[pair_id]]
         if not self.ids:
             raise CortexError("No caption has a reference to be scored against.")
@@ -104,7 +106,9 @@ def from_sums(metric: str, sums: np.ndarray) -> np.ndarray:
         with np.errstate(divide="ignore", invalid="ignore"):
             shares = weighted / (DELTA * (lengths - function) + (1 - DELTA) * function)
             mean = 1 / ((1 - ALPHA) / shares[..., 0] + ALPHA / shares[..., 1])
-            return np.asarray(100 * np.nan_to_num(mean * (1 - GAMMA * (sums[..., 20] / sums[..., 21:23].mean(-1)) ** BETA)))
+            return np.asarray(
+                100 * np.nan_to_num(mean * (1 - GAMMA * (sums[..., 20] / sums[..., 21:23].mean(-1)) ** BETA))
+            )
     return np.asarray(100 * sums[..., 0] / sums[..., 1])
 
 

@@ -14,7 +14,20 @@ from cortex.files import check_version
 
 FORMAT_VERSION = 1
 MAX_NOTE, MAX_TAGS, MAX_NOTES = 10_000, 500, 100_000  # characters, characters, notes of one owner
-COLUMNS = {"dataset": ("dataset",), "pair": ("pair", "pairid", "id"), "tags": ("tags", "tag"), "note": ("note", "notes")}
+COLUMNS = {
+    "dataset": ("dataset",),
+    "pair": ("pair", "pairid", "id"),
+    "tags": ("tags", "tag"),
+    "note": ("note", "notes"),
+}
+SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS notes (
+    owner TEXT, dataset TEXT, pair TEXT, tags TEXT, note TEXT, PRIMARY KEY (owner, dataset, pair)
+);
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
 
 
 class Note(NamedTuple):
@@ -38,7 +51,9 @@ class Notes:
         if not self.path.exists():
             return []
         with self._transaction() as database:
-            rows = database.execute("SELECT dataset, pair, tags, note FROM notes WHERE owner = ? ORDER BY 1, 2", (self.owner,))
+            rows = database.execute(
+                "SELECT dataset, pair, tags, note FROM notes WHERE owner = ? ORDER BY 1, 2", (self.owner,)
+            )
             return [Note(dataset, pair, split_tags(tags), text) for dataset, pair, tags, text in rows]
 
     def of(self, dataset: str) -> dict[str, Note]:
@@ -50,7 +65,9 @@ class Notes:
             for note in notes:
                 tags = ", ".join(note.tags)
                 if len(note.text) > MAX_NOTE or max(map(len, (tags, note.pair, note.dataset))) > MAX_TAGS:
-                    raise CortexError(f"Pair {note.pair[:60]}: a note may have {MAX_NOTE:,} characters, and tags {MAX_TAGS}.")
+                    raise CortexError(
+                        f"Pair {note.pair[:60]}: a note may have {MAX_NOTE:,} characters, and tags {MAX_TAGS}."
+                    )
                 key = (self.owner, note.dataset, note.pair)
                 database.execute("DELETE FROM notes WHERE owner = ? AND dataset = ? AND pair = ?", key)
                 if tags or note.text:
@@ -81,10 +98,7 @@ class Notes:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(self.path, timeout=30)) as database, database:
                 if not (version := database.execute("PRAGMA user_version").fetchone()[0]):
-                    database.executescript(
-                        "BEGIN IMMEDIATE; CREATE TABLE IF NOT EXISTS notes (owner TEXT, dataset TEXT, pair TEXT, tags TEXT,"
-                        f" note TEXT, PRIMARY KEY (owner, dataset, pair)); PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
-                    )
+                    database.executescript(SCHEMA)
                 check_version(self.path, version or FORMAT_VERSION, FORMAT_VERSION)
                 yield database
         except (OSError, sqlite3.Error, UnicodeEncodeError) as error:

@@ -1,4 +1,4 @@
-"""One row for each pair, with every system's caption and verdict, and the filters that lead from a chart to its pairs."""
+"""One row for each pair, with every system's caption and verdict, and the filters over them."""
 
 from __future__ import annotations
 
@@ -49,7 +49,8 @@ class Results:
         self.dataset = dataset
         self.pairs = [pair for pair in pairs if any(pair.id in system.captions for system in systems)]
         self.systems = [
-            Matched(s.name, {p.id: s.captions[p.id] for p in self.pairs if p.id in s.captions}, leak=s.leak) for s in systems
+            Matched(s.name, {p.id: s.captions[p.id] for p in self.pairs if p.id in s.captions}, leak=s.leak)
+            for s in systems
         ]
         self.names = [system.name for system in systems]
         self.table = pd.DataFrame([self._row(pair) for pair in self.pairs], columns=self._columns())
@@ -92,13 +93,17 @@ class Results:
         return chosen
 
     def _columns(self) -> list[str]:
-        by_system = (f"{part} {k}" for k in range(len(self.systems)) for part in ("caption", "verdict", "said", "overlap"))
+        by_system = (
+            f"{part} {k}" for k in range(len(self.systems)) for part in ("caption", "verdict", "said", "overlap")
+        )
         return ["id", "reference", *FACETS, "group", *by_system]
 
     def _row(self, pair: Pair) -> list[object]:
         graph, overlap = self.dataset.graph(pair), self.dataset.view_overlap(pair)
         judgements = [
-            judge_pair(system.captions[pair.id], self.dataset, pair, graph) if pair.id in system.captions else Judgement("")
+            judge_pair(system.captions[pair.id], self.dataset, pair, graph)
+            if pair.id in system.captions
+            else Judgement("")
             for system in self.systems
         ]
         objects = shift = ""
@@ -108,7 +113,15 @@ class Results:
         elif overlap is not None and pair.change_type != NO_CHANGE:
             shift = FACETS["shift"][1][sum(overlap < edge for edge in OVERLAP_EDGES)]
         size = next((judgement.true_size for judgement in judgements if judgement.true_size), "")
-        row: list[object] = [pair.id, next(filter(None, pair.references), ""), pair.change_type or "", objects, size, shift, ""]
+        row: list[object] = [
+            pair.id,
+            next(filter(None, pair.references), ""),
+            pair.change_type or "",
+            objects,
+            size,
+            shift,
+            "",
+        ]
         for system, judgement in zip(self.systems, judgements, strict=True):
             said = judgement.claims.change if judgement.claims else ""
             row += [system.captions.get(pair.id, ""), judgement.verdict, said, judgement.overlap]

@@ -40,7 +40,9 @@ class ScoreSheet:
     resamples: int = RESAMPLES
 
     @classmethod
-    def of(cls, dataset: Dataset, systems: Sequence[Matched], metrics: Sequence[str], use_java: bool = True) -> ScoreSheet:
+    def of(
+        cls, dataset: Dataset, systems: Sequence[Matched], metrics: Sequence[str], use_java: bool = True
+    ) -> ScoreSheet:
         references, scored = {pair.id: pair.references for pair in dataset.pairs}, {}
         for system in systems:
             try:
@@ -80,5 +82,8 @@ class ScoreSheet:
         return [difference for difference in found if difference]
 
     def _slice(self, scores: Scores, mask: np.ndarray, own_idf: bool) -> dict[str, Any]:
-        entry: dict[str, Any] = {"pairs": int(mask.sum()), **{metric: scores.corpus(metric, mask) for metric in self.metrics}}
+        entry: dict[str, Any] = {
+            "pairs": int(mask.sum()),
+            **{metric: scores.corpus(metric, mask) for metric in self.metrics},
+        }
         return entry | ({OWN_IDF: scores.cider_own_idf(mask)} if own_idf and "CIDEr" in self.metrics else {})

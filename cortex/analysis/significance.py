@@ -70,7 +70,9 @@ class Difference(NamedTuple):
         return f"No overall winner: {clear or 'every interval includes zero'}."
 
 
-def paired_difference(names: Sequence[str], first: Scores, second: Scores, resamples: int = RESAMPLES) -> Difference | None:
+def paired_difference(
+    names: Sequence[str], first: Scores, second: Scores, resamples: int = RESAMPLES
+) -> Difference | None:
     ids = sorted(set(first.ids) & set(second.ids))
     metrics = [metric for metric in first.statistics if metric in second.statistics]
     if not ids or not metrics:
@@ -78,7 +80,8 @@ def paired_difference(names: Sequence[str], first: Scores, second: Scores, resam
     tables = [{metric: scores.on(ids, metric) for metric in metrics} for scores in (first, second)]
     a, b = (resampled(table, resamples) for table in tables)
     by_metric = {
-        m: _estimate(from_sums(m, tables[0][m].sum(0)) - from_sums(m, tables[1][m].sum(0)), a[m] - b[m]) for m in metrics
+        m: _estimate(from_sums(m, tables[0][m].sum(0)) - from_sums(m, tables[1][m].sum(0)), a[m] - b[m])
+        for m in metrics
     }
     return Difference((names[0], names[1]), len(ids), by_metric)
 

@@ -27,8 +27,12 @@ VERDICTS = {
     "correct": "contradicts nothing known",
 }
 HAPPENED = {
-    **{"color": "a color changed", "material": "a material changed", NO_CHANGE: "nothing changed"},
-    **{"add": "an object was added", "drop": "an object was removed", "move": "an object moved"},
+    "color": "a color changed",
+    "material": "a material changed",
+    NO_CHANGE: "nothing changed",
+    "add": "an object was added",
+    "drop": "an object was removed",
+    "move": "an object moved",
 }
 OPPOSITE = {"left": "right", "right": "left", "front": "behind", "behind": "front"}
 
@@ -150,14 +154,20 @@ def _attribute_cue(value: Value, known: dict[str, str], truth: Truth) -> Cue:
 def _result_cue(value: Value, after: dict[str, str], claims: Claims, truth: Truth) -> Cue:
     if value.name != truth.change:
         cue = _attribute_cue(value, after, truth)
-        return Cue(cue.span, False, f"Its {value.name} did not change.", "wrong_type") if value is claims.new_value else cue
+        return (
+            Cue(cue.span, False, f"Its {value.name} did not change.", "wrong_type")
+            if value is claims.new_value
+            else cue
+        )
     return Cue(value.span, value.value == truth.new_value, f"The new {value.name} is {truth.new_value}.", "wrong_value")
 
 
 def _relation_cue(relation: Relation, holds: bool | None) -> Cue:
     reasons = {True: "This relation holds.", False: "This relation does not hold for the changed object."}
     span = (relation.span[0], max([relation.span[1], *(value.span[1] for value in relation.reference)]))
-    return Cue(span, holds, "No reference speaks of this relation." if holds is None else reasons[holds], "wrong_relation")
+    return Cue(
+        span, holds, "No reference speaks of this relation." if holds is None else reasons[holds], "wrong_relation"
+    )
 
 
 class _GraphTruth:

@@ -11,7 +11,9 @@ EXAMPLE = "cortex app --dataset data/clevr-change --predictions sc_results.json"
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("--dataset", action="append", default=[], metavar="PATH", help=f"{DATASET_HELP}; repeat for more")
+    parser.add_argument(
+        "--dataset", action="append", default=[], metavar="PATH", help=f"{DATASET_HELP}; repeat for more"
+    )
     add_systems(parser, predictions=True)
     server = parser.add_argument_group("serving")
     server.add_argument("--host", help="the address to listen on (default: GRADIO_SERVER_NAME, or 127.0.0.1)")

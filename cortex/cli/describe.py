@@ -27,7 +27,9 @@ def run(arguments: Namespace) -> str:
     records: list[dict[str, Any]] = []
     for path in arguments.images:
         view = View(path) if records else first
-        records.append({"image": path, **source.describe([view])[0].to_dict(view.size), "warnings": source.doubts(view)})
+        records.append(
+            {"image": path, **source.describe([view])[0].to_dict(view.size), "warnings": source.doubts(view)}
+        )
         warn(f"Warning: {path}: {doubt}" for doubt in records[-1]["warnings"])
     if arguments.json:
         return json.dumps(records)

@@ -12,7 +12,7 @@ from cortex import __version__
 from cortex.files import bundled_systems, cache_dir, data_dir
 
 EXAMPLE = "cortex doctor"
-EXTRAS = {"paper": ("transformers", "h5py"), "train": ("accelerate", "tensorboard"), "gpu": ("torchvision",)}
+EXTRAS = {"paper": ("transformers", "h5py"), "train": ("accelerate", "numba", "tensorboard"), "gpu": ("torchvision",)}
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -35,5 +35,9 @@ def run(arguments: Namespace) -> str:
     if arguments.json:
         leak = {"leak": LEAK} if system.leak else {}
         return json.dumps({"pairs": pairs, "counts": {verdict: counts[verdict] for verdict in VERDICTS}, **leak})
-    rows = [[name, meaning, f"{counts[name]:,}", f"{counts[name] / len(pairs):.1%}"] for name, meaning in VERDICTS.items()]
-    return "\n".join(align([["Verdict", "The caption", "Pairs", "Share"], *rows], 2) + [f"Under the {LEAK}."] * system.leak)
+    rows = [
+        [name, meaning, f"{counts[name]:,}", f"{counts[name] / len(pairs):.1%}"] for name, meaning in VERDICTS.items()
+    ]
+    return "\n".join(
+        align([["Verdict", "The caption", "Pairs", "Share"], *rows], 2) + [f"Under the {LEAK}."] * system.leak
+    )

@@ -31,5 +31,7 @@ def run(arguments: Namespace) -> str:
     scenes = arguments.scenes
     test = min(scenes // 10, max(0, scenes - (arguments.val or 0))) if arguments.test is None else arguments.test
     val = min(scenes // 10, max(0, scenes - test)) if arguments.val is None else arguments.val
-    generate(arguments.out, scenes, Recipe(arguments.seed, arguments.width, arguments.samples), val, test, arguments.workers)
+    generate(
+        arguments.out, scenes, Recipe(arguments.seed, arguments.width, arguments.samples), val, test, arguments.workers
+    )
     return f"Wrote {2 * scenes:,} pairs to {arguments.out}."

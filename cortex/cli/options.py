@@ -23,7 +23,9 @@ DATASET_HELP = 'a folder, a table, two folders as "BEFORE,AFTER", or examples'
 class _OneSource(Action):
     def __call__(self, parser: ArgumentParser, namespace: Namespace, value: object, _: str | None = None) -> None:
         if getattr(namespace, self.dest) not in (None, value):
-            parser.error("one --rte source describes every view: mixing sources would leak the label through their style")
+            parser.error(
+                "one --rte source describes every view: mixing sources would leak the label through their style"
+            )
         setattr(namespace, self.dest, value)
 
 
@@ -74,7 +76,9 @@ def add_split(parser: ArgumentParser) -> None:
 def run_options(arguments: Namespace) -> RunOptions:
     from cortex.models.parts import RunOptions
 
-    return RunOptions(*(getattr(arguments, name) for name in ("device", "rte", "prompt", "features", "authors_protocol", "vocab")))
+    return RunOptions(
+        *(getattr(arguments, name) for name in ("device", "rte", "prompt", "features", "authors_protocol", "vocab"))
+    )
 
 
 def chosen_systems(arguments: Namespace) -> dict[str, System]:

@@ -10,7 +10,9 @@ EXAMPLE = "cortex space USER/cortex --hardware zero-a10g --dry-run"
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("repository", metavar="USER/NAME")
-    parser.add_argument("--config", type=Path, metavar="FILE", help="the Space's systems and datasets (default: cortex.yaml)")
+    parser.add_argument(
+        "--config", type=Path, metavar="FILE", help="the Space's systems and datasets (default: cortex.yaml)"
+    )
     parser.add_argument("--hardware", help="for a new Space; zero-a10g is ZeroGPU (default: a CPU)")
     parser.add_argument("--private", action="store_true")
     parser.add_argument("--dry-run", action="store_true", help="list the files, and upload nothing")

@@ -29,7 +29,9 @@ class Contents:
         for key, value in values.items():
             names = [value] if isinstance(value, str) else value or []
             if key not in known or not isinstance(names, list) or not all(isinstance(name, str) for name in names):
-                raise CortexError(f'{path}: "{key}" is not understood. Expected lists of names under {", ".join(known)}.')
+                raise CortexError(
+                    f'{path}: "{key}" is not understood. Expected lists of names under {", ".join(known)}.'
+                )
             # "cortex" is a bundled system and "examples" the bundled set, though folders have those names too.
             local = [resolve and name not in ("cortex", "examples") and (path.parent / name).exists() for name in names]
             lists[key] = [str(path.parent / name) if here else name for name, here in zip(names, local, strict=True)]

@@ -97,7 +97,9 @@ def _to_rgb(image: Image.Image, profile: bytes | None) -> Image.Image:
         try:
             space = ImageCms.ImageCmsProfile(io.BytesIO(profile))
             if "srgb" not in ImageCms.getProfileDescription(space).lower():
-                image = ImageCms.profileToProfile(image, space, ImageCms.createProfile("sRGB"), outputMode="RGB") or image
+                image = (
+                    ImageCms.profileToProfile(image, space, ImageCms.createProfile("sRGB"), outputMode="RGB") or image
+                )
         except (ImageCms.PyCMSError, OSError):
             pass  # a broken profile is no reason to refuse the pixels
     return image if image.mode == "RGB" else image.convert("RGB")

@@ -48,7 +48,9 @@ def open_dataset(path: str | Path) -> Dataset:
                 dataset.name = root.name
                 return dataset
     found = sorted(entry.name + "/" * entry.is_dir() for entry in root.iterdir())
-    raise CortexError(f"{root}: is not a dataset that CORTEX knows. Expected {EXPECTED}. Found: {some(found, 8) or 'nothing'}.")
+    raise CortexError(
+        f"{root}: is not a dataset that CORTEX knows. Expected {EXPECTED}. Found: {some(found, 8) or 'nothing'}."
+    )
 
 
 def open_references(path: str | Path) -> Dataset:
@@ -90,7 +92,9 @@ class _Parts:
         for key in sorted(keys, key=_natural_order):
             references = tuple(self.captions.get(key, ()))
             kind = self.types.get(key) or (change_type_of(references) if self.clevr_grammar else None)
-            pairs.append(Pair(spell(key), self.before.get(key), self.after.get(key), references, kind, self.splits.get(key)))
+            pairs.append(
+                Pair(spell(key), self.before.get(key), self.after.get(key), references, kind, self.splits.get(key))
+            )
         return pairs
 
 
@@ -225,7 +229,9 @@ def _two_folders(root: Path, before: Path, after: Path) -> Dataset:
     for folder, kept in ((before, parts.before), (after, parts.after)):
         files = {entry.name for entry in folder.iterdir() if entry.suffix.lower() in SUFFIXES and entry.name[0] != "."}
         if twice := sorted(files - {os.path.basename(path) for path in kept.values()}):
-            dataset.notes.append(f"{len(twice):,} files in {folder.name}/ repeat another's id and are left out: {some(twice)}.")
+            dataset.notes.append(
+                f"{len(twice):,} files in {folder.name}/ repeat another's id and are left out: {some(twice)}."
+            )
     return dataset
 
 
@@ -238,7 +244,9 @@ def _folder_pair(root: Path) -> Dataset | None:
         return None
     first, second = sorted(folders.values(), key=lambda folder: ("aft" in folder.name.lower(), folder.name))
     dataset = _two_folders(root, first, second)
-    dataset.notes.append(f'{first.name}/ is taken as before and {second.name}/ as after. To choose, give "BEFORE,AFTER".')
+    dataset.notes.append(
+        f'{first.name}/ is taken as before and {second.name}/ as after. To choose, give "BEFORE,AFTER".'
+    )
     return dataset if any(pair.has_images for pair in dataset.pairs) else None
 
 

@@ -69,7 +69,7 @@ def _captions(path: Path, number: int, value: Any) -> list[str]:
     if type(value) is list and all(type(item) is str for item in value):
         return value
     items = value if isinstance(value, list) else [] if value is None else [value]
-    captions = [item.get("raw", item.get("caption")) if isinstance(item, dict) else item for item in items]
+    captions: list[Any] = [item.get("raw", item.get("caption")) if isinstance(item, dict) else item for item in items]
     if not all(isinstance(caption, str) for caption in captions):
         raise CortexError(f"{path}: the caption of record {number} is not text.")
     return captions

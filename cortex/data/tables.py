@@ -18,7 +18,9 @@ from cortex.scenes.graph import NO_CHANGE
 
 TYPE_NAMES = {
     **dict.fromkeys(("nochange", "none", "distractor", "unchanged"), NO_CHANGE),
-    **{"colour": "color", "texture": "material", "remove": "drop"},
+    "colour": "color",
+    "texture": "material",
+    "remove": "drop",
 }
 
 
@@ -37,7 +39,9 @@ def read_table(path: Path, required: Collection[str]) -> Dataset:
     """Rows with the same id, or without ids the same two images, are one pair."""
     groups: dict[object, list[Record]] = {}
     for number, record in enumerate(read_records(path, REFERENCE_COLUMNS, required), 1):
-        if not (key := record.get("id") or (record.get("before") and (str(record["before"]), str(record.get("after"))))):
+        if not (
+            key := record.get("id") or (record.get("before") and (str(record["before"]), str(record.get("after"))))
+        ):
             raise CortexError(f"{path}: record {number} has no id and no before image.")
         groups.setdefault(key, []).append(record)
 
@@ -56,7 +60,11 @@ def read_table(path: Path, required: Collection[str]) -> Dataset:
             references = tuple(filter(None, references))  # an empty cell is no caption
         kind = _stated_type(first, pair_id) or (change_type_of(references) if clevr_grammar else None)
         split = str(first["split"]).lower() if first.get("split") else None
-        pairs.append(Pair(pair_id, _find(folder, first.get("before")), _find(folder, first.get("after")), references, kind, split))
+        pairs.append(
+            Pair(
+                pair_id, _find(folder, first.get("before")), _find(folder, first.get("after")), references, kind, split
+            )
+        )
     return Dataset(path.stem, "table", Path(folder), pairs)
 
 

@@ -27,7 +27,7 @@ END_OF_FILE = "\uffff"  # appended as a last row; an unclosed quote swallows it
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 Record = dict[str, Any]
-Columns = Mapping[str, Collection[str]]  # our name for a field -> its spellings, as `plain_name` writes them
+Columns = Mapping[str, tuple[str, ...]]  # our name for a field -> its spellings, as `plain_name` writes them
 
 
 class JsonObject(dict[str, Any]):
@@ -76,7 +76,8 @@ def read_json(path: str | Path) -> Any:
 
 def parse_json(path: str | Path, text: str) -> Any:
     """One JSON value, or the list of them in JSON Lines."""
-    decoder, values, position = json.JSONDecoder(object_pairs_hook=_object), [], 0
+    decoder, position = json.JSONDecoder(object_pairs_hook=_object), 0
+    values: list[Any] = []
     gap = re.compile(r"[\s\ufeff]*")
     try:
         while (position := gap.match(text, position).end()) < len(text):  # type: ignore[union-attr]
@@ -140,7 +141,7 @@ def pick_fields(record: Mapping[str, Any], columns: Columns) -> Record:
 
 
 @lru_cache(maxsize=256)
-def _resolve(keys: tuple[str, ...], columns: tuple[tuple[str, Collection[str]], ...]) -> dict[str, str | list[str]]:
+def _resolve(keys: tuple[str, ...], columns: tuple[tuple[str, tuple[str, ...]], ...]) -> dict[str, str | list[str]]:
     found: dict[str, str | list[str]] = {}
     for field, spellings in columns:
         digits = "0123456789" if field == "caption" else ""

@@ -28,7 +28,9 @@ def overview_charts(results: Results) -> dict[str, list[Chart]]:
     judged = [k for k in range(len(results.names)) if results.judged(k).any()]
     known = results.known_facets if judged else []
     return {
-        "verdicts": [_verdicts(results), *(_confusion(results, k) for k in judged if "type" in known)] if judged else [],
+        "verdicts": [_verdicts(results), *(_confusion(results, k) for k in judged if "type" in known)]
+        if judged
+        else [],
         "accuracy": [_accuracy(results, facet, judged) for facet in known],
     }
 
@@ -57,10 +59,19 @@ def _confusion(results: Results, k: int) -> Chart:
         y=[html.escape(spaced(kind)) for kind in types],
         text=counts.to_numpy().tolist(),
         customdata=[[{"system": name, "type": true, "said": said} for said in PAIR_TYPES] for true in types],
-        **{"texttemplate": "%{text}", "hovertemplate": "true %{y}, said %{x}: %{text} pairs<extra></extra>"},
-        **{"colorscale": [[0, "#eef3f8"], [1, COLORS[0]]], "zmin": 0, "zmax": 1, "showscale": False, "xgap": 2, "ygap": 2},
+        texttemplate="%{text}",
+        hovertemplate="true %{y}, said %{x}: %{text} pairs<extra></extra>",
+        colorscale=[[0, "#eef3f8"], [1, COLORS[0]]],
+        zmin=0,
+        zmax=1,
+        showscale=False,
+        xgap=2,
+        ygap=2,
     )
-    axes = {"xaxis": {"title": "said", "showgrid": False}, "yaxis": {"title": "true", "autorange": "reversed", "showgrid": False}}
+    axes = {
+        "xaxis": {"title": "said", "showgrid": False},
+        "yaxis": {"title": "true", "autorange": "reversed", "showgrid": False},
+    }
     return _chart(f"Change types: {system_title(name)}", [cells], **axes)
 
 
@@ -72,7 +83,11 @@ def _accuracy(results: Results, facet: str, systems: list[int]) -> Chart:
     for k in systems:
         table = results.table[results.judged(k)]
         right = (table[f"verdict {k}"] == "correct").groupby(table[facet]).agg(["sum", "count"])
-        counts = [(value, *map(int, right.loc[value])) for value in values if value in right.index]
+        counts = [
+            (value, int(right.at[value, "sum"]), int(right.at[value, "count"]))
+            for value in values
+            if value in right.index
+        ]
         shares = [wilson(hits, count) for _, hits, count in counts]
         bar = _bar(results, k, x=[html.escape(spaced(value)) for value, *_ in counts], y=[s.value for s in shares])
         margins = {"array": [s.high - s.value for s in shares], "arrayminus": [s.value - s.low for s in shares]}

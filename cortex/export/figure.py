@@ -96,7 +96,12 @@ def _draw_images(figure: Figure, view: PairView, top: float, maps: bool) -> None
     height = figure.get_figheight() * 72
     change = next((result.maps["change"] for result in view.explanations.values() if result.maps), None)
     for k, (side, source) in enumerate(zip(SIDES, view.case.views, strict=True)):
-        box = (k * (IMAGE_WIDTH + GAP) / WIDTH, 1 - (top + IMAGE_HEIGHT) / height, IMAGE_WIDTH / WIDTH, IMAGE_HEIGHT / height)
+        box = (
+            k * (IMAGE_WIDTH + GAP) / WIDTH,
+            1 - (top + IMAGE_HEIGHT) / height,
+            IMAGE_WIDTH / WIDTH,
+            IMAGE_HEIGHT / height,
+        )
         axes = figure.add_axes(box)
         axes.set_axis_off()
         if not view.images[side]["uri"]:

@@ -27,7 +27,12 @@ def environment(*folders: Path) -> jinja2.Environment:
     """With the library's own templates behind those in `folders`."""
     loader = jinja2.FileSystemLoader([*folders, HERE / "templates"])
     templates = jinja2.Environment(
-        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined, auto_reload=False
+        loader=loader,
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+        auto_reload=False,
     )
     templates.filters |= {"system_title": system_title, "spaced": spaced, "thousands": "{:,}".format}
     templates.filters["paired"] = lambda first, second: list(zip(first, second, strict=True))

@@ -81,7 +81,8 @@ class PairView:
     def judged(self, dataset: Dataset) -> PairView:
         if self.pair and (self.references or self.graph):
             self.judgements = {
-                name: judge_pair(result.caption, dataset, self.pair, self.graph) for name, result in self.explanations.items()
+                name: judge_pair(result.caption, dataset, self.pair, self.graph)
+                for name, result in self.explanations.items()
             }
         return self
 
@@ -129,7 +130,9 @@ class PairView:
                 verdict = f"unparsed · {judgement.overlap:.0%} word overlap"
             steps = _steps(tokens, result.words)
             marked = list(zip(tokens, steps, strict=True))
-            rows.append(CaptionRow(name, marked, verdict, meaning, self.infos[name], bool(result.maps), result.unfamiliar))
+            rows.append(
+                CaptionRow(name, marked, verdict, meaning, self.infos[name], bool(result.maps), result.unfamiliar)
+            )
         return rows
 
     @property
@@ -138,7 +141,9 @@ class PairView:
             return {}
         return {
             side: [
-                SentenceRow(text, lone, self.graph is not None and sentence_is_true(text, self.graph.view(side)) is False)
+                SentenceRow(
+                    text, lone, self.graph is not None and sentence_is_true(text, self.graph.view(side)) is False
+                )
                 for text, lone in zip(texts[side], alone, strict=True)
             ]
             for side, alone in zip(SIDES, without_counterpart(texts["before"], texts["after"]), strict=True)
@@ -155,7 +160,10 @@ class PairView:
 def _steps(tokens: Sequence[Token], words: Sequence[Word]) -> list[int | None]:
     starts = np.cumsum([0, *(len(word.text) + 1 for word in words)])
     ends = np.cumsum([len(token.gap + token.text) for token in tokens])
-    return [int(np.searchsorted(starts, end)) - 1 if words and token.text else None for token, end in zip(tokens, ends, strict=True)]
+    return [
+        int(np.searchsorted(starts, end)) - 1 if words and token.text else None
+        for token, end in zip(tokens, ends, strict=True)
+    ]
 
 
 def _map_data(name: str, result: Explanation, info: SystemInfo) -> dict[str, Any]:
@@ -168,11 +176,15 @@ def _map_data(name: str, result: Explanation, info: SystemInfo) -> dict[str, Any
 
     from_decoder = any(word.maps for word in result.words)
     return {
-        **{"title": system_title(name), "rows": rows, "cols": cols, "sparse": result.kept is not None},
+        "title": system_title(name),
+        "rows": rows,
+        "cols": cols,
+        "sparse": result.kept is not None,
         **{kind: on_cells(maps) for kind, maps in result.maps.items()},
         "cells": {side: index.tolist() for side, index in cells.items()},
         "words": [
-            {"text": w.text, "p": w.probability, "others": w.runners_up, "maps": w.maps and on_cells(w.maps)} for w in result.words
+            {"text": w.text, "p": w.probability, "others": w.runners_up, "maps": w.maps and on_cells(w.maps)}
+            for w in result.words
         ],
         "changeMeaning": "where the decoder looked, averaged over the caption's words."
         if from_decoder

@@ -27,7 +27,8 @@ def report_html(results: Results, views: Sequence[PairView]) -> str:
 def notebook_html(view: PairView) -> str:
     """In a frame, so that its styles and the notebook's leave each other alone."""
     page = html.escape(_document([view], overview=None, plotly=""))
-    return f'<iframe srcdoc="{page}" title="CORTEX" sandbox="allow-scripts" style="width:100%;height:720px;border:0"></iframe>'
+    style = "width: 100%; height: 720px; border: 0; background: white"
+    return f'<iframe srcdoc="{page}" title="CORTEX" sandbox="allow-scripts" style="{style}"></iframe>'
 
 
 def telling_pairs(results: Results) -> list[Pair]:
@@ -41,5 +42,8 @@ def telling_pairs(results: Results) -> list[Pair]:
 
 
 def _document(views: Sequence[PairView], **values: object) -> str:
-    assets = {"css": static_text("base.css", "viewer.css", "overview.css"), "script": static_text("viewer.js", "charts.js")}
+    assets = {
+        "css": static_text("base.css", "viewer.css", "overview.css"),
+        "script": static_text("viewer.js", "charts.js"),
+    }
     return environment().get_template("report.html").render(views=views, **assets, **values)

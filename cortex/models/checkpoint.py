@@ -101,7 +101,7 @@ def _assemble(
     options: RunOptions,
 ) -> TrainedSystem:
     parts = build_parts(config, folder, options)
-    running = {
+    running: dict[str, Any] = {
         "rte": parts.rte and parts.rte.label,
         "itda": model.config.itda,
         "needs_images": parts.backbone.reads_pixels,

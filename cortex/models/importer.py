@@ -102,7 +102,9 @@ def import_checkpoint(path: Path) -> Imported:
     state = _read_state(path)
     name = next((name for mark, name in MARKERS.items() if any(key.startswith(f"E.{mark}") for key in state)), None)
     if name is None:
-        raise CortexError(f"{path}: is not CORTEX, DIRL, SCORER or SMART. Its keys start: {', '.join(list(state)[:3])}.")
+        raise CortexError(
+            f"{path}: is not CORTEX, DIRL, SCORER or SMART. Its keys start: {', '.join(list(state)[:3])}."
+        )
     try:
         model = Captioner(_infer_config(name, state))
     except KeyError as error:
@@ -173,7 +175,8 @@ def _infer_config(name: str, state: Mapping[str, Tensor]) -> ModelConfig:
 
 
 def _rename(state: Mapping[str, Tensor], rules: tuple[tuple[str, str | None], ...]) -> tuple[dict[str, Tensor], int]:
-    converted, unused = {}, 0
+    converted: dict[str, Tensor] = {}
+    unused = 0
     for key, value in state.items():
         pattern, prefix = next((rule for rule in rules if re.match(rule[0], key)), ("", ""))
         if prefix is None:
@@ -184,7 +187,9 @@ def _rename(state: Mapping[str, Tensor], rules: tuple[tuple[str, str | None], ..
             key = key.replace(theirs, ours)
         stem, stacked, kind = key.rpartition("in_proj_")
         if stacked:
-            converted |= {f"{stem}{n}.{kind}": v for n, v in zip(("query", "key", "value"), value.chunk(3), strict=True)}
+            converted |= {
+                f"{stem}{n}.{kind}": v for n, v in zip(("query", "key", "value"), value.chunk(3), strict=True)
+            }
         else:
             converted[key] = value
     return converted, unused

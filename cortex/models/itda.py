@@ -102,7 +102,9 @@ class ReleaseItda(Itda):
 
         def targets(attention: Attention, for_before: Tensor, for_after: Tensor) -> Both:
             limit = self.score_limit
-            return attention.with_scores(before, for_before, limit)[0], attention.with_scores(after, for_after, limit)[0]
+            return attention.with_scores(before, for_before, limit)[0], attention.with_scores(after, for_after, limit)[
+                0
+            ]
 
         width = before.shape[-1]
         return {
@@ -112,6 +114,6 @@ class ReleaseItda(Itda):
 
 
 def _squared_distances(vectors: Both, grids: Both) -> Tensor:
-    """‖vector − cell‖², averaged over cells and pairs, summed over the two images."""
+    """‖vector - cell‖², averaged over cells and pairs, summed over the two images."""
     before, after = ((v[:, None] - grid).square().sum(-1).mean() for v, grid in zip(vectors, grids, strict=True))
     return before + after

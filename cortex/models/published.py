@@ -30,7 +30,11 @@ def fetch(folder: Path) -> tuple[Path, Path]:
 def _download(url: str, path: Path, sha256: str | None) -> None:
     digest = hashlib.sha256()
     try:
-        with atomic(path) as scratch, scratch.open("wb") as file, httpx.stream("GET", url, follow_redirects=True, timeout=60) as response:
+        with (
+            atomic(path) as scratch,
+            scratch.open("wb") as file,
+            httpx.stream("GET", url, follow_redirects=True, timeout=60) as response,
+        ):
             if not response.is_success:
                 raise CortexError(f"{url}: the server answered HTTP {response.status_code}.")
             size = int(response.headers.get("content-length", 0)) or None

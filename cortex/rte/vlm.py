@@ -50,7 +50,9 @@ class LocalVlm:
         transformers = require("transformers", "paper", "A vision-language model")
         self.name, self.device, self.dtype = name, device, torch.float32
         if device != "cpu":
-            self.dtype = torch.bfloat16 if device.startswith("cuda") and torch.cuda.is_bf16_supported() else torch.float16
+            self.dtype = (
+                torch.bfloat16 if device.startswith("cuda") and torch.cuda.is_bf16_supported() else torch.float16
+            )
         with hub_errors(name):
             self.processor = transformers.AutoProcessor.from_pretrained(name)
             self.model = transformers.AutoModelForImageTextToText.from_pretrained(name, dtype=self.dtype)
@@ -132,7 +134,9 @@ class VlmSource(SentenceSource):
         self.label = f"{vlm_label(vlm.name)}, with {f'the {prompt}' if prompt in PROMPTS else 'a custom'} prompt"
 
     def describe(self, views: Sequence[View]) -> list[Description]:
-        answers = per_view(self.id, views, lambda new: self.vlm.ask([[v.image] for v in new], self.prompt, self.max_tokens))
+        answers = per_view(
+            self.id, views, lambda new: self.vlm.ask([[v.image] for v in new], self.prompt, self.max_tokens)
+        )
         return [Description(split_sentences(answer)) for answer in answers]
 
 

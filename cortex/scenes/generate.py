@@ -59,7 +59,9 @@ def _coco_references(records: list[dict[str, Any]]) -> dict[str, Any]:
     flat = [(pair_id, caption) for pair_id, group in captions.items() for caption in group]
     return {
         "images": [{"id": pair_id} for pair_id in captions],
-        "annotations": [{"image_id": pair_id, "id": k, "caption": caption} for k, (pair_id, caption) in enumerate(flat)],
+        "annotations": [
+            {"image_id": pair_id, "id": k, "caption": caption} for k, (pair_id, caption) in enumerate(flat)
+        ],
     }
 
 

@@ -46,7 +46,7 @@ def _jitter(rng: np.random.Generator, camera: Vector) -> Vector:
 
 
 def _choose(rng: np.random.Generator, values: Sequence[str]) -> str:
-    return values[rng.integers(len(values))]
+    return values[int(rng.integers(len(values)))]
 
 
 def _new_object(rng: np.random.Generator) -> SceneObject:

@@ -10,9 +10,11 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from numba import njit
 
+from cortex.errors import require
 from cortex.scenes.graph import Vector
+
+njit = require("numba", "train", "Rendering").njit
 
 # Columns of the (objects, 13) table.
 X, Y, RADIUS, COS, SIN, SHAPE, METAL, RED, GREEN, BLUE, BEVEL, GLOSS, BOUNCE = range(13)

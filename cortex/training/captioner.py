@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 from random import Random
+from typing import Any
 
 import numpy as np
 import torch
@@ -75,7 +76,9 @@ class CaptionerTask(Task):
         pairs, captions = self.corpus.validation, []
         for start in range(0, len(pairs), 64):
             memory = self.model.encode(collate(self.corpus.percepts(pairs[start : start + 64]), self.device)).memory
-            captions += [" ".join(self.vocabulary.decode(row)) for row in self.model.decoder.greedy(memory).tokens.tolist()]
+            captions += [
+                " ".join(self.vocabulary.decode(row)) for row in self.model.decoder.greedy(memory).tokens.tolist()
+            ]
         references = [[" ".join(split_words(reference)) for reference in pair.references] for pair in pairs]
         scores = {"CIDEr": 100 * float(Cider(captions, references).scores().mean())}
         right: dict[str, list[bool]] = {}
@@ -101,9 +104,12 @@ class CaptionerTask(Task):
 
     def _model_config(self) -> ModelConfig:
         backbone, text = self.corpus.parts.backbone, self.corpus.parts.text
-        derived = {
-            **{"feature_channels": backbone.channels, "sparse": backbone.sparse},
-            **{"grid_rows": backbone.grid[0], "grid_cols": backbone.grid[1], "vocabulary_size": len(self.vocabulary)},
+        derived: dict[str, Any] = {
+            "feature_channels": backbone.channels,
+            "sparse": backbone.sparse,
+            "grid_rows": backbone.grid[0],
+            "grid_cols": backbone.grid[1],
+            "vocabulary_size": len(self.vocabulary),
             **({"text_channels": text.channels} if text else {}),
         }
         try:

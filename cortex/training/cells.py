@@ -22,6 +22,7 @@ from cortex.scenes.render import object_mask
 from cortex.training.loop import Task
 
 CROP = (12, 16)  # in cells
+MIRROR = np.array([-1, 1, 1, 1, 1, 1], np.float32)  # flips a target's x offset
 LabelledImage = tuple[str, Scene]  # an image's path and its truth
 
 
@@ -39,7 +40,9 @@ def attribute_indices(item: SceneObject) -> list[int]:
 def attribute_loss(logits: Tensor, truth: Tensor) -> Tensor:
     """(N, 15) and (N, 4) -> (N,)."""
     parts = logits.split(ATTRIBUTE_SIZES, -1)
-    losses = [F.cross_entropy(part, truth[:, k], reduction="none", label_smoothing=0.01) for k, part in enumerate(parts)]
+    losses = [
+        F.cross_entropy(part, truth[:, k], reduction="none", label_smoothing=0.01) for k, part in enumerate(parts)
+    ]
     return torch.stack(losses).sum(0)
 
 
@@ -127,10 +130,10 @@ def _crop(example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np.nd
     pixels = example.pixels[top * STRIDE : (top + CROP[0]) * STRIDE, left * STRIDE : (left + CROP[1]) * STRIDE]
     heat, owner = example.heat[window], example.owner[window]
     targets = example.objects[owner]
-    targets[..., :2] -= np.stack(np.indices(CROP)[::-1], -1) + np.array([left, top]) + 0.5
+    targets[..., :2] -= np.indices(CROP)[::-1].transpose(1, 2, 0) + np.array([left, top]) + 0.5
     targets[owner < 0] = -1
     if rng.random() < 0.35:
-        pixels, heat, targets = pixels[:, ::-1], heat[:, ::-1], targets[:, ::-1] * np.float32([-1, 1, 1, 1, 1, 1])
+        pixels, heat, targets = pixels[:, ::-1], heat[:, ::-1], targets[:, ::-1] * MIRROR
     if rng.random() < 0.15:
         file = io.BytesIO()
         Image.fromarray(pixels).save(file, "JPEG", quality=int(rng.integers(75, 96)), subsampling=int(rng.integers(3)))

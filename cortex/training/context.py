@@ -53,7 +53,9 @@ class ContextTask(Task):
             guesses = _choices(found.outputs[..., 3:]).numpy()
             for k, (_, scene) in enumerate(chunk):
                 rows = [[1, *attribute_indices(item), *scene.ground_position(item)] for item in scene.objects]
-                owners = match_objects(scene, found.centres[k].numpy(), found.outputs[k, :, 0].sigmoid().numpy(), guesses[k])
+                owners = match_objects(
+                    scene, found.centres[k].numpy(), found.outputs[k, :, 0].sigmoid().numpy(), guesses[k]
+                )
                 truth.append(np.array([*rows, [0] * 7], np.float32)[owners])
         return Candidates(*map(torch.cat, zip(*chunks, strict=True))), torch.from_numpy(np.stack(truth))
 
@@ -72,7 +74,10 @@ class ContextTask(Task):
         }
 
     def validate(self) -> dict[str, float]:
-        found, truth = Candidates(*(part.to(self.device) for part in self.held_out[0])), self.held_out[1].to(self.device)
+        found, truth = (
+            Candidates(*(part.to(self.device) for part in self.held_out[0])),
+            self.held_out[1].to(self.device),
+        )
         readings, present = self.net.context(found), truth[..., 0] == 1
         said = readings.objectness > 0
         right = said & present & (_choices(readings.attributes) == truth[..., 1:5]).all(-1)

@@ -125,7 +125,9 @@ class Corpus:
         for start in tqdm(range(0, len(paths), CHUNK), "Extracting", unit="image", unit_scale=CHUNK):
             views = [View(path, store=self.store) for path in paths[start : start + CHUNK]]
             texts = self.parts.read(views) if self.parts.rte else [((), None)] * len(views)
-            for view, reading, features, text in zip(views, backbone.read(views), backbone.encode(views), texts, strict=True):
+            for view, reading, features, text in zip(
+                views, backbone.read(views), backbone.encode(views), texts, strict=True
+            ):
                 path = str(view.source)
                 owners = match_objects(scenes[path], reading["centres"], reading["objectness"], reading["attributes"])
                 slots = described_slots(reading) if isinstance(self.parts.rte, Describer) else np.zeros(0, int)

@@ -94,7 +94,9 @@ def _test(folder: Path, test: Dataset, device: str | None) -> dict[str, Any]:
             captions[pair.id] = explanation.caption
             change += list(change_pointing(explanation, graph))
             static += list(static_pointing(explanation, "after", graph.after))
-    pointing = {name: np.mean(trials, 0).tolist() for name, trials in (("change", change), ("static", static)) if trials}
+    pointing = {
+        name: np.mean(trials, 0).tolist() for name, trials in (("change", change), ("static", static)) if trials
+    }
     return {"captions": captions, "pointing": pointing}
 
 
@@ -109,7 +111,9 @@ def _tables(outcomes: dict[str, list[dict[str, Any]]], test: Dataset) -> str:
         pooled = intervals({measure: np.sum([run[measure] for run in runs], 0) for measure in runs[0]})
         each = ", ".join(f"{from_sums('changes', run['changes'].sum(0)):.1f}" for run in runs)
         seeds = f"{len(runs)} ({each})" if len(runs) > 1 else "1"
-        scores.append([variant.label, seeds, *map(_interval, pooled.values()), f"{theirs[0]} / {theirs[3]}" if theirs else ""])
+        scores.append(
+            [variant.label, seeds, *map(_interval, pooled.values()), f"{theirs[0]} / {theirs[3]}" if theirs else ""]
+        )
         if variant.against:
             # The same seeds on both sides, so that the first batches and the pairs are shared.
             gaps = _difference(runs, statistics[variant.against][: len(runs)])
@@ -117,7 +121,10 @@ def _tables(outcomes: dict[str, list[dict[str, Any]]], test: Dataset) -> str:
             gap = f"{theirs[3] - base[3]:+.1f}" if theirs and base and theirs[3] and base[3] else ""
             differences.append([variant.label, variant.against, *(_interval(g, "+") for g in gaps.values()), gap])
         pointing = [run["pointing"] for run in outcomes[variant.label]]
-        shares = [100 * np.mean([run[kind] for run in pointing], 0) if kind in pointing[0] else None for kind in ("change", "static")]
+        shares = [
+            100 * np.mean([run[kind] for run in pointing], 0) if kind in pointing[0] else None
+            for kind in ("change", "static")
+        ]
         maps.append([variant.label, *("" if share is None else f"{share[0]:.1f} ({share[1]:.1f})" for share in shares)])
     return "\n\n".join(map(_markdown, (scores, differences, maps))) + "\n"
 
@@ -127,7 +134,10 @@ def _statistics(captions: dict[str, str], test: Dataset) -> dict[str, np.ndarray
     scores = Scores(captions, {pair.id: pair.references for pair in test.pairs}, use_java=False)
     right = np.array([judge(captions[pair.id], graph=test.graph(pair)).is_right for pair in test.pairs])
     changed = np.array([pair.change_type != NO_CHANGE for pair in test.pairs])
-    shares = {name: np.stack([right & mask, mask], 1).astype(float) for name, mask in (("changes", changed), ("same", ~changed))}
+    shares = {
+        name: np.stack([right & mask, mask], 1).astype(float)
+        for name, mask in (("changes", changed), ("same", ~changed))
+    }
     return shares | scores.compute(("BLEU-4", "CIDEr")).statistics
 
 

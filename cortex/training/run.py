@@ -15,6 +15,7 @@ from cortex.data.store import Store
 from cortex.errors import CortexError
 from cortex.models.devices import pick_device
 from cortex.models.parts import RunOptions, build_parts
+from cortex.scenes.graph import Scene
 from cortex.training.captioner import CaptionerTask
 from cortex.training.cells import CellTask, LabelledImage
 from cortex.training.config import TrainConfig
@@ -74,7 +75,7 @@ def _small_task(config: TrainConfig) -> Task:
 
 
 def _labelled(dataset: Dataset, split: str, limit: int | None) -> list[LabelledImage]:
-    images = {}
+    images: dict[str, Scene] = {}
     for pair in dataset.in_split(split)[:limit]:
         if (graph := dataset.graph(pair)) is None:
             raise CortexError(f"{dataset.root}: has no scene graphs. Make scenes with `cortex generate`.")

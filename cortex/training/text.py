@@ -44,7 +44,9 @@ def draw_sentence(random: Random) -> tuple[str, list[int]]:
     while random.random() < 0.2:
         words.insert(random.randrange(len(words) + 1), UNKNOWN)
     said += [None] * (len(SLOTS) - len(said))
-    return " ".join(words), [values.index(value) if value else len(values) for values, value in zip(SLOTS, said, strict=True)]
+    return " ".join(words), [
+        values.index(value) if value else len(values) for values, value in zip(SLOTS, said, strict=True)
+    ]
 
 
 class TextTask(Task):

@@ -30,7 +30,9 @@ def render(visit: Visit) -> Regions:
     start = (position or 0) // THUMBNAILS * THUMBNAILS
     view = pair_view(visit, pair)
     return {
-        "picker": visit.render("picker.html", total=len(pairs), position=position, shown=pairs[start : start + THUMBNAILS]),
+        "picker": visit.render(
+            "picker.html", total=len(pairs), position=position, shown=pairs[start : start + THUMBNAILS]
+        ),
         "viewer": visit.render("compare.html", view=view),
         "depth": depth.render(visit, view),
     }
@@ -49,7 +51,7 @@ def pair_view(visit: Visit, pair: Pair) -> PairView:
     if state.swapped:
         _swap(view)
     if state.uploads:
-        own = {side: workspace.view(uploaded(path)) for side, path in state.uploads.items()}
+        own = {str(side): workspace.view(uploaded(path)) for side, path in state.uploads.items()}
         view.case, view.pair, view.graph = Case(*(own.get(s, getattr(view.case, s)) for s in SIDES)), None, None
     systems, view.failures = visit.live()
     view.run(systems, workspace.explain)
@@ -66,7 +68,9 @@ def _swap(view: PairView) -> None:
     view.graph = view.graph.swapped() if view.graph else None
     if view.pair and view.pair.change_type != NO_CHANGE:
         told = view.graph and can_describe(view.graph) and reference_captions(view.graph, Random(0))
-        view.pair = view.pair._replace(references=tuple(told or ()), change_type=view.graph.change if view.graph else None)
+        view.pair = view.pair._replace(
+            references=tuple(told or ()), change_type=view.graph.change if view.graph else None
+        )
 
 
 def _position(visit: Visit, pairs: list[Pair]) -> int | None:
@@ -86,7 +90,9 @@ def step(visit: Visit, arguments: Arguments) -> None:
 
 def swap(visit: Visit, _: Arguments) -> None:
     state, other = visit.state, dict(zip(SIDES, reversed(SIDES), strict=True))
-    visit.change(**FRESH_PAIR | {"swapped": not state.swapped, "uploads": {other[s]: p for s, p in state.uploads.items()}})
+    visit.change(
+        **FRESH_PAIR | {"swapped": not state.swapped, "uploads": {other[s]: p for s, p in state.uploads.items()}}
+    )
 
 
 def use_images(visit: Visit, arguments: Arguments) -> None:
@@ -96,9 +102,14 @@ def use_images(visit: Visit, arguments: Arguments) -> None:
         raise CortexError(f"Choose one image or two, not {len(paths)}.")
     for path in paths:
         visit.workspace.view(uploaded(path)).checked()
-    sides = SIDES if len(paths) == 2 else [arguments.get("side") or ("after" if list(uploads) == ["before"] else "before")]
+    sides = (
+        SIDES if len(paths) == 2 else [arguments.get("side") or ("after" if list(uploads) == ["before"] else "before")]
+    )
     kept = uploads if arguments.get("side") or len(uploads) == 1 else {}
-    visit.change(page="compare", **FRESH_PAIR | {"swapped": visit.state.swapped, "uploads": {**kept, **dict(zip(sides, paths, strict=True))}})
+    visit.change(
+        page="compare",
+        **FRESH_PAIR | {"swapped": visit.state.swapped, "uploads": {**kept, **dict(zip(sides, paths, strict=True))}},
+    )
     if lacking := [side for side in SIDES if side not in visit.state.uploads]:
         visit.message = f"Now add the {lacking[0]} image: drop it, paste it, or use Replace."
 
@@ -108,9 +119,13 @@ def ask_vlm(visit: Visit, _: Arguments) -> None:
     name = next((name for name, slot in workspace.slots.items() if slot.spec.partition(":")[0] == "vlm"), None)
     if name is None:
         if workspace.policy.hosted:
-            raise CortexError('This server has no VLM. Run CORTEX yourself after pip install ".[paper]" to caption photos.')
+            raise CortexError(
+                'This server has no VLM. Run CORTEX yourself after pip install ".[paper]" to caption photos.'
+            )
         if not find_spec("transformers"):
-            raise CortexError('A VLM needs transformers. In the project\'s folder, run pip install ".[paper]" and restart.')
+            raise CortexError(
+                'A VLM needs transformers. In the project\'s folder, run pip install ".[paper]" and restart.'
+            )
         name = workspace.add_system("vlm", workspace.options)
     elif not workspace.policy.hosted:
         name = workspace.add_system(workspace.slots[name].spec, workspace.slots[name].options)  # retries a failure

@@ -25,12 +25,21 @@ def render(visit: Visit) -> Regions:
         table = study.table()
         offset = min(visit.state.offset, max(0, len(table) - 1) // ROWS * ROWS)
         rows = table[offset : offset + ROWS].to_dict("records")
-        choices = {"facets": FACETS, "verdicts": VERDICTS, "types": PAIR_TYPES, "notes": visit.notes.of(visit.state.dataset)}
+        choices = {
+            "facets": FACETS,
+            "verdicts": VERDICTS,
+            "types": PAIR_TYPES,
+            "notes": visit.notes.of(visit.state.dataset),
+        }
         regions |= {
             "scores": visit.render("scores.html", overview=overview, meteor=meteor),
             "charts": visit.render("charts.html", overview=overview),
-            "maps": visit.render("map_tests.html", study=study, jobs=study.diagnoses(), tests=MAP_TESTS, limit=DIAGNOSED),
-            "table": visit.render("table.html", overview=overview, rows=rows, total=len(table), offset=offset, page=ROWS, **choices),
+            "maps": visit.render(
+                "map_tests.html", study=study, jobs=study.diagnoses(), tests=MAP_TESTS, limit=DIAGNOSED
+            ),
+            "table": visit.render(
+                "table.html", overview=overview, rows=rows, total=len(table), offset=offset, page=ROWS, **choices
+            ),
             "takeaway": visit.render("takeaway.html", overview=overview),
         }
     return regions
@@ -62,10 +71,16 @@ def add_meteor(visit: Visit, _: Arguments) -> None:
     if not java.has_java():
         raise CortexError(f"METEOR {java.INSTALL}.")
     if overview := Study(visit).overview:
-        visit.workspace.jobs.start(("meteor", overview), "Computing METEOR", at_once(lambda: overview.add_metric("METEOR")))
+        visit.workspace.jobs.start(
+            ("meteor", overview), "Computing METEOR", at_once(lambda: overview.add_metric("METEOR"))
+        )
 
 
 COMMANDS: dict[str, Command] = {
-    **{"narrow": narrow, "select": select, "run": run_systems},
-    **{"cancel": cancel, "test_maps": test_maps, "meteor": add_meteor},
+    "narrow": narrow,
+    "select": select,
+    "run": run_systems,
+    "cancel": cancel,
+    "test_maps": test_maps,
+    "meteor": add_meteor,
 }

@@ -26,7 +26,9 @@ def toggle_system(visit: Visit, arguments: Arguments) -> None:
     if systems == [name]:
         raise CortexError("Keep at least one system.")
     systems = [other for other in systems if other != name] if name in systems else [*systems, str(name)]
-    visit.change(systems=systems, **{key: "" for key in ("group", "system", "verdict", "said", "cured", "sort", "sentence")})
+    visit.change(
+        systems=systems, **dict.fromkeys(("group", "system", "verdict", "said", "cured", "sort", "sentence"), "")
+    )
 
 
 def load_dataset(visit: Visit, arguments: Arguments) -> None:
@@ -61,6 +63,9 @@ def _typed(arguments: Arguments, key: str) -> str:
 
 
 COMMANDS: dict[str, Command] = {
-    **{"dataset": use_dataset, "system": toggle_system},
-    **{"load_dataset": load_dataset, "load_system": load_system, "predictions": load_predictions},
+    "dataset": use_dataset,
+    "system": toggle_system,
+    "load_dataset": load_dataset,
+    "load_system": load_system,
+    "predictions": load_predictions,
 }

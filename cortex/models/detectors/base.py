@@ -20,7 +20,7 @@ Both = tuple[Tensor, Tensor]  # before, after
 
 class Cells(NamedTuple):
     features: Tensor  # (B, N, channels)
-    index: Tensor  # (B, N): row * grid_cols + col
+    positions: Tensor  # (B, N): row * grid_cols + col
 
 
 class Detection(NamedTuple):
@@ -82,7 +82,7 @@ class CellProjection(nn.Module):
             self.rows = nn.Embedding(config.grid_rows, config.width // 2)
 
     def forward(self, cells: Cells) -> Tensor:
-        features, (rows, cols) = cells.features, places(cells.index, self.config)
+        features, (rows, cols) = cells.features, places(cells.positions, self.config)
         if self.config.coordinates:
             coordinates = torch.stack([2 * cols / self.config.grid_cols - 1, 2 * rows / self.config.grid_rows - 1], -1)
             features = torch.cat([features, coordinates.to(features.dtype)], -1)

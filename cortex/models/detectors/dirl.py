@@ -64,7 +64,7 @@ class Dirl(Detector):
             a, b = layer(a, b), layer(b, a)
         differences = grids[0] - a, grids[1] - b
         rows = torch.cat(self.on_one_grid(*differences), -1)
-        return Detection(grids, differences, rows, for_losses=(before.index, after.index))
+        return Detection(grids, differences, rows, for_losses=(before.positions, after.positions))
 
     def build_decoder(self) -> Decoder:
         norm = nn.LayerNorm(self.config.width) if self.config.normed_words else nn.Identity()

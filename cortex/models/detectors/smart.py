@@ -107,10 +107,12 @@ class Smart(Detector):
         p_before, p_after = (map_before * x_before).sum(1), (map_after * x_after).sum(1)
         rows = torch.stack([p_before, p_after, p_after - p_before], 1)
         cells = grids[0].shape[1]
-        return Detection(grids, compared, rows, (map_before[:, :cells, 0], map_after[:, -cells:, 0]), (a[:, 0], b[:, 0]))
+        return Detection(
+            grids, compared, rows, (map_before[:, :cells, 0], map_after[:, -cells:, 0]), (a[:, 0], b[:, 0])
+        )
 
     def embed(self, cells: Cells) -> Tensor:
-        return self.relations(self.dropout(self.project_norm(self.project(cells))), cells.index)
+        return self.relations(self.dropout(self.project_norm(self.project(cells))), cells.positions)
 
     def _locate(self, x: Tensor, delta: Tensor) -> Tensor:
         """(B, N, 1): how much each cell of x belongs to the change."""

@@ -11,4 +11,4 @@ no_change_share: 0.2
 swap_twin: 0.25
 reverse: 0.35
 select_by: right
-schedule: {steps: 2000, batch: 64, rate: 4.0e-3, warmup: 100, weight_decay: 0.05, clip: 1, validate_every: 1000}
+schedule: {steps: 8000, batch: 64, rate: 4.0e-3, warmup: 100, weight_decay: 0.05, clip: 1, validate_every: 1000}

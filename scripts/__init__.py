@@ -1,0 +1,1 @@
+"""Set-up, packaging and checks that run outside the tests."""

@@ -1,0 +1,82 @@
+"""The docs' commands run, and its links lead somewhere."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import ROOT
+
+from cortex.cli import COMMANDS, build_parser
+
+DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(doc, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", doc.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def commands(doc, language):
+    lines = "".join(blocks(doc, language)).replace("\\\n", " ").splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("cortex ")]
+
+
+@pytest.mark.parametrize("doc", DOCS, ids=lambda doc: doc.name)
+def test_a_pages_commands_and_links(doc, cli, tmp_path, monkeypatch):
+    """`bash` and `python` blocks run as they stand. `sh` blocks need downloads or a server, so they are only parsed."""
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    for arguments in commands(doc, "bash"):
+        result = cli(*arguments)
+        assert result.status == 0, result.err
+    for arguments in commands(doc, "sh"):
+        build_parser().parse_args(arguments)
+    for code in blocks(doc, "python"):
+        exec(code, {})
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", doc.read_text()):
+        assert (doc.parent / target).exists(), target
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_has_help_with_an_example_that_parses(command, cli):
+    example = cli(command, "--help").out.split("example:")[1].split(" > ")[0]
+    assert shlex.split(example)[:2] == ["cortex", command]
+    build_parser().parse_args(shlex.split(example)[1:])
+
+
+def test_help_imports_nothing_heavy():
+    code = (
+        "import sys, cortex.cli as c; c.build_parser(); print({'torch', 'numpy', 'gradio', 'PIL'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT).strip() == "set()"
+
+
+def test_doctor_reports_what_is_there(cli):
+    report = cli("doctor").out
+    assert all(
+        word in report for word in ("Device", "Java", "Extra paper", str(Path(os.environ["CORTEX_HOME"]) / "cache"))
+    )
+
+
+def test_the_docs_fourth_detector_is_one_new_file(tmp_path, monkeypatch):
+    from cortex.models import detectors
+    from cortex.training.config import load_config
+    from cortex.training.run import train
+
+    (source,) = blocks(ROOT / "docs/architecture.md", "py")
+    (tmp_path / "subtract.py").write_text(source)
+    monkeypatch.setattr(detectors, "__path__", [*detectors.__path__, str(tmp_path)])
+    from cortex.scenes.generate import Recipe, generate
+
+    generate(tmp_path / "scenes", 4, Recipe(0, 240, 4), val=1)
+    settings = {f"{part}.path": str(ROOT / "checkpoints" / part) for part in ("backbone", "text")}
+    settings |= {"dataset": str(tmp_path / "scenes"), "out": str(tmp_path / "out"), "schedule.steps": 2}
+    train(
+        load_config(
+            "bundled/_captioner", settings | {"model.detector": "subtract", "model.rte": True, "model.itda": "paper"}
+        )
+    )
+    assert '"detector": "subtract"' in (tmp_path / "out/config.json").read_text()

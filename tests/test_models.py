@@ -1,0 +1,102 @@
+from dataclasses import replace
+
+import pytest
+import torch
+
+from cortex.models.attention import Attention
+from cortex.models.captioner import Captioner, Inputs
+from cortex.models.config import ModelConfig
+from cortex.models.detectors.base import Cells, Detection
+from cortex.models.itda import PaperItda, Text
+from cortex.models.vocabulary import PAD, UNK
+
+SMALL = ModelConfig(
+    feature_channels=6,
+    text_channels=5,
+    grid_rows=4,
+    grid_cols=4,
+    width=16,
+    heads=2,
+    word_width=8,
+    feed_forward=16,
+    dropout=0,
+    vocabulary_size=20,
+    max_length=9,
+)
+
+
+def text(counts):
+    return Text(torch.randn(len(counts), 3, 5), torch.arange(3) < torch.tensor(counts)[:, None])
+
+
+def inputs(sparse=False):
+    torch.manual_seed(0)
+    cells = [
+        Cells(
+            torch.randn(2, 7 if sparse else 16, 6),
+            (torch.randperm(16)[:7] if sparse else torch.arange(16)).expand(2, -1),
+        )
+        for _ in "ab"
+    ]
+    return Inputs(*cells, (text([3, 1]), text([2, 0])))
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("detector", ["dirl", "scorer", "smart"])
+def test_cached_decoding_equals_rerunning_every_position(detector, sparse):
+    given = inputs(sparse)
+    model = Captioner(replace(SMALL, detector=detector, sparse=sparse, rte=True, itda="paper")).eval()
+    model.decoder.logit.bias.data[:4] = -50
+    with torch.no_grad():
+        memory = model.encode(given).memory
+        generated = model.decoder.greedy(memory)
+        logits = model.decoder(generated.tokens, memory)[0][:, :-1]
+    logits[..., UNK] = -torch.inf
+    assert (generated.tokens != PAD).all()
+    torch.testing.assert_close(generated.log_probabilities, logits.log_softmax(-1), atol=1e-4, rtol=1e-4)
+
+
+def test_attentions_three_routes_agree():
+    attention, x, y = Attention(16, 2, output=True), torch.randn(2, 2, 16), torch.randn(2, 9, 16)
+    plain, scores = attention.train().with_scores(x, y)
+    torch.testing.assert_close(attention(x, y), plain)
+    torch.testing.assert_close(attention.eval()(x, y), plain)
+    torch.testing.assert_close(attention.with_scores(x, y), (plain, scores))
+
+
+def test_itda_follows_the_papers_equations():
+    itda = PaperItda(replace(SMALL, heads=1))
+    for layer in (itda.attention.query, itda.attention.key, itda.attention.value):
+        layer.weight.data, layer.bias.data = torch.eye(16), torch.zeros(16)
+    f_bef, f_aft, t_bef, t_aft = torch.randn(5, 16), torch.randn(5, 16), torch.randn(2, 16), torch.randn(3, 16)
+
+    def attn(q, f):
+        return (q @ f.T / 4).softmax(-1) @ f
+
+    def distance(vector, grid):
+        return (vector - grid).square().sum(-1).mean()
+
+    detection = Detection((f_bef[None], f_aft[None]), None, None)
+    alignment = itda(detection, *(Text(t[None], torch.ones(1, len(t), dtype=torch.bool)) for t in (t_bef, t_aft)))
+    s_bef, s_aft, d_bef, d_aft = (
+        attn(t, f).mean(0) for t, f in ((t_bef, f_bef), (t_aft, f_aft), (t_aft, f_bef), (t_bef, f_aft))
+    )
+    torch.testing.assert_close(
+        torch.cat([*alignment.static, *alignment.dynamic]), torch.stack([s_bef, s_aft, d_bef, d_aft])
+    )
+    losses = itda.losses(detection, alignment)
+    torch.testing.assert_close(
+        losses["static"], (distance(s_bef, attn(f_bef, f_bef)) + distance(s_aft, attn(f_aft, f_aft))) / 2
+    )
+    torch.testing.assert_close(
+        losses["dynamic"], (distance(d_bef, attn(f_aft, f_bef)) + distance(d_aft, attn(f_bef, f_aft))) / 2
+    )
+
+
+def test_padding_and_an_image_without_sentences_are_harmless():
+    given = inputs()
+    model = Captioner(replace(SMALL, rte=True, itda="paper")).eval()
+    noisy = tuple(Text(t.vectors + 9 * ~t.mask[..., None], t.mask) for t in given.text)
+    memory = model.encode(given).memory
+    assert memory.isfinite().all()
+    torch.testing.assert_close(model.encode(given._replace(text=noisy)).memory, memory)

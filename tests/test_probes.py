@@ -1,0 +1,65 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cortex.analysis.faithfulness import pointing
+from cortex.data.store import Store
+from cortex.data.views import Case
+from cortex.models.loading import load_system
+from cortex.probes import Diagnosis, covered, sentence_influence
+from cortex.runs import Run
+
+
+def test_pointing_counts_chance_over_the_kept_cells_only():
+    grid, kept = np.zeros((20, 30)), np.zeros((20, 30), bool)
+    grid[5, 10], kept[5, [10, 20, 25, 29]] = 1, True
+    assert pointing(grid, kept, [(168, 127)]) == (1, 0.25)
+    assert pointing(grid, kept, [(168, 129)]).value == 0
+    assert pointing(grid, None, [(168, 88)]).chance == pytest.approx(21 / 600)
+
+
+def test_influence_is_the_effect_of_really_leaving_the_sentence_out(pair):
+    system, case = load_system("cortex"), Case.of(pair)
+    result = system.explain([case])[0]
+    influences = sentence_influence(system, case, result.caption)
+    sentences = {side: list(texts) for side, texts in result.sentences.items()}
+    sentences[influences[0].side].remove(influences[0].sentence)
+    whole, without = system.log_probabilities(
+        system.parts.perceive([case, replace(case, sentences=tuple(sentences.values()))]), result.caption
+    )
+    assert influences[0].change == pytest.approx(without - whole, abs=1e-4)
+    assert [abs(i.change) for i in influences] == sorted((abs(i.change) for i in influences), reverse=True)
+    assert whole == pytest.approx(sum(np.log(word.probability) for word in result.words), abs=0.05)
+
+
+def test_a_typed_phrase_looks_at_its_object(examples, pair):
+    scene = examples.graph(pair).before
+    (ball,) = scene.matching({"color": "purple", "shape": "sphere"})
+    result = load_system("cortex").explain([replace(Case.of(pair), sentences=(["purple ball"], []))])[0]
+    assert pointing(result.maps["static"]["before"][0], None, [scene.pixel(ball)]).value == 1
+
+
+def test_covering_an_object_makes_it_disappear(examples, pair):
+    view, scene = Case.of(pair).before, examples.graph(pair).before
+    x, y = scene.pixel(min(scene.objects, key=lambda item: -scene.pixel(item)[1]))
+    hidden = covered(view, ((x - 34) / 480, (y - 36) / 320, (x + 34) / 480, (y + 36) / 320))
+    result = load_system("cortex").explain([Case(view, hidden)])[0]
+    assert len(result.sentences["after"]) == len(result.sentences["before"]) - 1
+
+
+def test_the_bundled_maps_beat_chance(examples):
+    diagnosis = Diagnosis()
+    assert sum(diagnosis.run(load_system("cortex"), examples, examples.pairs[:30], None)) == 30
+    means = diagnosis.means()
+    assert list(means) == ["change", "static", "deletion"]
+    assert all(mean.value > 2 * mean.chance > 0 for mean, _ in means.values())
+
+
+def test_a_stopped_run_carries_on_from_the_cache(examples, tmp_path, monkeypatch):
+    system, store, asked = load_system("dirl"), Store(tmp_path), []
+    next(Run("dirl", system, examples.pairs[:20], store).batches())
+    caption = system.caption
+    monkeypatch.setattr(system, "caption", lambda cases: asked.extend(cases) or caption(cases))
+    run = Run("dirl", system, examples.pairs[:20], store)
+    assert sum(run.batches()) == len(run.result.captions) == 20 and len(asked) == 12

@@ -1,0 +1,123 @@
+import json
+
+import pytest
+from conftest import write
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cortex import CortexError
+from cortex.data import text
+from cortex.data.ids import IdIndex, canonical
+from cortex.data.predictions import read_all_predictions, read_predictions
+
+ENTRIES = [("12", "the café, at last"), ("13", "no change")]
+RECORDS = [{"image_id": int(i), "caption": caption} for i, caption in ENTRIES]
+CSV = 'image_id,caption\n12,"the café, at last"\n13,no change\n'
+FILES = {
+    "coco.json": json.dumps(RECORDS),
+    "wrapped.json": json.dumps({"annotations": RECORDS}),
+    "object.json": json.dumps(dict(ENTRIES)),
+    "lists.json": json.dumps({i: [caption] for i, caption in ENTRIES}),
+    "tokens.json": json.dumps({i: caption.split() for i, caption in ENTRIES}),
+    "lines.jsonl": "\r\n\r\n".join(map(json.dumps, RECORDS)),
+    "marked.json": json.dumps(RECORDS, ensure_ascii=False).encode("utf-8-sig"),
+    "powershell.json": json.dumps(RECORDS, ensure_ascii=False).encode("utf-16"),
+    "plain.csv": CSV,
+    "windows.csv": CSV.replace("\n", "\r\n").encode("cp1252"),
+    "unmarked.csv": CSV.encode("utf-16-le"),
+    "excel.csv": "sep=;\nMy results;;\n;;\n Image ID ;CAPTION;\n12;the café, at last;\n;;\n13;no change;\n",
+    "unicode.txt": "id\tprediction\r\n12\tthe café, at last\r\n13\tno change".encode("utf-16"),
+    "blocks.txt": "img_id: 12 \ncandidates: ['the', 'café,', 'at', 'last'] \nreferences: ['x'] \n\n"
+    "img_id: 13 \ncandidates: ['no', 'change'] \nreferences: ['y'] \n",
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_shape_of_prediction_file_reads_alike(name, tmp_path):
+    assert read_predictions(write(tmp_path / name, FILES[name])).entries == ENTRIES
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.json", "[]", "empty list"),
+        ("a.json", " \n", "is empty"),
+        ("a.json", "\n<!DOCTYPE html><html>", "web page"),
+        ("a.json", '[{"image_id": 1,\n  "caption": "x"}§]', "line 2, column 18"),
+        ("a.json", "[" * 100_000, "nested"),
+        ("a.json", "[" * 40 + "]" * 40, "nested"),
+        ("a.json", '[{"image_id": 1, "caption": null}]', "record 1 has no caption"),
+        ("a.json", '[{"image_id": 1, "caption": 7}]', "record 1 is not text"),
+        ("a.json", '["a", "b"]', "expected records"),
+        ("a.csv", "12,a caption\n", "no header"),
+        ("a.csv", "id,caption\n12,red, blue\n", "line 2 has 3 cells"),
+        ("a.csv", 'id,caption\n12,"open\n13,next\n', "line 2 is never closed"),
+        ("a.xlsx", b"PK\x03\x04....", "workbook"),
+        ("a.txt", "img_id: 1\ncandidates: __import__('os')", "line 2"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_cause(name, content, message, tmp_path):
+    with pytest.raises(CortexError, match=f"{name}: .*{message}"):
+        read_predictions(write(tmp_path / name, content))
+
+
+def test_a_file_past_the_size_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "big.json").open("wb") as file:
+        file.truncate(text.MAX_BYTES + 1)
+    with pytest.raises(CortexError, match="the limit is 256 MB"):
+        read_predictions(tmp_path / "big.json")
+
+
+@given(
+    st.binary(max_size=80) | st.text('[]{}":,;\n\t id caption12', max_size=60).map(str.encode),
+    st.sampled_from(["json", "csv", "txt"]),
+)
+def test_any_bytes_give_captions_or_a_clear_error(tmp_path_factory, content, suffix):
+    path = write(tmp_path_factory.getbasetemp() / f"fuzz.{suffix}", content)
+    try:
+        assert all(isinstance(part, str) for entry in read_predictions(path).entries for part in entry)
+    except CortexError as error:
+        assert path.name in str(error)
+
+
+@given(st.lists(st.text("=+-@'\",;\n aé1", min_size=1).map(str.strip).filter(bool), min_size=1))
+def test_text_survives_a_spreadsheet_and_never_starts_a_formula(captions):
+    written = text.format_csv([["id", "caption"], *([f"p{n}", caption] for n, caption in enumerate(captions))])
+    rows = text.parse_table("x", written, {"id": ("id",), "caption": ("caption",)}, ("id", "caption"))
+    assert [row["caption"] for row in rows] == captions
+    assert not any(text.to_cell(caption).startswith(tuple("=+-@")) for caption in captions)
+
+
+@given(st.integers(0, 99_999))
+def test_spellings_meet_and_twins_stay_apart(n):
+    index = IdIndex([f"{n:06d}.png", f"{n:06d}.png_n"])
+    plain = (
+        n,
+        float(n),
+        f"{n:06d}",
+        f"{n}.PNG",
+        f"CLEVR_default_{n:06d}.png",
+        f"sc_images\\CLEVR_semantic_{n:06d}.png",
+    )
+    twins = (f"{n}_n", f"{n:06d}_n.png", f"CLEVR_nonsemantic_{n:06d}.png", f"CLEVR_default_{n:06d}.png_n")
+    assert {index.find(spelling) for spelling in plain} == {f"{n:06d}.png"}
+    assert {index.find(spelling) for spelling in twins} == {f"{n:06d}.png_n"}
+    assert IdIndex([f"{n}.png"]).find(twins[0]) is None
+
+
+def test_an_id_that_could_mean_two_pairs_means_neither():
+    assert IdIndex(["a.png", "a.jpg"]).find("a") is None
+    assert canonical("test_000012.png") != canonical("val_000012.png")
+
+
+def test_coverage_unmatched_ids_and_duplicates_are_reported(examples, tmp_path):
+    path = write(tmp_path / "mine.json", '{"0": "first", "000000.png": "second", "1_n": "x", "1_n": "y", "999": "z"}')
+    matched = read_predictions(path).match(examples)
+    assert matched.captions == {"000000.png": "first", "000001.png_n": "x"}
+    report = "\n".join(matched.report(examples))
+    assert all(part in report for part in ("covers 2 of 120", "1 unmatched ids are ignored: 999", "2 duplicate ids"))
+
+
+def test_files_with_one_stem_keep_apart(tmp_path):
+    paths = [write(tmp_path / folder / "results.json", RECORDS) for folder in "ab"]
+    assert [file.name for file in read_all_predictions(paths)] == ["a/results", "b/results"]
