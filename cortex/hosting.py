@@ -13,7 +13,7 @@ from typing import Any
 from cortex.data.contents import Contents
 from cortex.errors import CortexError
 from cortex.files import bundled, bundled_systems, write_json, write_text
-from cortex.models.hub import hub_errors
+from cortex.models.hub import HUB_ID, hub_errors
 
 SPACE_FILES = ("app.py", "cortex.yaml", "requirements.txt", "packages.txt", "README.md", "LICENSE")
 LEFT_OUT = shutil.ignore_patterns("__pycache__", "bundled", ".*", "logs", "training-state.safetensors")
@@ -28,7 +28,7 @@ class Upload:
     hardware: str | None = None
 
     def send(self, assemble: Callable[[Path], None]) -> str:
-        if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", self.repository):
+        if not re.fullmatch(HUB_ID, self.repository):
             raise CortexError(f"{self.repository}: expected USER/NAME.")
         with tempfile.TemporaryDirectory() as scratch:
             assemble(folder := Path(scratch))

@@ -270,6 +270,17 @@ def test_free_text_without_images_says_what_each_view_lacks(visit, tmp_path):
             expect(page.locator("#cortex-page")).to_contain_text(text)
 
 
+def test_a_dataset_opens_from_the_page(page, pair, tmp_path):
+    for side in ("before", "after"):
+        write(tmp_path / "mine" / side / "one.png", Path(getattr(pair, side)).read_bytes())
+    page.click("#page-sources")
+    page.fill("#dataset-path", str(tmp_path / "mine"))
+    page.click("#load-dataset")
+    expect(page.locator("[data-region=loaded]")).to_contain_text("1 pairs lack captions: one.png")
+    page.click("#page-compare")
+    expect_pair(page, pair._replace(id="one.png"))
+
+
 def test_every_page_fits_a_phone_and_answers_to_touch(visit, url):
     page = visit(url, viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True)
     page.locator(".sentences.after .sentence").last.tap()

@@ -71,7 +71,7 @@ def test_trust_needs_a_login(cli):
 
 def test_a_visitor_cannot_name_paths_models_or_urls(url, pair, tmp_path):
     visitor, secret = Visitor(url), write(tmp_path / "secret.json", {"0": "a private caption"})
-    assert "only its owner" in visitor.send("load_dataset", path=str(bundled("examples")))["error"]
+    assert "only its owner" in visitor.send("load_dataset", location=str(bundled("examples")))["error"]
     assert "only its owner" in visitor.send("load_system", spec=str(bundled("checkpoints") / "dirl"))["error"]
     assert "has no VLM" in visitor.send("ask_vlm")["error"]
     for command, path in (("images", pair.before), ("predictions", secret), ("import_notes", secret)):

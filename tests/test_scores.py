@@ -41,6 +41,7 @@ def guesses(examples, accuracy):
 @pytest.fixture
 def no_java(monkeypatch):
     monkeypatch.setenv("PATH", "")
+    monkeypatch.setattr(java_tools.Meteor, "_process", None)
 
 
 def test_corpus_pairs_and_slices_equal_pycocoevalcap(examples, references):

@@ -22,6 +22,15 @@ from cortex.training.run import train
 CAPTIONS = ["a red door opened", "the lamp is gone", "nothing is new", "two birds came"]
 
 
+@pytest.fixture(autouse=True)
+def fresh_accelerate():
+    """Accelerate keeps one precision for a whole process."""
+    from accelerate.state import AcceleratorState
+
+    yield
+    AcceleratorState._reset_state(True)
+
+
 @pytest.fixture
 def config(examples, tmp_path):
     """Four pairs with free captions, for training and again for validation."""

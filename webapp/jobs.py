@@ -71,7 +71,7 @@ class Jobs:
     def start(self, key: Hashable, label: str, work: Work, total: int = 0, owner: str = "") -> Job:
         """The job under `key`, started anew if there is none, or it failed or was cancelled."""
         with self._lock:
-            if (job := self._jobs.get(key)) and (job.running or job.result is not None):
+            if (job := self._jobs.get(key)) and not (job.cancelled or job.error):
                 return job
             if sum(job.running for job in self._jobs.values()) >= MAX_RUNNING:
                 raise CortexError("The server is busy with other runs. Try again in a minute.")

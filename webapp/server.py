@@ -66,7 +66,11 @@ def build(workspace: Workspace) -> gr.Blocks:
         # Gradio warns of "<script" in a value; this one is JSON, which may spell the bracket out.
         return json.dumps(respond(workspace, event._data)).replace("<script", "\\u003cscript")
 
-    settings = f"const SETTINGS = {json.dumps({'plotly': PLOTLY.as_posix(), 'maxUploadMb': MAX_UPLOAD_MB})};"
+    # The script adds the styles itself, because Gradio's own CSS handling breaks selectors with commas in brackets.
+    css = "\n".join([static_text("base.css", "viewer.css", "overview.css"), _static("app.css")])
+    settings = (
+        f"const SETTINGS = {json.dumps({'css': css, 'plotly': PLOTLY.as_posix(), 'maxUploadMb': MAX_UPLOAD_MB})};"
+    )
     script = "\n".join([settings, static_text("viewer.js", "charts.js"), _static("app.js")])
     with gr.Blocks(title="CORTEX", analytics_enabled=False, fill_width=True, delete_cache=(600, KEEP_SECONDS)) as app:
         page = gr.HTML("", html_template=SHELL, js_on_load=script, apply_default_css=False, elem_id="cortex")
@@ -107,7 +111,6 @@ def serve(contents: Contents, serving: Serving | None = None, options: RunOption
             server_port=serving.port,
             share=serving.public_link,
             auth=(user, password) if serving.login else None,
-            css="\n".join([static_text("base.css", "viewer.css", "overview.css"), _static("app.css")]),
             allowed_paths=[str(PLOTLY)],
             max_file_size=f"{MAX_UPLOAD_MB}mb",
             footer_links=["api"],

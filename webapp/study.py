@@ -30,6 +30,7 @@ class Study:
         self.systems, self.unready = visit.live()
         self.scope = (visit.dataset, visit.state.split)
         self.pending: list[Job] = []  # unfinished or failed
+        self.running = False
         self.unrun: list[str] = []
         self.reports: list[str] = []
         self.overview = self._overview()
@@ -59,7 +60,7 @@ class Study:
                     return diagnosis
 
                 self.jobs.start(key, f"Testing the maps of {system_title(name)}", work, len(pairs), visit.owner)
-            if (job := self.jobs.get(key)) and not (job.cancelled and not job.running):
+            if (job := self.jobs.get(key)) and not job.cancelled:
                 visit.waiting |= job.running
                 jobs[name] = job
         return jobs
@@ -84,7 +85,7 @@ class Study:
         visit = self.visit
         found = [self._captions(name) for name in visit.state.systems if name not in self.unready]
         ready = [captions for captions in found if captions and captions.captions]
-        if not ready or self.unrun or any(job.running for job in self.pending):
+        if not ready or self.unrun or self.running:
             return None
         dataset, pairs, key = visit.dataset, visit.pairs, ("overview", *self.scope, *ready)
         build = at_once(lambda: Overview(Results(dataset, pairs, ready)))
@@ -102,7 +103,7 @@ class Study:
         job = self.jobs.get(("run", name, system.id, *self.scope))
         if job is None and system.info.size == "bundled" and len(self.visit.pairs) <= RUN_UNASKED:
             job = self._start_run(name, system)
-        if job is None or (job.cancelled and not job.running):
+        if job is None or job.cancelled:
             self.unrun.append(name)
             return None
         if (run := self._result(job)) is None:
@@ -128,11 +129,13 @@ class Study:
             raise CortexError(f"On a shared server only bundled systems run over a whole split. Deselect {name}.")
 
     def _result(self, job: Job) -> Any:
-        job.ended.wait(0 if self.pending else PATIENCE)
-        if job.result is None:
+        ended = job.ended.wait(0 if self.pending else PATIENCE)
+        result = job.result if ended else None
+        if result is None:
             self.pending.append(job)
-            self.visit.waiting |= job.running
-        return job.result
+            self.running |= not ended
+            self.visit.waiting |= not ended
+        return result
 
 
 def selected_pairs(visit: Visit) -> list[Pair]:

@@ -20,7 +20,7 @@ from cortex.errors import CortexError
 from cortex.explanation import Explanation, System
 from cortex.export.html import image_uri
 from cortex.files import DEFAULT_SYSTEMS, bundled_systems, data_dir
-from cortex.models.loading import AUTHORS_PROTOCOL, load_system, system_names
+from cortex.models.loading import AUTHORS_PROTOCOL, kind_of, load_system, system_names
 from cortex.models.parts import RunOptions
 from webapp.jobs import Job, Jobs, at_once
 
@@ -76,8 +76,8 @@ class Workspace:
         self.default_systems = [*named, *self.files][:8] or list(DEFAULT_SYSTEMS)
 
         self._large_model = threading.Lock()
-        self.view = lru_cache(maxsize=48)(self._view)
-        self.explain: Callable[..., Explanation] = lru_cache(maxsize=128)(self._explain)
+        self.view = lru_cache(maxsize=32)(self._view)
+        self.explain: Callable[..., Explanation] = lru_cache(maxsize=48)(self._explain)
         self.thumbnail = lru_cache(maxsize=1024)(self._thumbnail)
         self.uploaded_file = lru_cache(maxsize=16)(read_predictions)
         self.match = lru_cache(maxsize=32)(self._match)
@@ -90,6 +90,7 @@ class Workspace:
 
     def add_system(self, spec: str, options: RunOptions) -> str:
         """Starts loading, and returns the system's name at once."""
+        kind_of(spec)  # a mistyped name is refused here, and never becomes a system
         for name, slot in self.slots.items():
             if (slot.spec, slot.options) == (spec, options) and not (slot.job and slot.job.error):
                 return name

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 
 from cortex.errors import CortexError
 
+HUB_ID = r"\w[\w.-]*/\w[\w.-]*"
+
 
 @contextmanager
 def hub_errors(model: str, action: str = "loaded") -> Iterator[None]:

@@ -14,7 +14,7 @@ from cortex.explanation import System
 from cortex.files import bundled, bundled_systems
 from cortex.models.checkpoint import load_authors_file, load_folder
 from cortex.models.devices import pick_device
-from cortex.models.hub import hub_errors
+from cortex.models.hub import HUB_ID, hub_errors
 from cortex.models.parts import RunOptions, load_vlm
 from cortex.models.vlm_baseline import VlmBaseline
 from cortex.models.weights import WEIGHTS
@@ -54,25 +54,35 @@ def _short_name(spec: str) -> str:
     return (path.stem if path.is_file() else path.absolute().name) + spec[len(stem) :]
 
 
-@cache
-def _load(spec: str, options: RunOptions, _modified: int) -> System:
+def kind_of(spec: str) -> str:
+    """What a spec names, without loading it: "bundled", "vlm", "folder", "file" or "hub"."""
+    spec = spec.removesuffix(AUTHORS_PROTOCOL)
     path = Path(spec).expanduser()
     if spec.lower() in bundled_systems():
-        return load_folder(bundled("checkpoints") / spec.lower(), options)
-    if spec == "vlm" or spec.startswith("vlm:"):
-        device = pick_device(options.device)
-        return VlmBaseline(load_vlm(spec[4:] or default_vlm(device), device))
-    if path.is_dir():
-        return load_folder(path, options)
-    if path.is_file():
-        return load_authors_file(path, Path(options.vocab) if options.vocab else None, options)
-    if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", spec) and path.suffix not in (".pt", ".pth") and not path.parent.exists():
-        from huggingface_hub import snapshot_download
-
-        with hub_errors(spec, "found as a folder or on the Hugging Face Hub"):
-            folder = snapshot_download(spec, allow_patterns=["*config.json", "*model.safetensors"])
-        return load_folder(Path(folder), options)
+        return "bundled"
+    if spec.partition(":")[0] == "vlm":
+        return "vlm"
+    if path.exists():
+        return "folder" if path.is_dir() else "file"
+    if re.fullmatch(HUB_ID, spec) and path.suffix not in (".pt", ".pth") and not path.parent.exists():
+        return "hub"
     raise CortexError(
         f"{spec}: no such system. Use one of {', '.join(bundled_systems())}, vlm, a checkpoint's folder or file, "
         "or a Hugging Face Hub id."
     )
+
+
+@cache
+def _load(spec: str, options: RunOptions, _modified: int) -> System:
+    kind, path = kind_of(spec), Path(spec).expanduser()
+    if kind == "vlm":
+        device = pick_device(options.device)
+        return VlmBaseline(load_vlm(spec.partition(":")[2] or default_vlm(device), device))
+    if kind == "file":
+        return load_authors_file(path, Path(options.vocab) if options.vocab else None, options)
+    if kind == "hub":
+        from huggingface_hub import snapshot_download
+
+        with hub_errors(spec, "found as a folder or on the Hugging Face Hub"):
+            path = Path(snapshot_download(spec, allow_patterns=["*config.json", "*model.safetensors"]))
+    return load_folder(bundled("checkpoints") / spec.lower() if kind == "bundled" else path, options)

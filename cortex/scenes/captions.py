@@ -10,6 +10,7 @@ from cortex.scenes.graph import NO_CHANGE, RELATIONS, PairGraph, Scene, SceneObj
 
 KEEP_ATTRIBUTE = 0.8
 ADD_RELATION = 0.3  # where the attributes alone would do
+SHORT_DESCRIPTION = 0.35
 CLEAR_MARGIN = 0.4  # a relation is only stated when it is plain to see
 
 Landmark = tuple[str, SceneObject]
@@ -29,8 +30,12 @@ def can_describe(pair: PairGraph) -> bool:
     scene, subject = pair.view(pair.subject_side), pair.subject
     if subject is None:
         return True
-    fitting = scene.matching(subject.attributes)
-    return len(fitting) == 1 or bool(_landmarks(scene, subject, fitting))
+    return not has_lookalike(pair) or bool(_landmarks(scene, subject, scene.matching(subject.attributes)))
+
+
+def has_lookalike(pair: PairGraph) -> bool:
+    """Whether another object has all four of the changed object's attributes."""
+    return pair.subject is not None and len(pair.view(pair.subject_side).matching(pair.subject.attributes)) > 1
 
 
 def write_caption(pair: PairGraph, random: Random) -> str:
@@ -60,14 +65,32 @@ def write_caption(pair: PairGraph, random: Random) -> str:
             return " ".join(caption)
 
 
+def plain_caption(pair: PairGraph, random: Random) -> str:
+    """A true caption in one fixed wording. A small model learns faster when synonyms are not also to be guessed."""
+    scene, subject = pair.view(pair.subject_side), pair.subject
+    if subject is None:
+        return "there is no change"
+    # A relation is stated exactly when it is needed. Lookalikes are rare, so shorter descriptions supply the practice.
+    short = _some_attributes(subject, random, keep=0.5) if random.random() < SHORT_DESCRIPTION else subject.attributes
+    for description in (short, subject.attributes):
+        fitting = scene.matching(description)
+        if (landmarks := _landmarks(scene, subject, fitting) if len(fitting) > 1 else []) or len(fitting) == 1:
+            break
+    words = ["the", *description.values(), *([] if "shape" in description else ["thing"])]
+    if landmarks:
+        relation, other = min(landmarks, key=lambda mark: (_distance(subject, mark[1]), -scene.margin(subject, *mark)))
+        words += [grammar.RELATION_PHRASES[relation][0], "the", *other.attributes.values()]
+    return " ".join([*words, grammar.CHANGE_PHRASES[pair.change][0], *filter(None, [pair.new_value])])
+
+
 def noun_phrase(description: Mapping[str, str], random: Random) -> str:
     words = [random.choice(grammar.synonyms(value)) for value in description.values()]
     return " ".join(["the", *words, *([] if "shape" in description else [random.choice(grammar.ANY_SHAPE)])])
 
 
-def _some_attributes(item: SceneObject, random: Random) -> dict[str, str]:
+def _some_attributes(item: SceneObject, random: Random, keep: float = KEEP_ATTRIBUTE) -> dict[str, str]:
     while True:
-        kept = {name: value for name, value in item.attributes.items() if random.random() < KEEP_ATTRIBUTE}
+        kept = {name: value for name, value in item.attributes.items() if random.random() < keep}
         if len(kept) >= 2:
             return kept
 

@@ -37,6 +37,7 @@ class TrainConfig:
     align_terms: tuple[Literal["static", "dynamic"], ...] = ("static", "dynamic")
     grounding: float = 0.0  # the weight of our grounding losses, which need scene graphs
     no_change_share: float | None = None  # of each batch; the dataset's own if not set
+    lookalike_share: float = 0.0  # of changed pairs, drawn from those whose object only a relation can pick out
     swap_twin: float = 0.0  # how often a scene's unchanged view stands in for its before view
     reverse: float = 0.0  # how often a pair runs backwards; needs scene graphs
     select_by: Literal["CIDEr", "right"] = "CIDEr"

@@ -17,7 +17,7 @@ from cortex.errors import CortexError
 from cortex.models.backbones import SceneBackbone
 from cortex.models.system import FrozenParts, Percept
 from cortex.rte.describer import Describer, described_slots
-from cortex.scenes.captions import can_describe, write_caption
+from cortex.scenes.captions import can_describe, has_lookalike, plain_caption
 from cortex.scenes.graph import NO_CHANGE, PairGraph, Scene
 from cortex.scenes.layout import MIN_PIXELS
 from cortex.training.config import TrainConfig
@@ -66,6 +66,7 @@ class Corpus:
             self._keep_in_memory(parts.backbone)
         else:
             extract(parts, self.train + self.validation, store)
+        self.lookalikes = [pair for pair in self.changed if self.graphs and has_lookalike(self.graphs[pair.id])]
 
     def without_text(self) -> Corpus:
         """The same images and features, for a baseline."""
@@ -83,6 +84,8 @@ class Corpus:
         group = self.train
         if config.no_change_share is not None and self.changed and self.unchanged:
             group = self.unchanged if random.random() < config.no_change_share else self.changed
+        if group is self.changed and self.lookalikes and random.random() < config.lookalike_share:
+            group = self.lookalikes
         pair = random.choice(group)
         twin = self.dataset.by_id.get(pair.id.removesuffix(TWIN) + TWIN)
         swap = random.random() < config.swap_twin and twin is not None and twin.references != ()
@@ -107,7 +110,7 @@ class Corpus:
             graph, paths = self.graphs[pair.id], (pair.before, pair.after)
         seen = self.seen[paths[0]], self.seen[paths[1]]
         percepts = seen[0].percept, seen[1].percept
-        return Sample(percepts, write_caption(graph, random), graph.change != NO_CHANGE, graph, seen)
+        return Sample(percepts, plain_caption(graph, random), graph.change != NO_CHANGE, graph, seen)
 
     def _usable(self, split: str) -> list[Pair]:
         on_pixels = self.parts.backbone.reads_pixels

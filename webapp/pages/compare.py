@@ -116,7 +116,9 @@ def use_images(visit: Visit, arguments: Arguments) -> None:
 
 def ask_vlm(visit: Visit, _: Arguments) -> None:
     workspace = visit.workspace
-    name = next((name for name, slot in workspace.slots.items() if slot.spec.partition(":")[0] == "vlm"), None)
+    name = next(
+        (name for name, slot in workspace.slots.items() if slot.spec.startswith("vlm:") or slot.spec == "vlm"), None
+    )
     if name is None:
         if workspace.policy.hosted:
             raise CortexError(

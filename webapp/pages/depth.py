@@ -25,7 +25,7 @@ PANELS = {
 
 def render(visit: Visit, view: PairView) -> str:
     panel = visit.state.panel
-    values: dict[str, Any] = {"panels": PANELS, "view": view, "again": None, "problem": ""}
+    values: dict[str, Any] = {"panels": PANELS, "view": view, "again": None, "selected": "", "problem": ""}
     try:
         if panel in PREPARE:
             values |= PREPARE[panel](visit, view)
@@ -54,7 +54,14 @@ def _edit(visit: Visit, view: PairView) -> dict[str, Any]:
         return {"texts": view.explanations[name].sentences, "from_labels": False}
     case = replace(view.case, sentences=(edits["before"], edits["after"]))
     from_labels = view.graph is not None and case == with_true_sentences(view.case, view.graph)
-    return {"texts": edits, "again": _again(visit, view, case, [name]), "from_labels": from_labels}
+    old = view.explanations[name].sentences or {}
+    new = (f"{side}:{n}" for side, texts in edits.items() for n, text in enumerate(texts) if text not in old[side])
+    return {
+        "texts": edits,
+        "again": _again(visit, view, case, [name]),
+        "from_labels": from_labels,
+        "selected": next(new, ""),
+    }
 
 
 def _influence(visit: Visit, view: PairView) -> dict[str, Any]:

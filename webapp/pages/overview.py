@@ -13,7 +13,7 @@ from webapp.state import FRESH_PAIR, NO_FILTER
 from webapp.study import DIAGNOSED, Study
 from webapp.visit import Arguments, Command, Regions, Visit
 
-ROWS = 20
+ROWS = 12
 
 
 def render(visit: Visit) -> Regions:

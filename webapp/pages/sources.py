@@ -33,7 +33,7 @@ def toggle_system(visit: Visit, arguments: Arguments) -> None:
 
 def load_dataset(visit: Visit, arguments: Arguments) -> None:
     visit.require_trust()
-    name = visit.workspace.add_dataset(_typed(arguments, "path"))
+    name = visit.workspace.add_dataset(_typed(arguments, "location"))  # Gradio reserves the key "path"
     use_dataset(visit, {"dataset": name})
     visit.message = f"Opened {name}: {len(visit.dataset.pairs):,} pairs."
 

@@ -1,6 +1,8 @@
 // The page's one loop: a control names a command, the server answers with HTML, and changed regions are swapped in.
 // Gradio provides `element`, `props`, `trigger`, `watch` and `upload`.
 
+document.body.append(Object.assign(document.createElement("style"), { textContent: SETTINGS.css }));
+
 const page = element.querySelector("#cortex-page");
 const toast = element.querySelector("#cortex-toast");
 const drawn = new Map(); // region name -> its HTML
@@ -162,8 +164,7 @@ page.addEventListener("click", (event) => {
 });
 
 function revealPanel() {
-  const target = state.panel === "cover" && !state.cover ? ".cover-form" : ".panel";
-  page.querySelector(target)?.scrollIntoView({ behavior: "smooth", block: "nearest" });
+  (page.querySelector("#again") ?? page.querySelector(".panel"))?.scrollIntoView({ behavior: "smooth", block: "nearest" });
 }
 
 page.addEventListener("change", ({ target }) => {

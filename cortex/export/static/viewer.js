@@ -18,7 +18,7 @@ function isFlat(values) {
 const percent = (share) => `${(100 * share).toFixed(share < 0.095 ? 1 : 0)}%`;
 
 class Viewer {
-  static opacity = 75;
+  static opacity = 85;
 
   // A choice is {system} for a change map, {system, word} or {sentence: "before:2"}.
   constructor(root, onSelect = () => {}) {
@@ -161,7 +161,7 @@ class Viewer {
     if (shares && system.sparse) drawSpots(context, boxes, shares);
     else if (shares) drawGrid(context, system, shares);
     context.strokeStyle = "rgba(255, 255, 255, 0.6)";
-    context.lineWidth = 1.5;
+    context.lineWidth = Math.max(1.5, canvas.width / (canvas.clientWidth || canvas.width));
     if (system.sparse) boxes.forEach((box) => context.strokeRect(...box));
     if (placed && this.place.side === side) {
       Object.assign(context, { globalAlpha: 1, strokeStyle: "#f0f921", lineWidth: 6 });
@@ -170,22 +170,16 @@ class Viewer {
   }
 }
 
-// A kept cell is filled with its color, inside a glow that makes so small a square easy to find.
+// A kept cell is filled with its color. A ring makes so small a square easy to find, and leaves the object visible.
 function drawSpots(context, boxes, shares) {
   for (const k of [...shares.keys()].sort((a, b) => shares[a] - shares[b])) {
     const [x, y, width, height] = boxes[k];
-    const [color, strength] = [heatColor(shares[k]), Math.sqrt(shares[k])];
-    context.save();
-    context.transform(width, 0, 0, height, x + width / 2, y + height / 2);
-    const glow = context.createRadialGradient(0, 0, 0.3, 0, 0, 2.4);
-    glow.addColorStop(0, `rgba(${color}, ${strength})`);
-    glow.addColorStop(0.5, `rgba(${color}, ${0.4 * strength})`);
-    glow.addColorStop(1, `rgba(${color}, 0)`);
-    context.fillStyle = glow;
-    context.fillRect(-2.4, -2.4, 4.8, 4.8);
-    context.fillStyle = `rgba(${color}, ${strength})`;
-    context.fillRect(-0.5, -0.5, 1, 1);
-    context.restore();
+    context.fillStyle = context.strokeStyle = `rgba(${heatColor(shares[k])}, ${Math.sqrt(shares[k])})`;
+    context.fillRect(x, y, width, height);
+    context.lineWidth = 0.3 * Math.min(width, height);
+    context.beginPath();
+    context.ellipse(x + width / 2, y + height / 2, 2.3 * width, 2.3 * height, 0, 0, 2 * Math.PI);
+    context.stroke();
   }
 }
 

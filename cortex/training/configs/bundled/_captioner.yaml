@@ -5,7 +5,7 @@ trained_on: generated CLEVR-like scenes
 backbone: {kind: scene, path: runs/backbone}
 rte: {kind: describer}
 text: {kind: small, path: runs/text}
-model: {width: 64, heads: 2, word_width: 32, feed_forward: 128, dropout: 0.0, normed_words: true}
+model: {width: 64, heads: 2, word_width: 32, feed_forward: 128, dropout: 0.0, max_length: 18, normed_words: true}
 grounding: 0.1
 no_change_share: 0.2
 swap_twin: 0.25
