@@ -17,14 +17,18 @@ from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
 from benchmarks.common import median_ms, table
 from cortex.analysis.metrics import WITHOUT_JAVA
-from cortex.analysis.results import Results, Selection
 from cortex.analysis.scoring import ScoreSheet
+from cortex.data.contents import Contents
 from cortex.data.layouts import open_dataset
 from cortex.data.predictions import Matched
+from cortex.files import write_json
+from cortex.models.parts import RunOptions
 from cortex.scenes.captions import reference_captions
 from cortex.scenes.generate import VIEWS
 from cortex.scenes.graph import CHANGE_TYPES
 from cortex.scenes.layout import draw_pairs
+from webapp.dispatch import respond
+from webapp.workspace import Policy, Workspace
 
 SCENES, TESTED = 40_000, 4_000
 OPEN = """
@@ -54,11 +58,28 @@ def write_dataset(root: Path) -> None:
             (root / folder / f"CLEVR_{view}_{n:06d}.png").touch()
 
 
+def filter_ms(folder: Path, *systems: Matched) -> float:
+    for system in systems:
+        write_json(folder / f"{system.name}.json", system.to_coco())
+    contents = Contents([str(folder)], predictions=[str(folder / f"{system.name}.json") for system in systems])
+    workspace = Workspace(contents, RunOptions(), Policy())
+    selection = {"group": "first", "search": "red cube", "sort": "-verdict 1"}
+    request = {"state": {"page": "overview"}, "command": "narrow", "arguments": selection}
+    while (answer := respond(workspace, request))["waiting"]:
+        pass
+    assert "table" in dict(answer["regions"])
+    return median_ms(lambda: respond(workspace, request), 10)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         write_dataset(Path(folder))
         opened = subprocess.check_output([sys.executable, "-c", OPEN, folder], text=True).strip()
-        dataset = open_dataset(folder)
+        measure(Path(folder), opened)
+
+
+def measure(folder: Path, opened: str) -> None:
+    dataset = open_dataset(folder)
     pairs, random = dataset.in_split("test"), Random(1)
     first, second = (
         Matched(
@@ -77,18 +98,14 @@ def main() -> None:
 
     theirs = median_ms(stock, 1)
     ours = median_ms(lambda: ScoreSheet.of(dataset, [first], WITHOUT_JAVA).summary(), 1)
-    scores, results = (
-        ScoreSheet.of(dataset, [first], WITHOUT_JAVA).systems["first"],
-        Results(dataset, pairs, [first, second]),
-    )
-    mask, selection = np.arange(len(pairs)) % 3 == 0, Selection(group="first", search="red cube", sort="-verdict 1")
+    scores, mask = ScoreSheet.of(dataset, [first], WITHOUT_JAVA).systems["first"], np.arange(len(pairs)) % 3 == 0
     table(
         ["Measure", "Result"],
         ["Opening a dataset", opened],
         ["Stock pycocoevalcap: BLEU-4, ROUGE-L and CIDEr on 8,000 pairs", f"{theirs / 1000:.1f} s"],
         ["Ours, with 1,000 resamples and all slices", f"{ours / 1000:.1f} s ({ours / theirs:.2f} times that)"],
         ["A new slice", f"{median_ms(lambda: [scores.corpus(m, mask) for m in WITHOUT_JAVA], 20):.1f} ms"],
-        ["A filter with search and sort", f"{median_ms(lambda: results.select(selection), 20):.0f} ms"],
+        ["The Overview page's answer to a filter with search and sort", f"{filter_ms(folder, first, second):.0f} ms"],
     )
 
 

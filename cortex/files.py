@@ -80,7 +80,6 @@ def write_json(path: str | Path, value: Any, indent: int | None = None) -> None:
 
 
 def check_version(path: str | Path, found: object, supported: int) -> None:
-    if found != supported:
-        raise CortexError(
-            f"{path}: has format version {found}, and this release reads version {supported}. Upgrade CORTEX."
-        )
+    if str(found) != str(supported):
+        advice = "Upgrade CORTEX." if isinstance(found, int) and found > supported else "Is it damaged?"
+        raise CortexError(f"{path}: has format version {found}, and this release reads version {supported}. {advice}")

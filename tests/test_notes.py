@@ -7,6 +7,7 @@ from conftest import write
 
 from cortex import CortexError
 from cortex.analysis.notes import Note, Notes
+from cortex.data.ids import IdIndex
 
 ODD = Note("set", "000012.png", ("=cmd", "naïve"), "-first line\n'second'; DROP TABLE notes, \"quoted\"")
 
@@ -24,7 +25,7 @@ def test_notes_survive_export_and_import_and_stay_their_owners(tmp_path):
 def test_an_import_keeps_both_sides_and_a_bad_one_changes_nothing(tmp_path):
     notes = Notes(tmp_path / "notes.sqlite", "me")
     notes.save([Note("set", "1", ("a",), "old")])
-    notes.import_csv(write(tmp_path / "in.csv", "Pair;Tags;Note\n1;b;new\n"), "set")
+    notes.import_csv(write(tmp_path / "in.csv", "Dataset;Pair;Tags;Note\nSET;1.0;b;new\n"), "set", IdIndex(["1"]))
     assert notes.all() == [Note("set", "1", ("a", "b"), "old\nnew")]
     with pytest.raises(CortexError, match="10,000 characters"):
         notes.import_csv(write(tmp_path / "in.csv", f"pair,note\n2,fine\n3,{'x' * 10_001}\n"), "set")

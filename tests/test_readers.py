@@ -23,6 +23,7 @@ FILES = {
     "marked.json": json.dumps(RECORDS, ensure_ascii=False).encode("utf-8-sig"),
     "powershell.json": json.dumps(RECORDS, ensure_ascii=False).encode("utf-16"),
     "plain.csv": CSV,
+    "pasted.csv": f"```csv\n{CSV}```\n",
     "windows.csv": CSV.replace("\n", "\r\n").encode("cp1252"),
     "unmarked.csv": CSV.encode("utf-16-le"),
     "excel.csv": "sep=;\nMy results;;\n;;\n Image ID ;CAPTION;\n12;the café, at last;\n;;\n13;no change;\n",

@@ -173,6 +173,24 @@ def test_large_features_are_memory_mapped(tmp_path):
     assert isinstance(found, np.memmap) and (found == features).all()
 
 
+KILLED = """
+import os, signal, sys
+from pathlib import Path
+from cortex.data.store import Store
+
+store = Store(Path(sys.argv[1]))
+store.put({"kept": "whole"})
+database = store._database()
+database.executemany("INSERT INTO entries VALUES (?, 'json', ?)", [(str(n), "x" * 9000) for n in range(900)])
+os.kill(os.getpid(), signal.SIGKILL)
+"""
+
+
+def test_the_cache_survives_a_kill_in_mid_write(tmp_path):
+    assert subprocess.run([sys.executable, "-c", KILLED, tmp_path]).returncode == -9
+    assert (Store(tmp_path).get("kept"), Store(tmp_path).get("0")) == ("whole", None)
+
+
 def test_rebuild_goes_from_nothing_to_six_working_systems(cli, pair, tmp_path):
     assert cli("rebuild", "--trial", "--workers", 1, "--work", tmp_path / "work", "--out", tmp_path / "out").status == 0
     rebuilt = [tmp_path / "out" / name for name in bundled_systems()]

@@ -46,7 +46,10 @@ def export_notes(visit: Visit, _: Arguments) -> None:
 
 
 def import_notes(visit: Visit, arguments: Arguments) -> None:
-    count = sum(visit.notes.import_csv(uploaded(path), visit.state.dataset) for path in arguments.get("paths", ()))
+    count = sum(
+        visit.notes.import_csv(uploaded(path), visit.state.dataset, visit.dataset.index)
+        for path in arguments.get("paths", ())
+    )
     visit.message = f"Imported {count:,} notes."
 
 

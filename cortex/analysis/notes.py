@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from cortex.data.ids import IdIndex
 from cortex.data.text import format_csv, parse_table, read_text
 from cortex.errors import CortexError
 from cortex.files import check_version
@@ -78,13 +79,18 @@ class Notes:
     def export_csv(self) -> str:
         return format_csv([list(COLUMNS), *([n.dataset, n.pair, ", ".join(n.tags), n.text] for n in self.all())])
 
-    def import_csv(self, path: Path, dataset: str) -> int:
-        """Merges into what is there, and loses neither side. Rows that name no dataset belong to `dataset`."""
+    def import_csv(self, path: Path, dataset: str, ids: IdIndex | None = None) -> int:
+        """Merges into what is there, and loses neither side. Rows that name no dataset belong to `dataset`.
+
+        `ids` are that dataset's, so that an id which a spreadsheet has respelled still finds its pair.
+        """
         notes, changed = {note[:2]: note for note in self.all()}, {}
         for number, row in enumerate(parse_table(path, read_text(path), COLUMNS, ("pair", "note")), 1):
             if not row["pair"]:
                 raise CortexError(f"{path}: row {number} names no pair.")
             key = (row.get("dataset") or dataset, row["pair"])
+            if key[0].lower() == dataset.lower():
+                key = (dataset, (ids and ids.find(key[1])) or key[1])
             old = notes.get(key, Note(*key))
             new = row["note"]
             text = old.text if new in old.text else new if old.text in new else f"{old.text}\n{new}"

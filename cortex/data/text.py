@@ -163,7 +163,7 @@ def parse_table(path: str | Path, text: str, columns: Columns, required: Collect
         except csv.Error as error:
             raise CortexError(f"{path}: line {reader.line_num} cannot be read ({error}).") from error
     wanted = " and ".join(required)
-    raise CortexError(f'{path}: has no header that names the columns {wanted}. It starts "{text.strip()[:60]}".')
+    raise CortexError(f"{path}: has no header that names the columns {wanted}. It starts {text.strip()[:60]!r}.")
 
 
 def _rows(path: str | Path, reader: Any, header: list[str], columns: Columns, delimiter: str) -> list[Record]:
@@ -182,7 +182,7 @@ def _rows(path: str | Path, reader: Any, header: list[str], columns: Columns, de
                 raise CortexError(f"{path}: the quote that opens on line {line} is never closed.")
             break
         line = reader.line_num + 1
-        if any(cells) and row != header and not (cells[0].startswith("#") and not any(cells[1:])):
+        if any(cells) and row != header and not (cells[0].startswith(("#", "```")) and not any(cells[1:])):
             cells += [""] * (len(header) - len(cells))
             records.append(pick_fields(dict(zip(names, cells, strict=False)), columns))
     return records

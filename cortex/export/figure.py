@@ -68,7 +68,7 @@ def _lay_out(view: PairView) -> list[Placed]:
             if mark := token.gap.strip():
                 placed.append((x, y, mark, None, False))
             x += _width(token.gap, False)
-            if x + _width(token.text, False) > WIDTH:
+            if x + _width(token.text, False) > WIDTH - GAP:
                 x, y = TEXT_LEFT, y + LINE
             placed.append((x, y, token.text, token.right, False))
             x += _width(token.text, False)

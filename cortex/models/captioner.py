@@ -46,9 +46,9 @@ class Captioner(nn.Module):
         self.fuse = nn.Linear((self.detector.row_widths + config.rte + bool(config.itda)) * width, width)
         self.memory_norm = nn.LayerNorm(width) if config.normed_memory else nn.Identity()
         self.dropout = nn.Dropout(config.dropout)
-        for parameter in self.parameters():
-            if parameter.dim() == 2 and parameter.any():  # tables that start at zero stay so
-                nn.init.xavier_uniform_(parameter)
+        for module in self.modules():
+            if isinstance(module, nn.Linear | nn.Embedding):
+                nn.init.xavier_uniform_(module.weight)
 
     def encode(self, inputs: Inputs) -> Encoded:
         detection = self.detector(inputs.before, inputs.after)

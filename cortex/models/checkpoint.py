@@ -83,7 +83,7 @@ def _read_authors_file(
         raise CortexError(f"{path}: holds no vocabulary. Give --vocab, or put transformer_vocab.json beside it.")
     cortex, resize = imported.name == "cortex", "pil" if imported.name == "smart" else "opencv"
     config: dict[str, Any] = {
-        "about": {"size": "paper", "trained_on": f"the authors' code ({path.name})", "trained_with_leak": cortex},
+        "about": {"size": "paper", "trained_on": f"the dataset of the run {path.stem}", "trained_with_leak": cortex},
         "backbone": {"kind": "resnet", "model": backbone or RESNET_101, "resize": resize},
     }
     if cortex:

@@ -173,7 +173,7 @@ class TrainedSystem:
                 result.warnings.append(f"The {side} image {reason}. Do not trust their captions.")
             elif result.sentences and not result.sentences[side]:
                 result.warnings.append(f"There are no sentences about the {side} image.")
-        result.warnings += [f"Run under the {LEAK}."] * self.info.leak
+        result.warnings += [f"A system ran under the {LEAK}."] * self.info.leak
 
 
 def _arrays(both: Both) -> list[np.ndarray]:

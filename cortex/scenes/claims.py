@@ -146,7 +146,7 @@ _QUICK = re.compile(
 
 def quick_type(reference: str) -> str | None:
     """The change type of a caption in the strict grammar; fast enough to run on a whole dataset."""
-    if not (found := _QUICK.fullmatch(reference.strip(" .").lower())):
+    if not (found := _QUICK.fullmatch(" ".join(reference.lower().split()).strip(" ."))):
         return None
     return VALUES[found["value"]][0] if found.lastgroup == "value" else found.lastgroup
 

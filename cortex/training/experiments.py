@@ -26,7 +26,7 @@ from cortex.models.system import TrainedSystem
 from cortex.scenes.graph import NO_CHANGE
 from cortex.training.bundled import Workshop
 
-STEPS = 2000
+BUDGET = {"schedule.steps": 1200, "schedule.rate": 4e-3}
 TABLE_1 = PUBLISHED["CLEVR-Change"]
 
 
@@ -74,7 +74,7 @@ def run_one(workshop: Workshop, variant: Variant, seed: int, test: Dataset) -> d
     name = "-".join("".join(c if c.isalnum() else " " for c in variant.label.lower()).split())
     out = workshop.work / "experiments" / f"{name}-{seed}"
     if not (out / "test.json").is_file():
-        settings = {"out": str(out), "schedule.steps": STEPS, "schedule.validate_every": STEPS, "schedule.seed": seed}
+        settings: dict[str, Any] = {"out": str(out), "schedule.seed": seed, **BUDGET}
         settings |= {f"{part}.path": str(bundled("checkpoints") / part) for part in ("backbone", "text")}
         workshop.train(workshop.config(variant.config, settings | variant.settings))
         write_json(out / "test.json", _test(out, test, workshop.device))
