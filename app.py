@@ -9,7 +9,10 @@ if os.environ.get("SPACES_ZERO_GPU"):
 
 from cortex import CortexError
 from cortex.data.contents import Contents
-from webapp.server import serve
+from cortex.garbage import collector_paused
+
+with collector_paused():
+    from webapp.server import serve
 
 if __name__ == "__main__":
     try:

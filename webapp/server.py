@@ -6,6 +6,7 @@ import gc
 import ipaddress
 import json
 import os
+import threading
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -15,6 +16,7 @@ import gradio as gr
 from cortex.data.contents import Contents
 from cortex.errors import CortexError
 from cortex.export.html import static_text
+from cortex.files import bundled_systems
 from cortex.models.devices import on_zero_gpu, pick_device
 from cortex.models.parts import RunOptions
 from webapp.api import add_routes
@@ -102,8 +104,11 @@ def open_workspace(contents: Contents, serving: Serving, options: RunOptions) ->
 
 def serve(contents: Contents, serving: Serving | None = None, options: RunOptions | None = None) -> None:
     serving = serving or Serving()
-    app = build(open_workspace(contents, serving, options or RunOptions()))
     gc.freeze()  # the libraries' million objects never die, and scanning them stalls a request now and then
+    workspace = open_workspace(contents, serving, options or RunOptions())
+    app = build(workspace)
+    if not contents.systems or set(contents.systems) <= set(bundled_systems()):
+        threading.Thread(target=respond, args=(workspace, {"command": "set"})).start()  # the first page, ahead of time
     user, _, password = (serving.login or "").partition(":")
     try:
         app.launch(

@@ -6,6 +6,7 @@ import os
 from argparse import ArgumentParser, Namespace
 
 from cortex.cli.options import DATASET_HELP, add_systems, positive, run_options
+from cortex.garbage import collector_paused
 
 EXAMPLE = "cortex app --dataset data/clevr-change --predictions sc_results.json"
 
@@ -27,7 +28,8 @@ def run(arguments: Namespace) -> None:
     # The one place where the library reaches for the app; `webapp` is loaded by name to keep it so.
     from importlib import import_module
 
-    server = import_module("webapp.server")
+    with collector_paused():
+        server = import_module("webapp.server")
     contents = server.Contents(arguments.dataset, arguments.system, arguments.predictions)
     login = arguments.login or os.environ.get("CORTEX_LOGIN")
     serving = server.Serving(arguments.host, arguments.port, arguments.share, login, arguments.trusted)

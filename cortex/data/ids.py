@@ -7,15 +7,23 @@ import unicodedata
 from collections.abc import Iterable
 
 TWIN = "_n"  # marks a CLEVR-Change scene's no-change pair
+_STANDARD = {"": "", "CLEVR_default_": "", "CLEVR_semantic_": "", "CLEVR_nonsemantic_": TWIN}
 _EXTENSION = r"\.(?:png|jpe?g|webp|tiff?|bmp|gif|hei[cf])"
 _NUMBERED = re.compile(
-    rf"(?:.*[/\\])?(?:clevr_(default|semantic|nonsemantic)_)?(\d+)(?:\.0+)?(_n)?(?:{_EXTENSION})?(_n)?", re.ASCII
+    rf"(?:clevr_(default|semantic|nonsemantic)_)?(\d+)(?:\.0+)?(_n)?(?:{_EXTENSION})?(_n)?", re.ASCII
 )
-_NAMED = re.compile(rf"(?:.*[/\\])?(.*?)(?:{_EXTENSION}(_n)?)?", re.DOTALL)
+_NAMED = re.compile(rf"(.*?)(?:{_EXTENSION}(_n)?)?", re.DOTALL)
 
 
 def canonical(spelling: object) -> str:
-    text = str(spelling).strip().lower()
+    if type(spelling) is int:
+        return str(spelling)
+    text = str(spelling)
+    # A dataset has hundreds of thousands of ids in the standard spelling, so that one skips the patterns.
+    if (twin := _STANDARD.get(text[:-10])) is not None and text[-4:] == ".png" and text[-10:-4].isdecimal():
+        return f"{int(text[-10:-4])}{twin}"
+    text = text.strip().lower()
+    text = text[max(text.rfind("/"), text.rfind("\\")) + 1 :]
     if numbered := _NUMBERED.fullmatch(text):
         view, number, inner, outer = numbered.groups()
         return (number.lstrip("0") or "0") + (TWIN if inner or outer or view == "nonsemantic" else "")

@@ -17,6 +17,7 @@ from cortex.data.tables import change_type_of, read_table, speaks_clevr
 from cortex.data.text import read_json
 from cortex.errors import CortexError
 from cortex.files import bundled
+from cortex.garbage import collector_paused
 from cortex.scenes.graph import NO_CHANGE
 
 FOLDER_NAMES = (
@@ -30,6 +31,7 @@ EXPECTED = (
 )
 
 
+@collector_paused()
 def open_dataset(path: str | Path) -> Dataset:
     """A folder, a table, two folders as "BEFORE,AFTER", or "examples" for the bundled set."""
     root = bundled("examples") if str(path) == "examples" else Path(path).expanduser()

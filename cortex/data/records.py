@@ -66,7 +66,7 @@ def _from_json(path: Path, value: Any, columns: Columns) -> list[Record]:
 
 
 def _captions(path: Path, number: int, value: Any) -> list[str]:
-    if type(value) is list and all(type(item) is str for item in value):
+    if type(value) is list and set(map(type, value)) == {str}:
         return value
     items = value if isinstance(value, list) else [] if value is None else [value]
     captions: list[Any] = [item.get("raw", item.get("caption")) if isinstance(item, dict) else item for item in items]

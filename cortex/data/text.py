@@ -113,7 +113,7 @@ def _too_deep(level: list[Any]) -> bool:
         level = [
             child
             for parent in level
-            if isinstance(parent, dict | list)
+            if isinstance(parent, dict) or (isinstance(parent, list) and set(map(type, parent)) != {str})
             for child in (parent.values() if isinstance(parent, dict) else parent)
             if type(child) is not str
         ]

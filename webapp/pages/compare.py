@@ -13,6 +13,7 @@ from cortex.export.pair_view import PairView
 from cortex.scenes.captions import can_describe, reference_captions
 from cortex.scenes.graph import NO_CHANGE
 from webapp.pages import depth
+from webapp.prefetch import prefetch
 from webapp.state import FRESH_PAIR
 from webapp.study import selected_pairs
 from webapp.uploads import uploaded
@@ -29,6 +30,8 @@ def render(visit: Visit) -> Regions:
     position = _position(visit, pairs)
     start = (position or 0) // THUMBNAILS * THUMBNAILS
     view = pair_view(visit, pair)
+    if position is not None and not visit.state.uploads:
+        prefetch(visit.workspace, list(visit.live()[0].values()), pairs[position + 1 : position + 1 + THUMBNAILS])
     return {
         "picker": visit.render(
             "picker.html", total=len(pairs), position=position, shown=pairs[start : start + THUMBNAILS]

@@ -1,0 +1,33 @@
+"""Works out the next pair while the visitor looks at this one."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+
+from cortex.data.dataset import Pair
+from cortex.errors import CortexError
+from cortex.explanation import System
+from webapp.workspace import Workspace
+
+DELAY = 0.1  # seconds, in which the current answer is sent and painted
+_busy = threading.Lock()
+
+
+def prefetch(workspace: Workspace, systems: Sequence[System], upcoming: Sequence[Pair]) -> None:
+    """Results for the first of `upcoming`, and thumbnails for all. Skipped while an earlier one is running."""
+
+    def work() -> None:
+        try:
+            with suppress(CortexError):  # the visitor is told if they go there
+                for system in systems:
+                    if system.info.size == "bundled":
+                        workspace.explain(system, workspace.case(upcoming[0]))
+            for pair in upcoming:
+                workspace.thumbnail(pair.after or pair.before)
+        finally:
+            _busy.release()
+
+    if upcoming and _busy.acquire(blocking=False):
+        threading.Timer(DELAY, work).start()
