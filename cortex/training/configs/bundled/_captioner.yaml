@@ -12,4 +12,5 @@ lookalike_share: 0.15
 swap_twin: 0.15
 reverse: 0.3
 select_by: right
-schedule: {steps: 1200, batch: 64, rate: 4.0e-3, warmup: 100, weight_decay: 0.05, clip: 1, validate_every: 3000}
+# Validation comes at the end only, so that what ships has had every step.
+schedule: {steps: 1200, batch: 64, rate: 4.0e-3, warmup: 100, weight_decay: 0.05, clip: 1, validate_every: 9000}
