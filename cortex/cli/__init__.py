@@ -63,4 +63,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except OSError as error:  # a folder that may not be listed, a full disk
+        print(f"cortex: {error.filename or 'error'}: {error.strerror or error}.", file=sys.stderr)
+        return 2
     return 0

@@ -81,12 +81,12 @@ class Case:
     before: View
     after: View
     sentences: tuple[Sequence[str], Sequence[str]] | None = None  # to read instead of RTE's
-    known_unchanged: bool = False  # a label: only the authors' protocol reads it
+    known_unchanged: bool = False  # a scene's no-change twin; a label, which only the authors' protocol reads
 
     @classmethod
     def of(cls, pair: Pair, store: Store | None = None) -> Case:
         before, after = View(pair.before, (pair.id, "before"), store), View(pair.after, (pair.id, "after"), store)
-        return cls(before, after, known_unchanged=pair.change_type == NO_CHANGE)
+        return cls(before, after, known_unchanged=pair.change_type == NO_CHANGE and pair.id.endswith(TWIN))
 
     @classmethod
     def sharing(cls, pairs: Sequence[Pair], store: Store | None = None) -> list[Case]:

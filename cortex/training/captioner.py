@@ -21,7 +21,6 @@ from cortex.models.detectors.base import Targets
 from cortex.models.system import collate
 from cortex.models.vocabulary import END, PAD, Vocabulary, split_words
 from cortex.scenes import grammar
-from cortex.scenes.graph import NO_CHANGE
 from cortex.training.config import TrainConfig
 from cortex.training.corpus import Corpus
 from cortex.training.grounding import Grounds, find_grounds, grounding_losses
@@ -84,9 +83,13 @@ class CaptionerTask(Task):
         right: dict[str, list[bool]] = {}
         for pair, caption in zip(pairs, captions, strict=True):
             judgement = judge(caption, pair.references, self.corpus.graphs.get(pair.id))
-            right.setdefault(judgement.true_type or NO_CHANGE, []).append(judgement.is_right)
+            if judgement.true_type:
+                right.setdefault(judgement.true_type, []).append(judgement.is_right)
         by_type = {kind: 100 * float(np.mean(hits)) for kind, hits in right.items()}
-        scores |= {"right": float(np.mean(list(by_type.values()))), **by_type}
+        if by_type:
+            scores |= {"right": float(np.mean(list(by_type.values()))), **by_type}
+        elif self.config.select_by == "right":
+            raise CortexError("select_by: right needs references in CLEVR's grammar. Use CIDEr.")
         return {self.config.select_by: scores[self.config.select_by], **scores}
 
     def save(self, out: Path, scores: dict[str, float]) -> None:
