@@ -54,8 +54,11 @@ def pair_view(visit: Visit, pair: Pair) -> PairView:
     if state.swapped:
         _swap(view)
     if state.uploads:
-        own = {str(side): workspace.view(uploaded(path)) for side, path in state.uploads.items()}
-        view.case, view.pair, view.graph = Case(*(own.get(s, getattr(view.case, s)) for s in SIDES)), None, None
+        own = {str(side): path for side, path in state.uploads.items()}
+        before, after = (
+            workspace.view(uploaded(path)) if (path := own.get(side)) else getattr(view.case, side) for side in SIDES
+        )
+        view.case, view.pair, view.graph = Case(before, after), None, None
     systems, view.failures = visit.live()
     view.run(systems, workspace.explain)
     if state.swapped or state.uploads:
