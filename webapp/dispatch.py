@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -39,6 +40,7 @@ COMMANDS: dict[str, Command] = {
 
 def respond(workspace: Workspace, request: Any) -> dict[str, Any]:
     """A failed command leaves the state as it was, and the page with it."""
+    workspace.last_request = time.monotonic()
     request = request if isinstance(request, dict) else {}
     visit, regions = Visit(workspace, State(), str(request.get("visitor", ""))), None
     try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -16,10 +17,14 @@ _busy = threading.Lock()
 
 
 def prefetch(workspace: Workspace, systems: Sequence[System], upcoming: Sequence[Pair]) -> None:
-    """Results for the first of `upcoming`, and thumbnails for all. Skipped while an earlier one is running."""
+    """Results for the first of `upcoming`, and thumbnails for all. Skipped unless the server is idle."""
+
+    asked = time.monotonic()
 
     def work() -> None:
         try:
+            if workspace.last_request > asked:
+                return  # the server has real work to do
             with suppress(CortexError):  # the visitor is told if they go there
                 for system in systems:
                     if system.info.size == "bundled":

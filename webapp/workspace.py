@@ -6,9 +6,12 @@ import html
 import re
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+
+import torch
 
 from cortex.data.contents import Contents
 from cortex.data.dataset import Dataset, Pair
@@ -23,6 +26,9 @@ from cortex.files import DEFAULT_SYSTEMS, bundled_systems, data_dir
 from cortex.models.loading import AUTHORS_PROTOCOL, kind_of, load_system, system_names
 from cortex.models.parts import RunOptions
 from webapp.jobs import Job, Jobs, at_once
+
+THREADS = torch.get_num_threads()
+Origin = tuple[str | Path | None, tuple[str, str] | None]  # a view's source and place
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,8 @@ class Workspace:
 
         self._large_model = threading.Lock()
         self.view = lru_cache(maxsize=32)(self._view)
-        self.explain: Callable[..., Explanation] = lru_cache(maxsize=48)(self._explain)
+        self._explained: Callable[..., Explanation] = lru_cache(maxsize=320)(self._explain)
+        self.last_request = 0.0
         self.thumbnail = lru_cache(maxsize=1024)(self._thumbnail)
         self.uploaded_file = lru_cache(maxsize=16)(read_predictions)
         self.match = lru_cache(maxsize=32)(self._match)
@@ -112,6 +119,10 @@ class Workspace:
             case, before=self.view(pair.before, case.before.place), after=self.view(pair.after, case.after.place)
         )
 
+    def explain(self, system: System, case: Case) -> Explanation:
+        """Remembered by where the images came from, so that the memory of results holds no pixels."""
+        return self._explained(system, *((view.source, view.place) for view in case.views), case.known_unchanged)
+
     def without_paths(self, message: str) -> str:
         if self.policy.hosted:
             folders = {dataset.root: dataset.name for dataset in self.datasets.values()} | {self.notes_path.parent: ""}
@@ -125,13 +136,15 @@ class Workspace:
             self.add_system(spec + AUTHORS_PROTOCOL, options)  # so that both protocols can stand side by side
         return system
 
-    def _view(self, path: str | Path | None, place: tuple[str, str] | None = None) -> View:
+    def _view(self, path: str | Path | None, place: tuple[str, str] | None) -> View:
         return View(path, place, self.store if place else None)  # nothing about an upload is written to disk
 
-    def _explain(self, system: System, case: Case) -> Explanation:
-        if system.info.size == "bundled":
-            return system.explain([case])[0]
-        with self._large_model:
+    def _explain(self, system: System, before: Origin, after: Origin, known_unchanged: bool) -> Explanation:
+        case = Case(self.view(*before), self.view(*after), known_unchanged=known_unchanged)
+        small = system.info.size == "bundled"
+        # Small models gain nothing from more threads, and several requests' thread pools fight over the cores.
+        torch.set_num_threads(1 if small else THREADS)
+        with nullcontext() if small else self._large_model:
             return system.explain([case])[0]
 
     def _thumbnail(self, path: str | None) -> str:

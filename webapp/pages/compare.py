@@ -56,7 +56,8 @@ def pair_view(visit: Visit, pair: Pair) -> PairView:
     if state.uploads:
         own = {str(side): path for side, path in state.uploads.items()}
         before, after = (
-            workspace.view(uploaded(path)) if (path := own.get(side)) else getattr(view.case, side) for side in SIDES
+            workspace.view(uploaded(path), None) if (path := own.get(side)) else getattr(view.case, side)
+            for side in SIDES
         )
         view.case, view.pair, view.graph = Case(before, after), None, None
     systems, view.failures = visit.live()
@@ -107,7 +108,7 @@ def use_images(visit: Visit, arguments: Arguments) -> None:
     if not 1 <= len(paths) <= len(SIDES):
         raise CortexError(f"Choose one image or two, not {len(paths)}.")
     for path in paths:
-        visit.workspace.view(uploaded(path)).checked()
+        visit.workspace.view(uploaded(path), None).checked()
     sides = (
         SIDES if len(paths) == 2 else [arguments.get("side") or ("after" if list(uploads) == ["before"] else "before")]
     )
