@@ -270,6 +270,13 @@ def test_free_text_without_images_says_what_each_view_lacks(visit, tmp_path):
             expect(page.locator("#cortex-page")).to_contain_text(text)
 
 
+def test_a_reload_stays_on_its_page(page):
+    page.click("#page-about")
+    page.wait_for_selector(".steps")
+    page.reload()
+    expect(page.locator("#page-about")).to_have_attribute("aria-current", "page")
+
+
 def test_a_dataset_opens_from_the_page(page, pair, tmp_path):
     for side in ("before", "after"):
         write(tmp_path / "mine" / side / "one.png", Path(getattr(pair, side)).read_bytes())

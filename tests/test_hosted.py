@@ -172,7 +172,7 @@ def test_a_run_waits_to_be_asked_shows_progress_and_can_be_cancelled(monkeypatch
         None,
         {"state": {"offset": -1}},
         {"command": "set", "arguments": {"systems": "x" * 9}},
-        {"command": "link", "arguments": {"query": "?page=no"}},
+        {"command": "link", "arguments": {"query": "?tab=no"}},
     ],
 )
 def test_nonsense_gets_a_message(request_):

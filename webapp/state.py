@@ -17,6 +17,7 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 SELECTION = tuple(Selection.__dataclass_fields__)
 # What a link restores. The rest is the visitor's own, or not worth keeping.
 LINKED = ("page", "dataset", "split", "pair", "systems", "focus", "sentence", "swapped", "tag", "cured", *SELECTION)
+PAGE_PARAMETER = "tab"  # Gradio takes "page" in an address for itself
 
 
 class State(BaseModel):
@@ -62,6 +63,7 @@ class State(BaseModel):
     @classmethod
     def from_link(cls, query: str) -> dict[str, Any]:
         given = parse_qs(query.removeprefix("?")[:10_000])
+        given["page"] = given.get(PAGE_PARAMETER, ["compare"])
         blank = cls().model_dump(include=set(LINKED))
         return blank | {
             key: values if key == "systems" else values[0] for key, values in given.items() if key in LINKED
@@ -82,7 +84,8 @@ class State(BaseModel):
 
     @property
     def link(self) -> str:
-        return "?" + urlencode(self.model_dump(include=set(LINKED), exclude_defaults=True), doseq=True)
+        values = self.model_dump(include=set(LINKED), exclude_defaults=True)
+        return "?" + urlencode({PAGE_PARAMETER if key == "page" else key: v for key, v in values.items()}, doseq=True)
 
 
 NO_FILTER: dict[str, Any] = {**dict.fromkeys((*SELECTION, "tag", "cured"), ""), "offset": 0}

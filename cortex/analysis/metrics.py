@@ -16,7 +16,6 @@ from cortex.errors import CortexError
 
 METRICS = {"bleu": "BLEU-4", "meteor": "METEOR", "rouge": "ROUGE-L", "cider": "CIDEr", "spice": "SPICE"}
 WITHOUT_JAVA = ("BLEU-4", "ROUGE-L", "CIDEr")
-DEFAULT_METRICS = ("BLEU-4", "METEOR", "ROUGE-L", "CIDEr")
 MAX_CAPTION = 2000  # characters
 
 # METEOR 1.5's English parameters, and the weights of its exact, stem, synonym and paraphrase matches.
