@@ -16,7 +16,7 @@ from cortex.data.ids import TWIN, canonical
 from cortex.data.store import fingerprint
 from cortex.data.views import View, per_view
 from cortex.errors import CortexError, require
-from cortex.models import scene_net
+from cortex.models import closeups, scene_net
 from cortex.models.devices import on_accelerator
 from cortex.models.familiarity import strangeness
 from cortex.models.hub import hub_errors
@@ -53,6 +53,11 @@ class SceneBackbone:
         read_config(folder, "backbone")
         self.id, self.device = f"scene-{weights_digest(folder)}", device
         self.net = load_weights(folder, scene_net.SceneNet()).to(device)
+        self.closeups: closeups.CloseupNet | None = None
+        if (second := folder / closeups.FOLDER).is_dir():
+            read_config(second, "closeups")
+            self.id += f"-{weights_digest(second)}"
+            self.closeups = load_weights(second, closeups.CloseupNet()).to(device)
 
     def encode(self, views: Sequence[View]) -> list[Features]:
         return [Features(reading["features"], reading["cells"]) for reading in self.read(views)]
@@ -70,13 +75,14 @@ class SceneBackbone:
     def _read(self, views: list[View]) -> list[dict[str, np.ndarray]]:
         pixels = np.stack([scene_net.resized(view.image) for view in views])
         found, readings = self.net(scene_net.as_input(pixels).to(self.device))
-        parts = readings.attributes.split(scene_net.ATTRIBUTE_SIZES, -1)
+        if self.closeups:
+            readings = self.closeups.revise([view.image for view in views], found, readings)
         tensors = {
             "features": readings.features(),
             "cells": found.cells,
             "centres": found.centres,
             "objectness": readings.objectness.sigmoid(),
-            "attributes": torch.stack([part.argmax(-1) for part in parts], -1),
+            "attributes": scene_net.choices(readings.attributes),
             "ground": readings.ground,
         }
         arrays = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}

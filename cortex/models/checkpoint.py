@@ -12,6 +12,7 @@ from cortex.data.store import fingerprint
 from cortex.errors import CortexError
 from cortex.explanation import SystemInfo
 from cortex.files import atomic
+from cortex.models import closeups
 from cortex.models.backbones import RESNET_101
 from cortex.models.captioner import Captioner
 from cortex.models.config import ModelConfig
@@ -49,6 +50,8 @@ def copy_part(source: Path, target: Path) -> None:
     for file in (WEIGHTS, CONFIG):
         with atomic(target / file) as scratch:
             scratch.write_bytes((source / file).read_bytes())
+    if (source / closeups.FOLDER).is_dir():
+        copy_part(source / closeups.FOLDER, target / closeups.FOLDER)
 
 
 def load_folder(folder: Path, options: RunOptions) -> TrainedSystem:

@@ -39,6 +39,15 @@ def as_input(pixels: np.ndarray) -> Tensor:
     return torch.from_numpy(pixels).permute(0, 3, 1, 2) / 255
 
 
+def standardised(pixels: Tensor) -> Tensor:
+    return (pixels - 0.45) * 5
+
+
+def choices(logits: Tensor, sizes: list[int] = ATTRIBUTE_SIZES) -> Tensor:
+    """Attribute logits (..., sum(sizes)) -> indices (..., len(sizes))."""
+    return torch.stack([part.argmax(-1) for part in logits.split(sizes, -1)], -1)
+
+
 class Candidates(NamedTuple):
     cells: Tensor  # (B, KEPT) row * 30 + col
     centres: Tensor  # (B, KEPT, 2) x and y as fractions of the image
@@ -77,7 +86,7 @@ class CellNet(nn.Module):
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """(B, 3, H, W) in 0..1 -> outputs (B, CELL_OUTPUTS, H/8, W/8) and hidden (B, HIDDEN, H/8, W/8)."""
-        fine = self.fine((pixels - 0.45) * 5)
+        fine = self.fine(standardised(pixels))
         hidden = self.merge(fine + F.interpolate(self.coarse(fine), scale_factor=2))
         return self.head(hidden), hidden
 

@@ -49,6 +49,10 @@ class SceneObject:
     def attributes(self) -> dict[str, str]:
         return {name: getattr(self, name) for name in ATTRIBUTES}
 
+    @property
+    def attribute_indices(self) -> list[int]:
+        return [values.index(getattr(self, name)) for name, values in ATTRIBUTES.items()]
+
     def fits(self, description: Mapping[str, str]) -> bool:
         return description.items() <= vars(self).items()
 

@@ -40,6 +40,15 @@ def draw_pairs(rng: np.random.Generator, change: str) -> tuple[PairGraph, PairGr
             return pair, PairGraph(before, with_visibility(Scene(objects, _jitter(rng, before.camera))), NO_CHANGE)
 
 
+def draw_crowd(rng: np.random.Generator) -> Scene:
+    """One view of many objects, from a camera anywhere between CLEVR's and a second view's. Some may be hidden."""
+    while (objects := _place_objects(rng, int(rng.integers(6, MAX_OBJECTS + 1)))) is None:
+        pass
+    spread = rng.choice([0.25, 1.0, 1.0, 1.5])
+    x, y, z = (axis + float(spread * rng.uniform(-CAMERA_JITTER, CAMERA_JITTER)) for axis in CAMERA)
+    return with_visibility(Scene(objects, (x, y, z)))
+
+
 def _jitter(rng: np.random.Generator, camera: Vector) -> Vector:
     x, y, z = (round(axis + float(rng.uniform(-CAMERA_JITTER, CAMERA_JITTER)), 3) for axis in camera)
     return x, y, z

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from cortex.scenes import tracer
-from cortex.scenes.graph import ATTRIBUTES, FOCAL_LENGTH, FRAME, Scene
+from cortex.scenes.graph import ATTRIBUTES, FOCAL_LENGTH, FRAME, Scene, Vector
 
 REFLECTANCE = {
     "gray": (87, 87, 87),
@@ -37,22 +37,32 @@ SRGB = np.round(
 
 def render(scene: Scene, rng: np.random.Generator, width: int = FRAME[0], samples: int = 8) -> Image.Image:
     """Draw one view. `rng` moves the lamps and varies the materials a little, so that models learn neither."""
-    objects = _object_table(scene)
-    objects[:, tracer.RED : tracer.BLUE + 1] *= rng.uniform(0.9, 1.1, (len(objects), 3))
-    objects[:, tracer.GLOSS :] = rng.uniform(0.7, 1.3, (len(objects), 2))
-    objects[objects[:, tracer.SHAPE] != tracer.SPHERE, tracer.BEVEL] *= rng.uniform(0.75, 1.25)
-    lamps = [
-        _lamp(position + rng.uniform(-1.3, 1.3, 3), side, np.array(color) * strength / 4 * rng.uniform(0.75, 1.25))
-        for position, side, strength, color in LAMPS
-    ]
-    focal, ids = _ids(scene, objects, width)
-    linear = tracer.trace(objects, np.array([*lamps, _lamp(*SUN)]), scene.camera, focal, ids, _sample_pattern(samples))
-    return Image.fromarray(SRGB[(np.minimum(linear, 1) * 4095).astype(np.int16)])
+    objects, lamps = _varied(scene, rng)
+    height = round(width * FRAME[1] / FRAME[0])
+    return Image.fromarray(_draw(scene, objects, lamps, _lens(width), (width, height), samples, crisp=False)[0])
+
+
+def render_window(
+    scene: Scene, rng: np.random.Generator, corner: tuple[int, int], side: int, samples: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """A square of FRAME: pixels (side, side, 3) and the object at each (side, side).
+
+    Seen this closely, Blender's rubber is darker and flatter than ours, with paler edges. The variation covers both.
+    """
+    objects, lamps = _varied(scene, rng)
+    rubber = objects[:, tracer.METAL] == 0
+    objects[rubber, tracer.RED : tracer.BLUE + 1] *= rng.uniform(0.65, 1.05)
+    objects[rubber, tracer.BOUNCE] *= rng.uniform(0.9, 1.5)
+    objects[:, tracer.VELVET] = rng.uniform(0, 0.8)
+    focal, x, y = _lens(FRAME[0])
+    lens = focal, x - corner[0], y - corner[1]
+    return _draw(scene, objects, lamps, lens, (side, side), samples, crisp=rng.random() < 0.75)
 
 
 def object_mask(scene: Scene) -> np.ndarray:
     """(80, 120): the object on every fourth row and column of FRAME, or -1."""
-    return _ids(scene, _object_table(scene), FRAME[0] // 4)[1]
+    width, height = FRAME[0] // 4, FRAME[1] // 4
+    return np.asarray(tracer.object_ids(_object_table(scene), scene.camera, _lens(width), width, height))
 
 
 def with_visibility(scene: Scene) -> Scene:
@@ -70,9 +80,30 @@ def _lamp(centre: np.ndarray, side: float, intensity: np.ndarray) -> np.ndarray:
     return np.array([centre, axis, side * across, side * np.cross(axis, across), intensity])
 
 
-def _ids(scene: Scene, objects: np.ndarray, width: int) -> tuple[float, np.ndarray]:
-    focal = FOCAL_LENGTH * width / FRAME[0]
-    return focal, tracer.object_ids(objects, scene.camera, focal, width, round(width * FRAME[1] / FRAME[0]))
+def _varied(scene: Scene, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The tracer's tables of objects and lamps."""
+    objects = _object_table(scene)
+    objects[:, tracer.RED : tracer.BLUE + 1] *= rng.uniform(0.9, 1.1, (len(objects), 3))
+    objects[:, [tracer.GLOSS, tracer.BOUNCE]] = rng.uniform(0.7, 1.3, (len(objects), 2))
+    objects[objects[:, tracer.SHAPE] != tracer.SPHERE, tracer.BEVEL] *= rng.uniform(0.75, 1.25)
+    lamps = [
+        _lamp(position + rng.uniform(-1.3, 1.3, 3), side, np.array(color) * strength / 4 * rng.uniform(0.75, 1.25))
+        for position, side, strength, color in LAMPS
+    ]
+    return objects, np.array([*lamps, _lamp(*SUN)])
+
+
+def _lens(width: int) -> Vector:
+    zoom = width / FRAME[0]
+    return FOCAL_LENGTH * zoom, width / 2, round(FRAME[1] * zoom) / 2
+
+
+def _draw(
+    scene: Scene, objects: np.ndarray, lamps: np.ndarray, lens: Vector, size: tuple[int, int], samples: int, crisp: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    ids = tracer.object_ids(objects, scene.camera, lens, *size)
+    linear = tracer.trace(objects, lamps, scene.camera, lens, ids, _sample_pattern(samples), crisp)
+    return SRGB[(np.minimum(linear, 1) * 4095).astype(np.int16)], ids
 
 
 def _object_table(scene: Scene) -> np.ndarray:
@@ -81,11 +112,11 @@ def _object_table(scene: Scene) -> np.ndarray:
             *(item.x, item.y, item.radius, math.cos(item.rotation), math.sin(item.rotation)),
             *(ATTRIBUTES["shape"].index(item.shape), item.material == "metal"),
             *(channel / 255 for channel in REFLECTANCE[item.color]),
-            *(BEVEL.get(item.shape, 1.0) * item.radius, 1.0, 1.0),
+            *(BEVEL.get(item.shape, 1.0) * item.radius, 1.0, 1.0, 0.0),
         )
         for item in scene.objects
     ]
-    return np.array(rows, np.float64).reshape(-1, 13)
+    return np.array(rows, np.float64).reshape(-1, 14)
 
 
 def _sample_pattern(samples: int) -> np.ndarray:

@@ -16,8 +16,8 @@ from cortex.scenes.graph import Vector
 
 njit = require("numba", "train", "Rendering").njit
 
-# Columns of the (objects, 13) table.
-X, Y, RADIUS, COS, SIN, SHAPE, METAL, RED, GREEN, BLUE, BEVEL, GLOSS, BOUNCE = range(13)
+# Columns of the (objects, 14) table.
+X, Y, RADIUS, COS, SIN, SHAPE, METAL, RED, GREEN, BLUE, BEVEL, GLOSS, BOUNCE, VELVET = range(14)
 CUBE, SPHERE, CYLINDER = range(3)
 # The (lamps, 5, 3) table holds these vectors; the two edges span the lamp's square.
 CENTRE, AXIS, EDGE_U, EDGE_V, INTENSITY = range(5)
@@ -264,6 +264,8 @@ def radiance(
             height = origin[2] / (2 * objects[own, RADIUS])
             ambient = floor * objects[own, BOUNCE] * (0.55 * (1 - normal[2]) * (0.8 + 0.2 * height) + 0.1)
             lit = along(diffuse, (1.0, 1.0, 1.0), ambient * openness(objects, origin, normal, own))
+            sheen = objects[own, VELVET] * (1 + dot(direction, normal)) ** 2
+            lit = along(lit, (floor, floor, floor), sheen)
             total = along(total, times(weight, along(times(color, lit), glossy, 1.0)), 1.0)
             break
         weight = times(weight, color)
@@ -277,30 +279,39 @@ def radiance(
 
 
 @compiled
-def camera_ray(camera: Vector, focal: float, x: float, y: float) -> Vector:
-    """The ray through (x, y), in pixels from the image's centre."""
+def camera_ray(camera: Vector, lens: Vector, x: float, y: float) -> Vector:
+    """The ray through pixel (x, y). `lens` is the focal length and the x and y of the camera's axis, in pixels."""
     forward = unit(scale(camera, -1.0))
     right = unit((forward[1], -forward[0], 0.0))
     up = (right[1] * forward[2], -right[0] * forward[2], right[0] * forward[1] - right[1] * forward[0])
-    return unit(along(along(scale(forward, focal), right, x), up, -y))
+    return unit(along(along(scale(forward, lens[0]), right, x - lens[1]), up, lens[2] - y))
 
 
 @njit(fastmath=True, error_model="numpy", cache=True)
-def object_ids(objects: np.ndarray, camera: Vector, focal: float, width: int, height: int) -> np.ndarray:
+def object_ids(objects: np.ndarray, camera: Vector, lens: Vector, width: int, height: int) -> np.ndarray:
     """(height, width): the object at each pixel's centre, or -1."""
     ids = np.empty((height, width), np.int8)
     for row in range(height):
         for col in range(width):
-            direction = camera_ray(camera, focal, col + 0.5 - width / 2, row + 0.5 - height / 2)
+            direction = camera_ray(camera, lens, col + 0.5, row + 0.5)
             ids[row, col] = hit_object(objects, camera, direction, -1)[0]
     return ids
 
 
 @njit(fastmath=True, error_model="numpy", cache=True)
 def trace(
-    objects: np.ndarray, lamps: np.ndarray, camera: Vector, focal: float, ids: np.ndarray, pattern: np.ndarray
+    objects: np.ndarray,
+    lamps: np.ndarray,
+    camera: Vector,
+    lens: Vector,
+    ids: np.ndarray,
+    pattern: np.ndarray,
+    crisp: bool,
 ) -> np.ndarray:
-    """(height, width, 3) linear radiance. `pattern` is (samples, 4): a pixel offset and a lamp offset."""
+    """(height, width, 3) linear radiance. `pattern` is (samples, 4): a pixel offset and a lamp offset.
+
+    The ground's blur draws a dark line round each object's foot. `crisp` samples the ground there instead.
+    """
     height, width = ids.shape
     lit, _ = direct_light(objects[:0], lamps, (0.0, 0.0, 0.0), (0.0, 0.0, 1.0), (0.0, 0.0, 1.0), -1, 0.0, 0.0)
     floor = GROUND_ALBEDO * lit[1]
@@ -308,7 +319,7 @@ def trace(
     ground = np.empty((height + 2, width + 2, 3), np.float32)
     for row in range(height + 2):
         for col in range(width + 2):
-            direction = camera_ray(camera, focal, col - 0.5 - width / 2, row - 0.5 - height / 2)
+            direction = camera_ray(camera, lens, col - 0.5, row - 0.5)
             u, v = (col % 3 - 1) / 3, ((row + col) % 3 - 1) / 3
             ground[row, col, 0], ground[row, col, 1], ground[row, col, 2] = ground_radiance(
                 objects, lamps, camera, direction, u, v
@@ -325,9 +336,10 @@ def trace(
             if near_object:
                 behind, color = color, (0.0, 0.0, 0.0)
                 for s in range(len(pattern)):
-                    x, y = col + 0.5 + pattern[s, 0] - width / 2, row + 0.5 + pattern[s, 1] - height / 2
-                    direction = camera_ray(camera, focal, x, y)
+                    direction = camera_ray(camera, lens, col + 0.5 + pattern[s, 0], row + 0.5 + pattern[s, 1])
                     first, light = radiance(objects, lamps, floor, camera, direction, pattern[s, 2], pattern[s, 3])
+                    if first < 0 and crisp:
+                        behind = ground_radiance(objects, lamps, camera, direction, pattern[s, 2], pattern[s, 3])
                     light = (min(light[0], 2.0), min(light[1], 2.0), min(light[2], 2.0))
                     color = along(color, light if first >= 0 else behind, 1 / len(pattern))
             image[row, col, 0], image[row, col, 1], image[row, col, 2] = color

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from cortex.models import closeups
 from cortex.models.checkpoint import copy_part
 from cortex.models.parts import RunOptions
 from cortex.scenes.generate import Recipe, generate
@@ -15,10 +16,11 @@ from cortex.training.corpus import Corpus
 from cortex.training.loop import is_finished
 from cortex.training.run import build_corpus, train
 
-PARTS = ("cells", "backbone", "text")
+PARTS = ("cells", "backbone", "closeups", "text")
 SYSTEMS = ("cortex", "dirl", "cortex-scorer", "scorer", "cortex-smart", "smart")
 TRAINING_SCENES = Recipe(seed=1, width=240, samples=4)
 TEST_SCENES = Recipe(seed=2)
+TRIAL = {"schedule.steps": 2, "closeups": 8}
 
 
 @dataclass
@@ -34,7 +36,7 @@ class Workshop:
         self.render_training_scenes(workers)
         for name in (*PARTS, *SYSTEMS):
             self.train(self.config(name))
-        for name in (*PARTS[1:], *SYSTEMS):
+        for name in ("backbone", "text", *SYSTEMS):
             copy_part(self.work / name, out / name)
 
     def render_training_scenes(self, workers: int) -> None:
@@ -51,8 +53,10 @@ class Workshop:
 
     def config(self, name: str, overrides: Mapping[str, Any] | None = None) -> TrainConfig:
         paths = {"dataset": "scenes", "cells": "cells", "backbone.path": "backbone", "text.path": "text", "out": name}
+        if name == "closeups":
+            paths |= {"dataset": "closeup-crops", "out": f"backbone/{closeups.FOLDER}"}
         settings = {key: str(self.work / folder) for key, folder in paths.items()} | dict(overrides or {})
-        return load_config(f"bundled/{name}", settings | ({"schedule.steps": 2} if self.trial else {}))
+        return load_config(f"bundled/{name}", settings | (TRIAL if self.trial else {}))
 
     def train(self, config: TrainConfig) -> None:
         if not is_finished(Path(config.out), config.schedule):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 import torch
 import torch.nn.functional as F
-from PIL import Image
 from torch import Tensor
 from tqdm import tqdm
 
 from cortex.data.images import load_image
-from cortex.models.scene_net import ATTRIBUTE_SIZES, GRID, STRIDE, CellNet, as_input, resized
+from cortex.models.scene_net import ATTRIBUTE_SIZES, GRID, STRIDE, CellNet, as_input, choices, resized
 from cortex.models.weights import save_part
-from cortex.scenes.graph import ATTRIBUTES, FRAME, Scene, SceneObject
+from cortex.scenes.graph import FRAME, Scene
 from cortex.scenes.render import object_mask
+from cortex.training.augment import compressed, degrade
 from cortex.training.loop import Task
 
 CROP = (12, 16)  # in cells
@@ -33,30 +32,13 @@ class Example(NamedTuple):
     objects: np.ndarray  # (objects, 6): the true centre in cells, and four attribute indices
 
 
-def attribute_indices(item: SceneObject) -> list[int]:
-    return [values.index(getattr(item, name)) for name, values in ATTRIBUTES.items()]
-
-
-def attribute_loss(logits: Tensor, truth: Tensor) -> Tensor:
-    """(N, 15) and (N, 4) -> (N,)."""
-    parts = logits.split(ATTRIBUTE_SIZES, -1)
+def attribute_loss(logits: Tensor, truth: Tensor, sizes: list[int] = ATTRIBUTE_SIZES) -> Tensor:
+    """(N, sum(sizes)) and (N, len(sizes)) -> (N,)."""
     losses = [
-        F.cross_entropy(part, truth[:, k], reduction="none", label_smoothing=0.01) for k, part in enumerate(parts)
+        F.cross_entropy(part, truth[:, k], reduction="none", label_smoothing=0.01)
+        for k, part in enumerate(logits.split(sizes, -1))
     ]
     return torch.stack(losses).sum(0)
-
-
-def degrade(pixels: Tensor) -> Tensor:
-    """Blur or sharpen, shift exposure and white balance, and add noise: what other renderers and resizing do."""
-
-    def uniform(low: float, high: float, channels: int = 1) -> Tensor:
-        return torch.empty(len(pixels), channels, 1, 1).uniform_(low, high)
-
-    blurred = F.avg_pool2d(pixels, 3, 1, 1, count_include_pad=False)
-    pixels = torch.lerp(pixels, blurred, uniform(-0.3, 0.7))
-    pixels = (pixels - 0.45) * uniform(0.88, 1.12) + 0.45 * uniform(0.9, 1.1)
-    noise = (torch.rand(1, *pixels.shape[1:]) - 0.5) * uniform(0, 0.04)
-    return (pixels * uniform(0.97, 1.03, 3) + noise).clamp(0, 1)
 
 
 class CellTask(Task):
@@ -93,8 +75,7 @@ class CellTask(Task):
             cells = self.net.candidates(as_input(example.pixels[None].copy()).to(self.device))
             sure = cells.outputs[0, :, 0] > -0.4
             centres = cells.centres[0, sure].cpu().numpy() * GRID[::-1]
-            parts = cells.outputs[0, sure, 3:].split(ATTRIBUTE_SIZES, -1)
-            attributes = torch.stack([part.argmax(-1) for part in parts], -1).cpu().numpy()
+            attributes = choices(cells.outputs[0, sure, 3:]).cpu().numpy()
             truth = example.objects[np.unique(example.owner[example.heat == 1])]
             near = np.linalg.norm(centres[:, None] - truth[:, :2], axis=-1) < 1.25
             right += int((near & (attributes[:, None] == truth[:, 2:]).all(-1)).any(0).sum())
@@ -118,7 +99,7 @@ def _example(path: str, scene: Scene) -> Example:
             owner[(bump > heat) & ((bump == 1) | ((bump > 0.25) & (owner < 0)))] = index
             heat = np.maximum(heat, bump)
     to_cells = GRID[1] / FRAME[0]
-    objects = [[*(to_cells * np.array(scene.pixel(item))), *attribute_indices(item)] for item in scene.objects]
+    objects = [[*(to_cells * np.array(scene.pixel(item))), *item.attribute_indices] for item in scene.objects]
     return Example(resized(load_image(path)[0]), heat, owner, np.array(objects, np.float32))
 
 
@@ -135,7 +116,5 @@ def _crop(example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np.nd
     if rng.random() < 0.35:
         pixels, heat, targets = pixels[:, ::-1], heat[:, ::-1], targets[:, ::-1] * MIRROR
     if rng.random() < 0.15:
-        file = io.BytesIO()
-        Image.fromarray(pixels).save(file, "JPEG", quality=int(rng.integers(75, 96)), subsampling=int(rng.integers(3)))
-        pixels = np.asarray(Image.open(file))
+        pixels = compressed(pixels, rng)
     return pixels, heat, targets

@@ -18,13 +18,14 @@ SHIPPED = Path(__file__).parent / "configs"
 
 @dataclass(frozen=True)
 class TrainConfig:
-    part: Literal["cells", "backbone", "text", "captioner"]
+    part: Literal["cells", "backbone", "closeups", "text", "captioner"]
     out: str
     schedule: Schedule
     dataset: str = ""
     train_pairs: int | None = None  # use only the first of the split
     validation_pairs: int | None = None
-    cells: str = ""  # for a backbone: the folder of its trained CNN
+    cells: str = ""  # for a backbone and its second look: the folder of the trained CNN
+    closeups: int = 60_000  # for a second look: how many to render
 
     # The rest is for captioners.
     trained_on: str = ""

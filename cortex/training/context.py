@@ -12,10 +12,11 @@ from torch import Tensor
 from tqdm import tqdm
 
 from cortex.data.images import load_image
-from cortex.models.scene_net import ATTRIBUTE_SIZES, Candidates, SceneNet, as_input, resized
+from cortex.models.scene_net import Candidates, SceneNet, as_input, choices, resized
 from cortex.models.weights import load_weights, read_config, save_part
 from cortex.scenes.graph import FRAME, Scene
-from cortex.training.cells import LabelledImage, attribute_indices, attribute_loss, degrade
+from cortex.training.augment import degrade
+from cortex.training.cells import LabelledImage, attribute_loss
 from cortex.training.loop import Task
 
 REACH = 26  # pixels of FRAME between a cell's guess of a centre and the true one
@@ -24,7 +25,7 @@ Batch = tuple[Candidates, Tensor]  # truth (B, KEPT, 7): present, four attribute
 
 def match_objects(scene: Scene, centres: np.ndarray, objectness: np.ndarray, attributes: np.ndarray) -> np.ndarray:
     """For each kept cell, the object that it stands for, or -1. Each object takes its best cell."""
-    truth = np.array([[*scene.pixel(item), *attribute_indices(item)] for item in scene.objects])
+    truth = np.array([[*scene.pixel(item), *item.attribute_indices] for item in scene.objects])
     distance = np.linalg.norm((centres * FRAME)[:, None] - truth[:, :2], axis=-1)
     cost = distance / REACH + (attributes[:, None] != truth[:, 2:]) @ (0.2, 0.8, 0.2, 0.2) - objectness[:, None]
     cost[(distance > REACH) | ~np.array([item.visible for item in scene.objects])] = np.inf
@@ -50,9 +51,9 @@ class ContextTask(Task):
             chunk = images[start : start + 8]
             pixels = as_input(np.stack([resized(load_image(path)[0]) for path, _ in chunk]))
             chunks.append(found := self.net.cells.candidates(degrade(pixels)))
-            guesses = _choices(found.outputs[..., 3:]).numpy()
+            guesses = choices(found.outputs[..., 3:]).numpy()
             for k, (_, scene) in enumerate(chunk):
-                rows = [[1, *attribute_indices(item), *scene.ground_position(item)] for item in scene.objects]
+                rows = [[1, *item.attribute_indices, *scene.ground_position(item)] for item in scene.objects]
                 owners = match_objects(
                     scene, found.centres[k].numpy(), found.outputs[k, :, 0].sigmoid().numpy(), guesses[k]
                 )
@@ -80,13 +81,9 @@ class ContextTask(Task):
         )
         readings, present = self.net.context(found), truth[..., 0] == 1
         said = readings.objectness > 0
-        right = said & present & (_choices(readings.attributes) == truth[..., 1:5]).all(-1)
+        right = said & present & (choices(readings.attributes) == truth[..., 1:5]).all(-1)
         error = (readings.ground - truth[..., 5:])[present].norm(dim=-1).mean()
         return {"F1 on kept cells": float(2 * right.sum() / (said.sum() + present.sum())), "ground error": float(error)}
 
     def save(self, out: Path, scores: dict[str, float]) -> None:
         save_part(out, "backbone", self.net, {"validation": scores})
-
-
-def _choices(logits: Tensor) -> Tensor:
-    return torch.stack([part.argmax(-1) for part in logits.split(ATTRIBUTE_SIZES, -1)], -1)

@@ -18,6 +18,7 @@ from cortex.models.parts import RunOptions, build_parts
 from cortex.scenes.graph import Scene
 from cortex.training.captioner import CaptionerTask
 from cortex.training.cells import CellTask, LabelledImage
+from cortex.training.closeups import CloseupTask
 from cortex.training.config import TrainConfig
 from cortex.training.context import ContextTask
 from cortex.training.corpus import Corpus
@@ -69,6 +70,8 @@ def _dataset(config: TrainConfig) -> Dataset:
 def _small_task(config: TrainConfig) -> Task:
     if config.part == "text":
         return TextTask()
+    if config.part == "closeups":
+        return CloseupTask(Path(config.cells), Path(config.dataset or config.out), config.closeups)
     dataset = _dataset(config)
     images = _labelled(dataset, "train", config.train_pairs), _labelled(dataset, "val", config.validation_pairs)
     return CellTask(*images) if config.part == "cells" else ContextTask(Path(config.cells), *images)
