@@ -32,12 +32,12 @@ from webapp.workspace import Policy, Workspace
 
 SCENES, TESTED = 40_000, 4_000
 OPEN = """
-import re, sys, time
+import sys, time
+from benchmarks.peak_memory import peak_megabytes
 start = time.perf_counter()
 from cortex.data.layouts import open_dataset
 pairs = len(open_dataset(sys.argv[1]).pairs)
-peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1000
-print(f"{pairs:,} pairs in {time.perf_counter() - start:.1f} s, peak {peak:.0f} MB")
+print(f"{pairs:,} pairs in {time.perf_counter() - start:.1f} s, peak {peak_megabytes()} MB")
 """
 
 

@@ -15,10 +15,11 @@ from benchmarks.common import table
 
 FOLDERS = {"features": "default", "sc_features": "semantic", "nsc_features": "nonsemantic"}
 TRAIN = """
-import re, sys
+import sys
+from benchmarks.peak_memory import peak_megabytes
 from cortex.cli import main
 assert main(sys.argv[1:]) == 0
-print(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) // 1000)
+print(peak_megabytes())
 """
 
 
@@ -37,17 +38,8 @@ def write_dataset(root: Path, scenes: int) -> None:
 def peak_memory(scenes: int) -> str:
     with tempfile.TemporaryDirectory() as folder:
         write_dataset(Path(folder), scenes)
-        arguments = [
-            "train",
-            "paper/dirl-clevr-change",
-            "--dataset",
-            folder,
-            "--features",
-            folder,
-            "--out",
-            f"{folder}/out",
-        ]
-        arguments += ["--set", "schedule.steps=3", "--set", "schedule.batch=8"]
+        arguments = ["train", "paper/dirl-clevr-change", "--dataset", folder, "--features", folder]
+        arguments += ["--out", f"{folder}/out", "--set", "schedule.steps=3", "--set", "schedule.batch=8"]
         env = {**os.environ, "CORTEX_HOME": folder}
         return subprocess.check_output([sys.executable, "-c", TRAIN, *arguments], text=True, env=env).split()[-1]
 

@@ -16,7 +16,7 @@ from cortex.files import bundled, bundled_systems, write_json, write_text
 from cortex.models.hub import HUB_ID, hub_errors
 
 SPACE_FILES = ("app.py", "cortex.yaml", "requirements.txt", "packages.txt", "README.md", "LICENSE")
-LEFT_OUT = shutil.ignore_patterns("__pycache__", "bundled", ".*", "logs", "training-state.safetensors")
+LEFT_OUT = shutil.ignore_patterns("__pycache__", ".*", "logs", "training-state.safetensors")
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def assemble_space(folder: Path, config: Path | None = None) -> None:
     package = Path(__file__).parent
     for name in ("cortex", "webapp"):
         shutil.copytree(package.parent / name, folder / name, ignore=LEFT_OUT)
-    shutil.copytree(package / "training/configs/bundled", folder / "cortex/training/configs/bundled")
+    shutil.rmtree(folder / "cortex/bundled", ignore_errors=True)  # a wheel's copy of what a Space keeps at its top
     for name in ("checkpoints", "examples"):
         shutil.copytree(bundled(name), folder / name, ignore=LEFT_OUT)
     for name in SPACE_FILES:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 
-from cortex.data.dataset import Pair, some
+from cortex.data.dataset import Pair
 from cortex.data.predictions import LEAK, Matched
 from cortex.data.store import Store, fingerprint
 from cortex.data.views import Case
 from cortex.errors import CortexError
 from cortex.explanation import System
+from cortex.wording import counted, some
 
 BATCH = 8
 
@@ -39,7 +40,8 @@ class Run:
         lines = [f"run under the {LEAK}."] * self.result.leak
         if self.failures:
             first = next(iter(self.failures.values()))
-            lines.append(f"{len(self.failures):,} pairs were left out ({some(list(self.failures))}). {first}")
+            left_out = counted(len(self.failures), "pair was", "pairs were")
+            lines.append(f"{left_out} left out ({some(list(self.failures))}). {first}")
         return [f"{self.result.name}: {line}" for line in lines]
 
     def _caption(self, pairs: list[Pair]) -> dict[str, str]:

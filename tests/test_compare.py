@@ -129,7 +129,7 @@ def test_one_bad_image_costs_predict_only_its_own_pair(cli, pair, tmp_path):
         shutil.copy(getattr(pair, side), tmp_path / "set" / side / "good.png")
     result = cli("predict", tmp_path / "set", "--out", tmp_path / "out.json")
     assert [record["image_id"] for record in json.loads((tmp_path / "out.json").read_text())] == ["good.png"]
-    assert "1 pairs were left out (bad.png)" in result.err
+    assert "1 pair was left out (bad.png)" in result.err
 
 
 def test_a_result_shows_itself_in_a_notebook(pair):

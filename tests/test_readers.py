@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cortex import CortexError
-from cortex.data import text
+from cortex.data import spreadsheets, text
 from cortex.data.ids import IdIndex, canonical
 from cortex.data.predictions import read_all_predictions, read_predictions
 
@@ -83,10 +83,10 @@ def test_any_bytes_give_captions_or_a_clear_error(tmp_path_factory, content, suf
 
 @given(st.lists(st.text("=+-@'\",;\n aé1", min_size=1).map(str.strip).filter(bool), min_size=1))
 def test_text_survives_a_spreadsheet_and_never_starts_a_formula(captions):
-    written = text.format_csv([["id", "caption"], *([f"p{n}", caption] for n, caption in enumerate(captions))])
-    rows = text.parse_table("x", written, {"id": ("id",), "caption": ("caption",)}, ("id", "caption"))
+    written = spreadsheets.format_csv([["id", "caption"], *([f"p{n}", caption] for n, caption in enumerate(captions))])
+    rows = spreadsheets.parse_table("x", written, {"id": ("id",), "caption": ("caption",)}, ("id", "caption"))
     assert [row["caption"] for row in rows] == captions
-    assert not any(text.to_cell(caption).startswith(tuple("=+-@")) for caption in captions)
+    assert not any(spreadsheets.to_cell(caption).startswith(tuple("=+-@")) for caption in captions)
 
 
 @given(st.integers(0, 99_999))
@@ -116,7 +116,7 @@ def test_coverage_unmatched_ids_and_duplicates_are_reported(examples, tmp_path):
     matched = read_predictions(path).match(examples)
     assert matched.captions == {"000000.png": "first", "000001.png_n": "x"}
     report = "\n".join(matched.report(examples))
-    assert all(part in report for part in ("covers 2 of 120", "1 unmatched ids are ignored: 999", "2 duplicate ids"))
+    assert all(part in report for part in ("covers 2 of 120", "1 unmatched id is ignored: 999", "2 duplicate ids"))
 
 
 def test_files_with_one_stem_keep_apart(tmp_path):

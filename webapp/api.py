@@ -33,22 +33,11 @@ def add_routes(workspace: Workspace) -> None:
 
     def describe(image: str) -> Any:
         """The bundled describer's sentences and objects for one image."""
+        source = build_source({"kind": "describer"}, RunOptions(workspace.options.device))
+        return _answer(lambda: source.record(View(uploaded(image))))
 
-        def run() -> dict[str, Any]:
-            source, view = (
-                build_source({"kind": "describer"}, RunOptions(workspace.options.device)),
-                View(uploaded(image)),
-            )
-            return {**source.describe([view])[0].to_dict(view.size), "warnings": source.doubts(view)}
-
-        return _answer(run)
-
-    first, second, names, result = (
-        gr.File(visible=False),
-        gr.File(visible=False),
-        gr.JSON(visible=False),
-        gr.JSON(visible=False),
-    )
+    first, second = gr.File(visible=False), gr.File(visible=False)
+    names, result = gr.JSON(visible=False), gr.JSON(visible=False)
     for component in (first, second, names):
         # Gradio would fetch any URL given in place of an upload. Subclassing it writes stub files at import.
         component.async_move_resource_to_block_cache = _uploads_only  # type: ignore[method-assign, assignment]

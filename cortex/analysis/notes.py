@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cortex.data.ids import IdIndex
-from cortex.data.text import format_csv, parse_table, read_text
+from cortex.data.spreadsheets import format_csv, parse_table
+from cortex.data.text import read_text
 from cortex.errors import CortexError
 from cortex.files import check_version
 

@@ -113,15 +113,8 @@ class Results:
         elif overlap is not None and pair.change_type != NO_CHANGE:
             shift = FACETS["shift"][1][sum(overlap < edge for edge in OVERLAP_EDGES)]
         size = next((judgement.true_size for judgement in judgements if judgement.true_size), "")
-        row: list[object] = [
-            pair.id,
-            next(filter(None, pair.references), ""),
-            pair.change_type or "",
-            objects,
-            size,
-            shift,
-            "",
-        ]
+        reference = next(filter(None, pair.references), "")
+        row: list[object] = [pair.id, reference, pair.change_type or "", objects, size, shift, ""]
         for system, judgement in zip(self.systems, judgements, strict=True):
             said = judgement.claims.change if judgement.claims else ""
             row += [system.captions.get(pair.id, ""), judgement.verdict, said, judgement.overlap]

@@ -26,10 +26,7 @@ def run(arguments: Namespace) -> str:
     source = build_source({"kind": "describer"}, run_options(arguments))
     records: list[dict[str, Any]] = []
     for path in arguments.images:
-        view = View(path) if records else first
-        records.append(
-            {"image": path, **source.describe([view])[0].to_dict(view.size), "warnings": source.doubts(view)}
-        )
+        records.append({"image": path, **source.record(View(path) if records else first)})
         warn(f"Warning: {path}: {doubt}" for doubt in records[-1]["warnings"])
     if arguments.json:
         return json.dumps(records)

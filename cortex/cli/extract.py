@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cortex.cli import options
 from cortex.errors import CortexError
+from cortex.wording import counted
 
 EXAMPLE = "cortex extract data/clevr-change --config paper/cortex-dirl-clevr-change"
 
@@ -38,4 +39,4 @@ def run(arguments: Namespace) -> str:
         raise CortexError(f"{arguments.system}: reads both images at once, so there is nothing to extract.")
     pairs, store = [pair for pair in pairs if pair.has_images], Store(keep_large=True)
     extract(parts, pairs, store)
-    return f"{len(pairs):,} pairs are in the cache at {store.folder}."
+    return f"{counted(len(pairs), 'pair is', 'pairs are')} in the cache at {store.folder}."

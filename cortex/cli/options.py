@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cortex.errors import CortexError
@@ -71,6 +72,13 @@ def add_run_options(parser: ArgumentParser) -> None:
 
 def add_split(parser: ArgumentParser) -> None:
     parser.add_argument("--split", help="train, val, test or all (default: test if there is one, else all)")
+
+
+def add_workshop(parser: ArgumentParser) -> None:
+    parser.add_argument("--work", type=Path, default=Path("runs"), metavar="DIR", help="default: %(default)s")
+    parser.add_argument("--workers", type=positive, default=2, help="processes that render")
+    parser.add_argument("--device", help="default: the best there is")
+    parser.add_argument("--trial", action="store_true", help="a few scenes and steps, to check the set-up")
 
 
 def run_options(arguments: Namespace) -> RunOptions:

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from cortex.cli import options
 from cortex.files import check_writable, write_json
+from cortex.wording import counted
 
 EXAMPLE = "cortex predict examples --system cortex --out cortex.json"
 
@@ -29,4 +30,4 @@ def run(arguments: Namespace) -> None:
     ((name, system),) = load_systems([arguments.system], options.run_options(arguments)).items()
     result = options.run_with_progress(name, system, dataset, pairs)
     write_json(arguments.out, result.to_coco())
-    options.warn([f"Wrote {len(result.captions):,} captions to {arguments.out}."])
+    options.warn([f"Wrote {counted(len(result.captions), 'caption')} to {arguments.out}."])

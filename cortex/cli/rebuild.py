@@ -5,17 +5,14 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from cortex.cli.options import positive
+from cortex.cli.options import add_workshop
 
 EXAMPLE = "cortex rebuild --out checkpoints"
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--work", type=Path, default=Path("runs"), metavar="DIR", help="default: %(default)s")
-    parser.add_argument("--workers", type=positive, default=2, help="processes that render")
-    parser.add_argument("--device", help="default: the best there is")
-    parser.add_argument("--trial", action="store_true", help="a few scenes and steps, to check the set-up")
+    add_workshop(parser)
 
 
 def run(arguments: Namespace) -> str:

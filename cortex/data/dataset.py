@@ -12,6 +12,7 @@ from cortex.data.text import read_json
 from cortex.errors import CortexError
 from cortex.files import check_version
 from cortex.scenes.graph import NO_CHANGE, PAIR_TYPES, PairGraph, Scene
+from cortex.wording import counted, some
 
 
 class Pair(NamedTuple):
@@ -72,12 +73,19 @@ class Dataset:
     def report(self) -> list[str]:
         """What a partial download lacks, counted and named."""
         lacking = {
-            "lack the before image": [pair.id for pair in self.pairs if not pair.before],
-            "lack the after image": [pair.id for pair in self.pairs if not pair.after],
-            "lack captions": [pair.id for pair in self.pairs if not pair.references],
-            "are listed in a split but have no files": self.absent,
+            "the before image": [pair.id for pair in self.pairs if not pair.before],
+            "the after image": [pair.id for pair in self.pairs if not pair.after],
+            "captions": [pair.id for pair in self.pairs if not pair.references],
         }
-        return [f"{len(ids):,} pairs {what}: {some(ids)}." for what, ids in lacking.items() if ids] + self.notes
+        lines = [
+            f"{counted(len(ids), 'pair lacks', 'pairs lack')} {what}: {some(ids)}."
+            for what, ids in lacking.items()
+            if ids
+        ]
+        if self.absent:
+            listed = "pair is listed in a split but has", "pairs are listed in a split but have"
+            lines.append(f"{counted(len(self.absent), *listed)} no files: {some(self.absent)}.")
+        return lines + self.notes
 
     def graph(self, pair: Pair) -> PairGraph | None:
         """The scene graphs that `cortex generate` wrote, if it wrote this dataset."""
@@ -104,7 +112,3 @@ class Dataset:
     def _overlaps(self) -> dict[str, float]:
         path = self.root / "change_captions_by_IOU.json"
         return dict(read_json(path)) if path.is_file() else {}
-
-
-def some(names: list[str], shown: int = 3) -> str:
-    return ", ".join(names[:shown]) + (f" and {len(names) - shown:,} more" if len(names) > shown else "")

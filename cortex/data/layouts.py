@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from cortex.data.dataset import Dataset, Pair, some
+from cortex.data.dataset import Dataset, Pair
 from cortex.data.ids import TWIN, canonical
 from cortex.data.images import SUFFIXES
 from cortex.data.records import REFERENCE_COLUMNS, read_records
@@ -19,6 +19,7 @@ from cortex.errors import CortexError
 from cortex.files import bundled
 from cortex.garbage import collector_paused
 from cortex.scenes.graph import NO_CHANGE
+from cortex.wording import counted, some
 
 FOLDER_NAMES = (
     *(("before", "after"), ("bef", "aft"), ("a", "b"), ("old", "new"), ("pre", "post")),
@@ -231,9 +232,8 @@ def _two_folders(root: Path, before: Path, after: Path) -> Dataset:
     for folder, kept in ((before, parts.before), (after, parts.after)):
         files = {entry.name for entry in folder.iterdir() if entry.suffix.lower() in SUFFIXES and entry.name[0] != "."}
         if twice := sorted(files - {os.path.basename(path) for path in kept.values()}):
-            dataset.notes.append(
-                f"{len(twice):,} files in {folder.name}/ repeat another's id and are left out: {some(twice)}."
-            )
+            files_are = counted(len(twice), "file is", "files are")
+            dataset.notes.append(f"{files_are} left out of {folder.name}/, for repeating another's id: {some(twice)}.")
     return dataset
 
 

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cortex.data.dataset import Dataset, some
+from cortex.data.dataset import Dataset
 from cortex.data.records import PREDICTION_COLUMNS, read_records
 from cortex.errors import CortexError
+from cortex.wording import counted, some
 
 LEAK = "authors' protocol: no-change pairs reuse the before sentences, which leaks the label"
 
@@ -62,13 +63,15 @@ class Matched:
         wanted = [pair.id for pair in dataset.pairs if pair.split in splits]
         lacking = [pair_id for pair_id in wanted if pair_id not in self.captions]
         where = f" of {', '.join(sorted(map(str, splits)))}" if splits and None not in splits else ""
-        lines = [f"covers {len(self.captions):,} of {len(wanted):,} pairs{where}"]
+        lines = [f"covers {len(self.captions):,} of {counted(len(wanted), 'pair')}{where}"]
         if lacking:
             lines[0] += f"; missing: {some(lacking)}"
         if self.unmatched:
-            lines.append(f"{len(self.unmatched):,} unmatched ids are ignored: {some(self.unmatched)}")
+            unmatched = counted(len(self.unmatched), "unmatched id is", "unmatched ids are")
+            lines.append(f"{unmatched} ignored: {some(self.unmatched)}")
         if self.duplicates:
-            lines.append(f"{len(self.duplicates):,} duplicate ids; the first caption counts: {some(self.duplicates)}")
+            duplicates = counted(len(self.duplicates), "duplicate id")
+            lines.append(f"{duplicates}; the first caption counts: {some(self.duplicates)}")
         return [f"{self.name}: {line}." for line in lines + [LEAK] * self.leak]
 
 

@@ -8,7 +8,9 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from cortex.data.text import Columns, Record, looks_like_json, parse_json, parse_table, pick_fields, read_text
+from cortex.data.fields import Columns, Record, pick_fields
+from cortex.data.spreadsheets import parse_table
+from cortex.data.text import looks_like_json, parse_json, read_text
 from cortex.errors import CortexError
 
 _ID = ("imageid", "imgid", "pairid", "uid", "filename", "id", "pair", "image", "file", "name", "key")

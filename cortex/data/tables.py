@@ -9,9 +9,9 @@ from itertools import islice
 from pathlib import Path
 
 from cortex.data.dataset import Dataset, Pair
+from cortex.data.fields import Record, plain_name
 from cortex.data.ids import TWIN, canonical
 from cortex.data.records import REFERENCE_COLUMNS, read_records
-from cortex.data.text import Record, plain_name
 from cortex.errors import CortexError
 from cortex.scenes.claims import quick_type
 from cortex.scenes.graph import NO_CHANGE
@@ -39,9 +39,8 @@ def read_table(path: Path, required: Collection[str]) -> Dataset:
     """Rows with the same id, or without ids the same two images, are one pair."""
     groups: dict[object, list[Record]] = {}
     for number, record in enumerate(read_records(path, REFERENCE_COLUMNS, required), 1):
-        if not (
-            key := record.get("id") or (record.get("before") and (str(record["before"]), str(record.get("after"))))
-        ):
+        images = record.get("before") and (str(record["before"]), str(record.get("after")))
+        if not (key := record.get("id") or images):
             raise CortexError(f"{path}: record {number} has no id and no before image.")
         groups.setdefault(key, []).append(record)
 
@@ -60,11 +59,8 @@ def read_table(path: Path, required: Collection[str]) -> Dataset:
             references = tuple(filter(None, references))  # an empty cell is no caption
         kind = _stated_type(first, pair_id) or (change_type_of(references) if clevr_grammar else None)
         split = str(first["split"]).lower() if first.get("split") else None
-        pairs.append(
-            Pair(
-                pair_id, _find(folder, first.get("before")), _find(folder, first.get("after")), references, kind, split
-            )
-        )
+        before, after = _find(folder, first.get("before")), _find(folder, first.get("after"))
+        pairs.append(Pair(pair_id, before, after, references, kind, split))
     return Dataset(path.stem, "table", Path(folder), pairs)
 
 

@@ -1,14 +1,10 @@
-"""Text files as people save them: any usual encoding, JSON, JSON Lines, and tables from spreadsheets."""
+"""Text files as people save them: any usual encoding, and JSON or JSON Lines."""
 
 from __future__ import annotations
 
 import codecs
-import csv
-import io
 import json
 import re
-from collections.abc import Collection, Mapping
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,18 +12,12 @@ from cortex.errors import CortexError
 
 MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 32
-HEADER_WITHIN = 30  # rows
 MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-END_OF_FILE = "\uffff"  # appended as a last row; an unclosed quote swallows it
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-
-Record = dict[str, Any]
-Columns = Mapping[str, tuple[str, ...]]  # our name for a field -> its spellings, as `plain_name` writes them
 
 
 class JsonObject(dict[str, Any]):
@@ -125,79 +115,3 @@ def _too_deep(level: list[Any]) -> bool:
 def looks_like_json(path: str | Path, text: str) -> bool:
     suffix = Path(path).suffix.lower()
     return suffix in (".json", ".jsonl", ".ndjson") or (suffix not in (".csv", ".tsv") and text.lstrip()[0] in "[{")
-
-
-def plain_name(name: str) -> str:
-    """`Image ID` and `image_id` are both `imageid`."""
-    return re.sub(r"[\W_]+", "", name.lower())
-
-
-def pick_fields(record: Mapping[str, Any], columns: Columns) -> Record:
-    """The record under our field names. Numbered captions (caption_1, caption_2) become one list."""
-    return {
-        field: record[keys] if isinstance(keys, str) else [record[key] for key in keys if record[key]]
-        for field, keys in _resolve(tuple(record), tuple(columns.items())).items()
-    }
-
-
-@lru_cache(maxsize=256)
-def _resolve(keys: tuple[str, ...], columns: tuple[tuple[str, tuple[str, ...]], ...]) -> dict[str, str | list[str]]:
-    found: dict[str, str | list[str]] = {}
-    for field, spellings in columns:
-        digits = "0123456789" if field == "caption" else ""
-        for spelling in spellings:
-            if fitting := [key for key in keys if plain_name(key).rstrip(digits) == spelling]:
-                found[field] = fitting if len(fitting) > 1 and digits else fitting[0]
-                break
-    return found
-
-
-def parse_table(path: str | Path, text: str, columns: Columns, required: Collection[str]) -> list[Record]:
-    """The rows below the first row that names the `required` fields, whatever the delimiter."""
-    for delimiter in ",\t;|":
-        reader = csv.reader(io.StringIO(f"{text}\n{END_OF_FILE}"), delimiter=delimiter, skipinitialspace=True)
-        try:
-            for _, header in zip(range(HEADER_WITHIN), reader, strict=False):
-                if set(required) <= pick_fields(dict.fromkeys(header, "x"), columns).keys():
-                    return _rows(path, reader, header, columns, delimiter)
-        except csv.Error as error:
-            raise CortexError(f"{path}: line {reader.line_num} cannot be read ({error}).") from error
-    wanted = " and ".join(required)
-    raise CortexError(f"{path}: has no header that names the columns {wanted}. It starts {text.strip()[:60]!r}.")
-
-
-def _rows(path: str | Path, reader: Any, header: list[str], columns: Columns, delimiter: str) -> list[Record]:
-    names = [name if name not in header[:k] else f"{name}{k}" for k, name in enumerate(header)]
-    records = []
-    line = reader.line_num + 1
-    for row in reader:
-        cells = [from_cell(cell.strip()) for cell in row]
-        if any(cells[len(header) :]):
-            raise CortexError(
-                f"{path}: line {reader.line_num} has {len(cells)} cells and the header has {len(header)}. "
-                f"Put quotes around text that holds {delimiter!r}."
-            )
-        if any(END_OF_FILE in cell for cell in cells):
-            if len(row) > 1 or row[0] != END_OF_FILE:
-                raise CortexError(f"{path}: the quote that opens on line {line} is never closed.")
-            break
-        line = reader.line_num + 1
-        if any(cells) and row != header and not (cells[0].startswith(("#", "```")) and not any(cells[1:])):
-            cells += [""] * (len(header) - len(cells))
-            records.append(pick_fields(dict(zip(names, cells, strict=False)), columns))
-    return records
-
-
-def to_cell(value: object) -> object:
-    """Keep a spreadsheet from running text as a formula. `from_cell` undoes it."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip("'").startswith(FORMULA_STARTS) else value
-
-
-def from_cell(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and cell.lstrip("'").startswith(FORMULA_STARTS) else cell
-
-
-def format_csv(rows: Collection[Collection[object]]) -> str:
-    file = io.StringIO()
-    csv.writer(file, lineterminator="\n").writerows([to_cell(value) for value in row] for row in rows)
-    return file.getvalue()

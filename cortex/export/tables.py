@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cortex.analysis.scoring import IDF_NOTE, OWN_IDF, TOTAL
-from cortex.data.text import format_csv
+from cortex.data.spreadsheets import format_csv
 
 Summary = Mapping[str, Mapping[str, Any]]
 Rows = list[list[Any]]

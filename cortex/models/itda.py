@@ -101,10 +101,9 @@ class ReleaseItda(Itda):
         before, after = detection.compared
 
         def targets(attention: Attention, for_before: Tensor, for_after: Tensor) -> Both:
-            limit = self.score_limit
-            return attention.with_scores(before, for_before, limit)[0], attention.with_scores(after, for_after, limit)[
-                0
-            ]
+            on_before, _ = attention.with_scores(before, for_before, self.score_limit)
+            on_after, _ = attention.with_scores(after, for_after, self.score_limit)
+            return on_before, on_after
 
         width = before.shape[-1]
         return {

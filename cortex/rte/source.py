@@ -47,3 +47,7 @@ class SentenceSource(Protocol):
     def doubts(self, view: View) -> list[str]:
         """Reasons not to trust the sentences about this image."""
         return []
+
+    def record(self, view: View) -> dict[str, Any]:
+        """What `cortex describe --json` and /describe say of one image."""
+        return {**self.describe([view])[0].to_dict(view.size), "warnings": self.doubts(view)}

@@ -75,10 +75,8 @@ class ContextTask(Task):
         }
 
     def validate(self) -> dict[str, float]:
-        found, truth = (
-            Candidates(*(part.to(self.device) for part in self.held_out[0])),
-            self.held_out[1].to(self.device),
-        )
+        found = Candidates(*(part.to(self.device) for part in self.held_out[0]))
+        truth = self.held_out[1].to(self.device)
         readings, present = self.net.context(found), truth[..., 0] == 1
         said = readings.objectness > 0
         right = said & present & (choices(readings.attributes) == truth[..., 1:5]).all(-1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from random import Random
 
@@ -70,8 +71,8 @@ class Corpus:
 
     def without_text(self) -> Corpus:
         """The same images and features, for a baseline."""
-        other = object.__new__(Corpus)
-        vars(other).update(vars(self), parts=FrozenParts(self.parts.backbone))
+        other = copy(self)
+        other.parts = FrozenParts(self.parts.backbone)
         other.seen = {path: replace(seen, percept=Percept(seen.percept.features)) for path, seen in self.seen.items()}
         return other
 

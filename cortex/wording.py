@@ -1,0 +1,14 @@
+"""Counts and lists, as messages put them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+
+def counted(count: int, singular: str, plural: str = "") -> str:
+    """As in "1 pair" and "1,200 pairs". Give `plural` where more changes than an s."""
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def some(names: Sequence[str], shown: int = 3) -> str:
+    return ", ".join(names[:shown]) + (f" and {len(names) - shown:,} more" if len(names) > shown else "")
