@@ -24,12 +24,12 @@ PAGES: dict[str, tuple[str, Callable[[Visit], Regions]]] = {
 
 
 def follow_link(visit: Visit, arguments: Arguments) -> None:
-    visit.change(**FRESH_PAIR | State.from_link(str(arguments.get("query", ""))))
+    visit.change(FRESH_PAIR, State.from_link(str(arguments.get("query", ""))))
 
 
 COMMANDS: dict[str, Command] = {
     "link": follow_link,
-    "set": lambda visit, arguments: visit.change(**arguments),
+    "set": lambda visit, arguments: visit.change(arguments),
     **compare.COMMANDS,
     **depth.COMMANDS,
     **overview.COMMANDS,
@@ -78,5 +78,5 @@ def _run(visit: Visit, command: str, arguments: object) -> None:
         COMMANDS[command](visit, arguments)
         visit.settle()
     except CortexError as error:
-        visit.change(**before.model_dump())
+        visit.change(before.model_dump())
         visit.problems.append(str(error))

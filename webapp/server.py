@@ -27,8 +27,13 @@ from webapp.workspace import Policy, Workspace
 STATIC = Path(__file__).parent / "static"
 PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
 QUEUE_SIZE, WORKERS = 64, 4
+# Gradio keeps each session's last answer, images and all, for 10,000 sessions. Ours hold no state.
+SESSIONS_KEPT = 32
+# Even with analytics off, it logs each request and summarises the whole log in pandas after every one.
+NO_REQUEST_LOG = {"GRADIO_ANALYTICS_MAX_EVENTS": "1", "GRADIO_ANALYTICS_CACHE_FREQUENCY": str(2**62)}
 SHELL = """<div class="cortex">
   <div id="cortex-page"><p class="notice">Loading…</p></div>
+  <p id="cortex-news" aria-live="polite"></p>
   <div id="cortex-toast" role="alert" hidden></div>
 </div>"""
 
@@ -74,6 +79,8 @@ def build(workspace: Workspace) -> gr.Blocks:
         f"const SETTINGS = {json.dumps({'css': css, 'plotly': PLOTLY.as_posix(), 'maxUploadMb': MAX_UPLOAD_MB})};"
     )
     script = "\n".join([settings, static_text("viewer.js", "charts.js"), _static("app.js")])
+    for name, value in NO_REQUEST_LOG.items():
+        os.environ.setdefault(name, value)
     with gr.Blocks(title="CORTEX", analytics_enabled=False, fill_width=True, delete_cache=(600, KEEP_SECONDS)) as app:
         page = gr.HTML("", html_template=SHELL, js_on_load=script, apply_default_css=False, elem_id="cortex")
         event = page.submit(
@@ -119,6 +126,7 @@ def serve(contents: Contents, serving: Serving | None = None, options: RunOption
             allowed_paths=[str(PLOTLY)],
             max_file_size=f"{MAX_UPLOAD_MB}mb",
             footer_links=["api"],
+            state_session_capacity=SESSIONS_KEPT,
             run_history=False,
             enable_monitoring=False,
             ssr_mode=False,

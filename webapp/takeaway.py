@@ -6,6 +6,7 @@ from cortex.errors import CortexError
 from cortex.export.pair_view import PairView
 from cortex.export.report import report_html, telling_pairs
 from cortex.export.tables import format_scores
+from cortex.wording import counted
 from webapp.pages.compare import pair_view
 from webapp.state import FRESH_PAIR
 from webapp.study import Study
@@ -50,7 +51,7 @@ def import_notes(visit: Visit, arguments: Arguments) -> None:
         visit.notes.import_csv(uploaded(path), visit.state.dataset, visit.dataset.index)
         for path in arguments.get("paths", ())
     )
-    visit.message = f"Imported {count:,} notes."
+    visit.message = f"Imported {counted(count, 'note')}."
 
 
 def _views(visit: Visit, pair_ids: list[str]) -> list[PairView]:

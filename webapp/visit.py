@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import hashlib
+from collections import ChainMap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -36,20 +37,22 @@ class Visit:
     waiting: bool = False  # something is in progress, so the browser should ask again
     problems: list[str] = field(default_factory=list)
 
-    def change(self, **changes: Any) -> None:
-        self.state = self.state.with_(changes)
-        for name in ("files", "pairs"):
-            vars(self).pop(name, None)
+    def change(self, *resets: Arguments, **changes: Any) -> None:
+        """Set fields of the state: first those of `resets`, in their order, then the named ones."""
+        changes = dict(ChainMap(changes, *map(dict, reversed(resets))))
+        if any(getattr(self.state, name) != changes[name] for name in changes.keys() & State.model_fields.keys()):
+            self.state = self.state.with_(changes)
+            for name in ("files", "pairs"):
+                vars(self).pop(name, None)
 
     def settle(self) -> None:
         """Replace whatever the state names that this server does not have, and say so."""
         state, workspace = self.state, self.workspace
         if state.dataset not in workspace.datasets:
             self._lacks("dataset", state.dataset)
-            self.change(
-                dataset=next(iter(workspace.datasets)),
-                **({"pair": "", **FRESH_PAIR, **NO_FILTER} if state.dataset else {}),
-            )
+            self.change(dataset=next(iter(workspace.datasets)))
+            if state.dataset:
+                self.change(FRESH_PAIR, NO_FILTER, pair="")
         self.change(files=[path for path in state.files if self._still_there(path)])
         self.change(uploads={side: path for side, path in self.state.uploads.items() if self._still_there(path)})
         known = [name for name in dict.fromkeys(state.systems) if name in workspace.slots or name in self.files]

@@ -83,7 +83,9 @@ class Workspace:
 
         self._large_model = threading.Lock()
         self.view = lru_cache(maxsize=32)(self._view)
-        self._explained: Callable[..., Explanation] = lru_cache(maxsize=320)(self._explain)
+        # Apart, so that a stream of uploads, each seen once, does not push out the pairs that everyone visits.
+        self._explained_pairs: Callable[..., Explanation] = lru_cache(maxsize=256)(self._explain)
+        self._explained_uploads: Callable[..., Explanation] = lru_cache(maxsize=32)(self._explain)
         self.last_request = 0.0
         self.thumbnail = lru_cache(maxsize=1024)(self._thumbnail)
         self.uploaded_file = lru_cache(maxsize=16)(read_predictions)
@@ -121,13 +123,16 @@ class Workspace:
 
     def explain(self, system: System, case: Case) -> Explanation:
         """Remembered by where the images came from, so that the memory of results holds no pixels."""
-        return self._explained(system, *((view.source, view.place) for view in case.views), case.known_unchanged)
+        explained = self._explained_pairs if case.before.place and case.after.place else self._explained_uploads
+        return explained(system, *((view.source, view.place) for view in case.views), case.known_unchanged)
 
     def without_paths(self, message: str) -> str:
         if self.policy.hosted:
             folders = {dataset.root: dataset.name for dataset in self.datasets.values()} | {self.notes_path.parent: ""}
             for folder, name in folders.items():
-                message = re.sub(rf"(?<![\w/+]){re.escape(str(folder))}", html.escape(name).replace("\\", ""), message)
+                if str(folder) in message:  # the pattern is slow on a page full of images
+                    pattern = rf"(?<![\w/+]){re.escape(str(folder))}"
+                    message = re.sub(pattern, html.escape(name).replace("\\", ""), message)
         return message
 
     def _load(self, spec: str, options: RunOptions) -> System:

@@ -85,21 +85,19 @@ def _position(visit: Visit, pairs: list[Pair]) -> int | None:
 
 
 def open_pair(visit: Visit, arguments: Arguments) -> None:
-    visit.change(page="compare", pair=visit.dataset.find(arguments.get("pair")).id, **FRESH_PAIR)
+    visit.change(FRESH_PAIR, page="compare", pair=visit.dataset.find(arguments.get("pair")).id)
 
 
 def step(visit: Visit, arguments: Arguments) -> None:
     if pairs := selected_pairs(visit):
         position = _position(visit, pairs)
         target = 0 if position is None else (position + (-1 if arguments.get("back") else 1)) % len(pairs)
-        visit.change(pair=pairs[target].id, **FRESH_PAIR)
+        visit.change(FRESH_PAIR, pair=pairs[target].id)
 
 
 def swap(visit: Visit, _: Arguments) -> None:
     state, other = visit.state, dict(zip(SIDES, reversed(SIDES), strict=True))
-    visit.change(
-        **FRESH_PAIR | {"swapped": not state.swapped, "uploads": {other[s]: p for s, p in state.uploads.items()}}
-    )
+    visit.change(FRESH_PAIR, swapped=not state.swapped, uploads={other[s]: path for s, path in state.uploads.items()})
 
 
 def use_images(visit: Visit, arguments: Arguments) -> None:
@@ -109,14 +107,11 @@ def use_images(visit: Visit, arguments: Arguments) -> None:
         raise CortexError(f"Choose one image or two, not {len(paths)}.")
     for path in paths:
         visit.workspace.view(uploaded(path), None).checked()
-    sides = (
-        SIDES if len(paths) == 2 else [arguments.get("side") or ("after" if list(uploads) == ["before"] else "before")]
-    )
-    kept = uploads if arguments.get("side") or len(uploads) == 1 else {}
-    visit.change(
-        page="compare",
-        **FRESH_PAIR | {"swapped": visit.state.swapped, "uploads": {**kept, **dict(zip(sides, paths, strict=True))}},
-    )
+    side = arguments.get("side")
+    sides = SIDES if len(paths) == 2 else [side or ("after" if list(uploads) == ["before"] else "before")]
+    kept = uploads if side or len(uploads) == 1 else {}
+    new = dict(zip(sides, paths, strict=True))
+    visit.change(FRESH_PAIR, page="compare", swapped=visit.state.swapped, uploads={**kept, **new})
     if lacking := [side for side in SIDES if side not in visit.state.uploads]:
         visit.message = f"Now add the {lacking[0]} image: drop it, paste it, or use Replace."
 

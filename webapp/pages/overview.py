@@ -25,21 +25,16 @@ def render(visit: Visit) -> Regions:
         table = study.table()
         offset = min(visit.state.offset, max(0, len(table) - 1) // ROWS * ROWS)
         rows = table[offset : offset + ROWS].to_dict("records")
-        choices = {
-            "facets": FACETS,
-            "verdicts": VERDICTS,
-            "types": PAIR_TYPES,
-            "notes": visit.notes.of(visit.state.dataset),
-        }
+        choices = {"facets": FACETS, "verdicts": VERDICTS, "types": PAIR_TYPES}
+        notes = visit.notes.of(visit.state.dataset)
+        paging = {"rows": rows, "total": len(table), "offset": offset, "page": ROWS}
         regions |= {
             "scores": visit.render("scores.html", overview=overview, meteor=meteor),
             "charts": visit.render("charts.html", overview=overview),
             "maps": visit.render(
                 "map_tests.html", study=study, jobs=study.diagnoses(), tests=MAP_TESTS, limit=DIAGNOSED
             ),
-            "table": visit.render(
-                "table.html", overview=overview, rows=rows, total=len(table), offset=offset, page=ROWS, **choices
-            ),
+            "table": visit.render("table.html", overview=overview, notes=notes, **paging, **choices),
             "takeaway": visit.render("takeaway.html", overview=overview),
         }
     return regions
@@ -48,7 +43,7 @@ def render(visit: Visit) -> Regions:
 def narrow(visit: Visit, arguments: Arguments) -> None:
     """Change some filters and keep the others. The Compare page moves to the first pair of the selection."""
     filters = {key: value for key, value in arguments.items() if key in NO_FILTER}
-    visit.change(**{"offset": 0, "pair": "", **FRESH_PAIR, **filters})
+    visit.change(FRESH_PAIR, {"offset": 0}, filters, pair="")
 
 
 def select(visit: Visit, arguments: Arguments) -> None:

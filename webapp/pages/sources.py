@@ -5,9 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from cortex.errors import CortexError
+from cortex.wording import counted
 from webapp.state import FRESH_PAIR, NO_FILTER
 from webapp.uploads import uploaded
 from webapp.visit import Arguments, Command, Regions, Visit
+
+ABOUT_A_SYSTEM = dict.fromkeys(("group", "system", "verdict", "said", "cured", "sort", "sentence"), "")
 
 
 def render(visit: Visit) -> Regions:
@@ -18,7 +21,7 @@ def render(visit: Visit) -> Regions:
 def use_dataset(visit: Visit, arguments: Arguments) -> None:
     place = {"dataset": arguments.get("dataset", visit.state.dataset), "split": arguments.get("split", "")}
     chosen = visit.state.chosen if place["dataset"] == visit.state.dataset else []
-    visit.change(**place, pair="", chosen=chosen, **FRESH_PAIR, **NO_FILTER)
+    visit.change(FRESH_PAIR, NO_FILTER, place, pair="", chosen=chosen)
 
 
 def toggle_system(visit: Visit, arguments: Arguments) -> None:
@@ -26,16 +29,14 @@ def toggle_system(visit: Visit, arguments: Arguments) -> None:
     if systems == [name]:
         raise CortexError("Keep at least one system.")
     systems = [other for other in systems if other != name] if name in systems else [*systems, str(name)]
-    visit.change(
-        systems=systems, **dict.fromkeys(("group", "system", "verdict", "said", "cured", "sort", "sentence"), "")
-    )
+    visit.change(ABOUT_A_SYSTEM, systems=systems)
 
 
 def load_dataset(visit: Visit, arguments: Arguments) -> None:
     visit.require_trust()
     name = visit.workspace.add_dataset(_typed(arguments, "location"))  # Gradio reserves the key "path"
     use_dataset(visit, {"dataset": name})
-    visit.message = f"Opened {name}: {len(visit.dataset.pairs):,} pairs."
+    visit.message = f"Opened {name}: {counted(len(visit.dataset.pairs), 'pair')}."
 
 
 def load_system(visit: Visit, arguments: Arguments) -> None:
