@@ -283,9 +283,58 @@ def test_a_dataset_opens_from_the_page(page, pair, tmp_path):
     page.click("#page-sources")
     page.fill("#dataset-path", str(tmp_path / "mine"))
     page.click("#load-dataset")
-    expect(page.locator("[data-region=loaded]")).to_contain_text("1 pairs lack captions: one.png")
+    expect(page.locator("[data-region=loaded]")).to_contain_text("1 pair lacks captions: one.png")
     page.click("#page-compare")
     expect_pair(page, pair._replace(id="one.png"))
+
+
+def tab_to(page, selector, limit=45):
+    for _ in range(limit):
+        page.keyboard.press("Tab")
+        if page.evaluate("(selector) => document.activeElement.matches(selector)", selector):
+            return
+    pytest.fail(f"{limit} presses of Tab did not reach {selector}")
+
+
+def test_the_keyboard_alone_reaches_maps_menus_and_pairs(page, examples):
+    press = page.keyboard.press
+    tab_to(page, "#systems-menu")
+    press("Enter")
+    tab_to(page, "#system-1", limit=1)
+    press("Escape")
+    expect(page.locator("#systems-menu")).to_be_focused()
+    expect(page.locator("#system-1")).to_be_hidden()
+
+    tab_to(page, ".pane.before .picture", limit=10)
+    press("Space")
+    expect(page.locator(".sentence output").first).to_contain_text("%")
+    tab_to(page, ".sentences.before .sentence", limit=4)
+    press("ArrowDown")
+    press("Enter")
+    expect(page.locator("[data-sentence='before:1']")).to_have_attribute("aria-pressed", "true")
+    tab_to(page, ".sentences.after .sentence", limit=1)
+    press("ArrowRight")
+    expect_pair(page, examples.pairs[1])
+    expect(page.locator("[data-sentence='after:0']")).to_be_focused()
+    expect(page.locator("#cortex-news")).to_contain_text("CORTEX: there is no change.")
+    tab_to(page, f"{CORTEX} .word", limit=3)
+    press("End")
+    expect(page.locator("[data-meaning]")).to_contain_text("“change”: probability")
+
+    tab_to(page, "#page-overview")
+    press("Enter")
+    page.wait_for_selector(".js-plotly-plot", timeout=90_000)
+    tab_to(page, "button.group")
+    press("Enter")
+    expect(page.locator("#pairs")).to_be_focused()
+    tab_to(page, ".pairs .open")
+    press("Enter")
+    expect(page.locator("#previous")).to_be_focused()
+
+
+def test_a_wrong_caption_says_why_without_hovering(page, tmp_path):
+    page.set_input_files("#predictions-file", write(tmp_path / "mine.json", {"0": "there is no change"}))
+    expect(page.locator("[data-system=mine] .reasons")).to_have_text("In truth, a color changed.")
 
 
 def test_every_page_fits_a_phone_and_answers_to_touch(visit, url):

@@ -33,7 +33,7 @@ def test_every_bar_and_cell_leads_to_the_pairs_that_it_counts(results):
         if trace["type"] == "heatmap":
             shown = zip(sum(trace["customdata"], []), sum(trace["text"], []), strict=True)  # noqa: RUF017
         else:
-            counts = [int(text.split()[2]) for text in trace["hovertext"]] if "hovertext" in trace else trace["y"]
+            counts = [int(text.split()[2]) for text in trace["hovertext"]] if "hovertext" in trace else trace["x"]
             shown = zip(trace["customdata"], counts, strict=True)
         for selection, count in shown:
             assert len(results.select(Selection(**selection))) == int(count)

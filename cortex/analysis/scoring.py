@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,7 +51,7 @@ class ScoreSheet:
                 raise CortexError(f"{system.name}: {error}") from error
         return cls(dataset, metrics, scored, [system.name for system in systems if system.leak])
 
-    def summary(self, per_pair: bool = False) -> dict[str, dict[str, Any]]:
+    def summary(self, per_pair: bool = False, title: Callable[[str], str] = str) -> dict[str, dict[str, Any]]:
         """By system: the totals, intervals and slices. The first system also has its differences from the others."""
         summary = {}
         for name, scores in self.systems.items():
@@ -71,7 +71,7 @@ class ScoreSheet:
                 "pairs": difference.pairs,
                 **{metric: estimate._asdict() for metric, estimate in difference.by_metric.items()},
                 "winner": difference.winner,
-                "conclusion": difference.conclusion,
+                "conclusion": difference.conclusion_with(title),
             }
         return summary
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -63,10 +63,14 @@ class Difference(NamedTuple):
 
     @property
     def conclusion(self) -> str:
+        return self.conclusion_with(str)
+
+    def conclusion_with(self, title: Callable[[str], str]) -> str:
+        """Where systems go by `title(name)`."""
         if self.winner:
-            return f"{self.winner} is ahead on every metric."
+            return f"{title(self.winner)} is ahead on every metric."
         leads = [(name, [m for m in self.by_metric if self.leader(m) == name]) for name in self.names]
-        clear = "; ".join(f"{name} is ahead on {', '.join(metrics)}" for name, metrics in leads if metrics)
+        clear = "; ".join(f"{title(name)} is ahead on {', '.join(metrics)}" for name, metrics in leads if metrics)
         return f"No overall winner: {clear or 'every interval includes zero'}."
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -16,6 +17,7 @@ from cortex.scenes.graph import PAIR_TYPES
 
 # Okabe and Ito's colors, which stay apart for color-blind readers.
 COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999999", "#f0e442")
+HEIGHT = 250
 
 
 class Chart(NamedTuple):
@@ -26,27 +28,35 @@ class Chart(NamedTuple):
 def overview_charts(results: Results) -> dict[str, list[Chart]]:
     """By section. A chart whose data is missing is left out."""
     judged = [k for k in range(len(results.names)) if results.judged(k).any()]
-    known = results.known_facets if judged else []
-    return {
-        "verdicts": [_verdicts(results), *(_confusion(results, k) for k in judged if "type" in known)]
-        if judged
-        else [],
-        "accuracy": [_accuracy(results, facet, judged) for facet in known],
-    }
+    if not judged:
+        return {"verdicts": [], "accuracy": []}
+    confusions = [_confusion(results, k) for k in judged] if "type" in results.known_facets else []
+    accuracies = [_accuracy(results, facet, judged) for facet in results.known_facets]
+    return {"verdicts": [_verdicts(results), *confusions], "accuracy": accuracies}
+
+
+def legend(results: Results) -> list[tuple[str, str]]:
+    """Each system's title and color. It stands once above the charts, where it takes no room from them."""
+    titles = (system_title(system.name) + " (label leak)" * system.leak for system in results.systems)
+    return list(zip(titles, cycle(COLORS)))
 
 
 def _verdicts(results: Results) -> Chart:
     counts = [results.table[f"verdict {k}"].value_counts() for k in range(len(results.names))]
     shown = [verdict for verdict in VERDICTS if any(verdict in count for count in counts)]
-    bars = [
-        _bar(results, k, x=[spaced(v) for v in shown], y=(y := [int(count.get(v, 0)) for v in shown]), text=y).update(
+    bars = []
+    for k, count in enumerate(counts):
+        pairs = [int(count.get(verdict, 0)) for verdict in shown]
+        bar = _bar(results, k, orientation="h", y=[spaced(verdict) for verdict in shown], x=pairs, text=pairs)
+        bar.update(
             customdata=[{"system": results.names[k], "verdict": verdict} for verdict in shown],
             textposition="outside",
-            hovertemplate="%{x}: %{y} pairs",
+            constraintext="none",
+            hovertemplate="%{y}: %{x}",
         )
-        for k, count in enumerate(counts)
-    ]
-    return _chart("Verdicts", bars, yaxis={"title": "pairs"})
+        bars.append(bar)
+    axes = {"xaxis": {"title": "pairs"}, "yaxis": {"autorange": "reversed", "showgrid": False, "ticksuffix": " "}}
+    return _chart("Verdicts", bars, height=max(HEIGHT, 60 + len(shown) * (12 * len(bars) + 6)), **axes)
 
 
 def _confusion(results: Results, k: int) -> Chart:
@@ -60,8 +70,8 @@ def _confusion(results: Results, k: int) -> Chart:
         text=counts.to_numpy().tolist(),
         customdata=[[{"system": name, "type": true, "said": said} for said in PAIR_TYPES] for true in types],
         texttemplate="%{text}",
-        hovertemplate="true %{y}, said %{x}: %{text} pairs<extra></extra>",
-        colorscale=[[0, "#eef3f8"], [1, COLORS[0]]],
+        hovertemplate="true %{y}, said %{x}: %{text}<extra></extra>",
+        colorscale=[[0, "rgba(0,114,178,.07)"], [1, "rgba(0,114,178,.6)"]],  # translucent, to suit either theme
         zmin=0,
         zmax=1,
         showscale=False,
@@ -102,16 +112,16 @@ def _accuracy(results: Results, facet: str, systems: list[int]) -> Chart:
 
 
 def _bar(results: Results, k: int, **values: Any) -> go.Bar:
-    name = html.escape(system_title(results.names[k]) + " (label leak)" * results.systems[k].leak, quote=False)
-    return go.Bar(name=name, marker_color=COLORS[k % len(COLORS)], cliponaxis=False, **values)
+    name, color = legend(results)[k]
+    return go.Bar(name=html.escape(name, quote=False), marker_color=color, cliponaxis=False, **values)
 
 
-def _chart(title: str, traces: list[Any], **layout: Any) -> Chart:
+def _chart(title: str, traces: list[Any], height: int = HEIGHT, **layout: Any) -> Chart:
     figure = go.Figure(traces, {"template": "none", **layout})
     figure.update_layout(
-        height=270,
-        margin={"l": 8, "r": 8, "t": 28, "b": 8},
-        legend={"orientation": "h", "x": 0, "y": 1.04, "yanchor": "bottom"},
+        height=height,
+        margin={"l": 8, "r": 8, "t": 12, "b": 8},
+        showlegend=False,
         paper_bgcolor="rgba(0,0,0,0)",
         plot_bgcolor="rgba(0,0,0,0)",
     )

@@ -9,6 +9,7 @@ import jinja2
 from PIL import Image
 
 from cortex.data.images import encode_jpeg
+from cortex.wording import counted
 
 HERE = Path(__file__).parent
 TITLES = {"cortex-scorer": "CORTEX (SCORER)", "cortex-smart": "CORTEX (SMART)"}
@@ -35,6 +36,7 @@ def environment(*folders: Path) -> jinja2.Environment:
         auto_reload=False,
     )
     templates.filters |= {"system_title": system_title, "spaced": spaced, "thousands": "{:,}".format}
+    templates.filters["counted"] = counted
     templates.filters["paired"] = lambda first, second: list(zip(first, second, strict=True))
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return templates

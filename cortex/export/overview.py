@@ -10,7 +10,7 @@ from cortex.analysis.metrics import METRICS
 from cortex.analysis.results import GROUPS, Results
 from cortex.analysis.scoring import OWN_IDF
 from cortex.errors import CortexError
-from cortex.export.charts import Chart, overview_charts
+from cortex.export.charts import Chart, legend, overview_charts
 from cortex.export.html import system_title
 
 
@@ -20,8 +20,9 @@ class Overview:
     def __init__(self, results: Results) -> None:
         self.results = results
         self.metrics = list(results.sheet.metrics) if results.sheet else []
-        self.scores: dict[str, dict[str, Any]] = results.sheet.summary() if results.sheet else {}
+        self.scores: dict[str, dict[str, Any]] = results.sheet.summary(title=system_title) if results.sheet else {}
         self.charts: dict[str, list[Chart]] = overview_charts(results)
+        self.legend = legend(results)
 
     def add_metric(self, metric: str) -> Overview:
         """For those that wait for Java, and so come later."""
@@ -30,7 +31,7 @@ class Overview:
                 if metric not in scores.compute([metric]).statistics:
                     raise CortexError(scores.unavailable[metric])
             sheet.metrics = [name for name in METRICS.values() if name in (*self.metrics, metric)]
-            self.scores = sheet.summary()
+            self.scores = sheet.summary(title=system_title)
             self.metrics = list(sheet.metrics)
         return self
 

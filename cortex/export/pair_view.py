@@ -33,6 +33,7 @@ class CaptionRow(NamedTuple):
     tokens: list[tuple[Token, int | None]]  # each with the decoder step that wrote it
     verdict: str
     meaning: str
+    reasons: list[str]  # why it is wrong
     info: SystemInfo
     has_map: bool
     doubted: bool
@@ -130,9 +131,9 @@ class PairView:
                 verdict = f"unparsed · {judgement.overlap:.0%} word overlap"
             steps = _steps(tokens, result.words)
             marked = list(zip(tokens, steps, strict=True))
-            rows.append(
-                CaptionRow(name, marked, verdict, meaning, self.infos[name], bool(result.maps), result.unfamiliar)
-            )
+            reasons = (judgement.reasons or [meaning] * (verdict == "ambiguous")) if judgement else []
+            info = self.infos[name]
+            rows.append(CaptionRow(name, marked, verdict, meaning, reasons, info, bool(result.maps), result.unfamiliar))
         return rows
 
     @property

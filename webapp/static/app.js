@@ -70,8 +70,7 @@ function theme() {
 }
 
 function draw(regions) {
-  const active = document.activeElement;
-  const typing = active?.matches("[type=search]") && { value: active.value, at: active.selectionStart };
+  const restoreFocus = rememberFocus();
   const open = [...page.querySelectorAll("details[id][open]")].map((details) => details.id);
   const names = regions.map(([name]) => name);
   for (const region of [...page.children].filter((child) => !names.includes(child.dataset.region))) {
@@ -87,10 +86,38 @@ function draw(regions) {
     drawn.set(name, html);
   });
   open.forEach((id) => document.getElementById(id)?.setAttribute("open", ""));
-  const again = active?.id && !active.isConnected && document.getElementById(active.id);
-  if (again) again.focus({ preventScroll: true });
-  if (again && typing) Object.assign(again, { value: typing.value }).setSelectionRange(typing.at, typing.at);
+  restoreFocus();
   showLink();
+  announce();
+}
+
+const tabStops = (root) =>
+  [...(root?.querySelectorAll("button, input, select, textarea, summary, [tabindex]") ?? [])].filter(
+    (control) => control.tabIndex >= 0 && !control.disabled && control.offsetParent,
+  );
+
+// Redrawing destroys the focused control. Focus goes to its successor: by id, else by place, else the page's start.
+function rememberFocus() {
+  const active = document.activeElement;
+  const region = active?.closest("[data-region]");
+  const place = tabStops(region).indexOf(active);
+  const typed = active?.matches("[type=search]") && { value: active.value, at: active.selectionStart };
+  return () => {
+    if (!region || active.isConnected) return;
+    const stops = tabStops(region);
+    const twin = tabStops(page).find((control) => active.id && control.id === active.id);
+    const next = twin ?? stops[Math.min(place, stops.length - 1)] ?? tabStops(page.children[1])[0];
+    next?.focus({ preventScroll: true });
+    if (twin && typed) Object.assign(twin, { value: typed.value }).setSelectionRange(typed.at, typed.at);
+  };
+}
+
+// For screen readers, which would not notice that stepping has changed the captions.
+function announce() {
+  const cards = [...page.querySelectorAll("[data-region=viewer] .caption:has(.text)")];
+  const text = cards.map((card) => `${card.querySelector("h3").textContent}: ${card.querySelector(".text").textContent}.`);
+  const news = element.querySelector("#cortex-news");
+  if (news.textContent !== text.join(" ")) news.textContent = text.join(" ");
 }
 
 function fill(region, html) {
@@ -101,18 +128,27 @@ function fill(region, html) {
   }
   const strip = region.querySelector(".thumbnails");
   if (strip) strip.scrollLeft = (strip.querySelector("[aria-current]")?.offsetLeft ?? 0) - strip.clientWidth / 2;
-  if (region.querySelector("[data-figure]")) loadPlotly().then(() => drawCharts(region, showPairs));
+  if (region.querySelector("[data-figure]")) loadPlotly().then(() => drawCharts(region, showPairs), chartsFailed);
 }
 
 function loadPlotly() {
   const source = `${window.gradio_config.root}/gradio_api/file=${encodeURI(SETTINGS.plotly)}`;
-  return (plotly ??= new Promise((loaded) => {
-    document.head.append(Object.assign(document.createElement("script"), { src: source, onload: loaded }));
+  return (plotly ??= new Promise((onload, onerror) => {
+    document.head.append(Object.assign(document.createElement("script"), { src: source, onload, onerror }));
   }));
 }
 
+function chartsFailed() {
+  plotly = null;
+  say("The charts could not be loaded. Reload the page to try again.", true);
+}
+
 function showPairs(selection) {
-  send("select", selection, () => document.getElementById("pairs")?.scrollIntoView({ behavior: "smooth" }));
+  send("select", selection, () => {
+    const heading = document.getElementById("pairs");
+    heading?.focus({ preventScroll: true });
+    heading?.scrollIntoView({ behavior: "smooth" });
+  });
 }
 
 // Selecting a sentence needs no answer from the server, but the link should restore it.
@@ -195,9 +231,22 @@ page.addEventListener("focusout", ({ target, relatedTarget }) => {
   if (edited && !form.contains(relatedTarget)) send("note", Object.fromEntries(new FormData(form)));
 });
 
+function dismiss() {
+  say("");
+  const menu = page.querySelector(".menu[open]");
+  menu?.removeAttribute("open");
+  menu?.querySelector("summary").focus();
+}
+
+toast.addEventListener("click", () => getSelection().isCollapsed && say(""));
+
+page.addEventListener("focusin", ({ target }) => {
+  page.querySelectorAll(".menu[open]").forEach((menu) => menu.contains(target) || menu.removeAttribute("open"));
+});
+
 document.addEventListener("keydown", (event) => {
   const modified = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
-  if (event.key === "Escape") page.querySelector(".menu[open]")?.removeAttribute("open");
+  if (event.key === "Escape") dismiss();
   if (state.page !== "compare" || modified || event.target.matches("input, textarea, select")) return;
   if (!["ArrowLeft", "ArrowRight"].includes(event.key) || (event.repeat && current)) return;
   event.preventDefault();

@@ -4,6 +4,7 @@ async function drawCharts(root, onPick) {
     const { data, layout } = JSON.parse(element.dataset.figure);
     const style = getComputedStyle(element);
     layout.font = { color: style.color, family: style.fontFamily, size: 12 };
+    for (const trace of data) trace.textfont = { color: style.color };
     await Plotly.newPlot(element, data, layout, { displayModeBar: false, responsive: true });
     if (onPick) element.on("plotly_click", ({ points }) => onPick(points[0].customdata));
   }

@@ -17,6 +17,20 @@ function isFlat(values) {
 
 const percent = (share) => `${(100 * share).toFixed(share < 0.095 ? 1 : 0)}%`;
 
+// A list is one stop for Tab, and the up and down arrows move within it.
+function makeOneStop(items) {
+  items.forEach((item, k) => {
+    item.tabIndex = k ? -1 : 0;
+    item.addEventListener("focus", () => items.forEach((other) => (other.tabIndex = other === item ? 0 : -1)));
+    item.addEventListener("keydown", (event) => {
+      const to = { ArrowUp: k - 1, ArrowDown: k + 1, Home: 0, End: -1 }[event.key];
+      if (to === undefined) return;
+      event.preventDefault();
+      items.at(to % items.length).focus();
+    });
+  });
+}
+
 class Viewer {
   static opacity = 85;
 
@@ -55,6 +69,9 @@ class Viewer {
         word.click();
       });
     }
+    for (const list of this.root.querySelectorAll(".sentences, .caption .text")) {
+      makeOneStop([...list.querySelectorAll("[data-sentence], [data-word]")]);
+    }
     for (const picture of this.root.querySelectorAll(".picture")) this.listenForPlaces(picture);
   }
 
@@ -76,8 +93,9 @@ class Viewer {
     });
     picture.addEventListener("keydown", (event) => {
       const slot = this.place?.side === side ? (this.place.slot + 1) % cells.length : 0;
-      if (event.key === "Enter") this.selectPlace({ side, slot });
-      if (event.key === "Escape") this.selectPlace(null);
+      if (!["Enter", " ", "Escape"].includes(event.key)) return;
+      event.preventDefault();
+      this.selectPlace(event.key === "Escape" ? null : { side, slot });
     });
   }
 
