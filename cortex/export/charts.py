@@ -55,7 +55,11 @@ def _verdicts(results: Results) -> Chart:
             hovertemplate="%{y}: %{x}",
         )
         bars.append(bar)
-    axes = {"xaxis": {"title": "pairs"}, "yaxis": {"autorange": "reversed", "showgrid": False, "ticksuffix": " "}}
+    longest = max(int(count.get(verdict, 0)) for count in counts for verdict in shown)
+    axes = {
+        "xaxis": {"title": "pairs", "range": [0, 1.25 * longest]},  # with room for the count beside the bar
+        "yaxis": {"autorange": "reversed", "showgrid": False, "ticksuffix": " "},
+    }
     return _chart("Verdicts", bars, height=max(HEIGHT, 60 + len(shown) * (12 * len(bars) + 6)), **axes)
 
 
@@ -79,8 +83,8 @@ def _confusion(results: Results, k: int) -> Chart:
         ygap=2,
     )
     axes = {
-        "xaxis": {"title": "said", "showgrid": False},
-        "yaxis": {"title": "true", "autorange": "reversed", "showgrid": False},
+        "xaxis": {"title": "said", "showgrid": False, "ticks": ""},
+        "yaxis": {"title": "true", "autorange": "reversed", "showgrid": False, "ticks": "", "ticksuffix": " "},
     }
     return _chart(f"Change types: {system_title(name)}", [cells], **axes)
 
