@@ -82,7 +82,7 @@ def _confusion(results: Results, k: int) -> Chart:
         xgap=2,
         ygap=2,
     )
-    axes = {
+    axes: dict[str, Any] = {
         "xaxis": {"title": "said", "showgrid": False, "ticks": ""},
         "yaxis": {"title": "true", "autorange": "reversed", "showgrid": False, "ticks": "", "ticksuffix": " "},
     }

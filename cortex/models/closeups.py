@@ -28,7 +28,8 @@ class CloseupNet(nn.Module):
     def __init__(self, cells: CellNet | None = None) -> None:
         super().__init__()
         cells = cells or CellNet()
-        self.edges, self.parts = cells.fine[:2], nn.Sequential(*cells.fine[2:], *cells.coarse[:2])
+        fine, coarse = list(cells.fine), list(cells.coarse)
+        self.edges, self.parts = nn.Sequential(*fine[:2]), nn.Sequential(*fine[2:], *coarse[:2])
         self.mark = nn.Parameter(torch.randn(40, 1, 1) / 2)
         self.head = nn.Sequential(
             nn.Flatten(), nn.Linear(112 * (SIDE // 16) ** 2, 128, bias=False), nn.BatchNorm1d(128), nn.ReLU()
