@@ -64,7 +64,7 @@ def test_a_pushed_system_stands_alone_and_loads_by_its_id(hub, pair):
     hub("push", "cortex", "me/it")
     assert b"Limits" in hub.files["README.md"]
     result = json.loads(hub("compare", pair.before, pair.after, "--system", "me/it", "--json"))
-    assert result["systems"]["it"]["caption"] == cortex.compare(pair.before, pair.after).captions["cortex"]
+    assert result["systems"]["it"] == cortex.compare(pair.before, pair.after).to_dict()["systems"]["cortex"]
 
 
 def test_a_space_gets_the_app_and_what_its_config_names(hub, tmp_path):

@@ -1,0 +1,78 @@
+"""The bundled backbone's second look at small objects."""
+
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import cortex
+from cortex.data.views import View
+from cortex.files import bundled
+from cortex.models.backbones import SceneBackbone
+from cortex.scenes.closeups import closeups
+from cortex.scenes.graph import ATTRIBUTES
+from cortex.scenes.layout import draw_crowd
+from cortex.scenes.render import object_mask, render_window
+
+
+@pytest.fixture(scope="module")
+def without(tmp_path_factory):
+    """The checkpoints as a user has them whose backbone takes no second look."""
+    folder = tmp_path_factory.mktemp("checkpoints")
+    shutil.copytree(bundled("checkpoints"), folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("closeups"))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def backbones(without):
+    return [SceneBackbone(folder / "backbone", "cpu") for folder in (without, bundled("checkpoints"))]
+
+
+def test_a_backbone_without_it_still_loads_and_has_its_own_cache(without, backbones, pair):
+    assert cortex.compare(pair.before, pair.after, without / "cortex").captions == {
+        "cortex": cortex.compare(pair.before, pair.after).captions["cortex"]
+    }
+    assert backbones[0].id != backbones[1].id
+
+
+def test_it_changes_small_objects_only_and_not_their_places(backbones, examples):
+    views = [View(pair.before) for pair in examples.pairs[:12:2]]
+    first, second = ({k: np.stack([r[k] for r in b.read(views)]) for k in b.read(views)[0]} for b in backbones)
+    changed = (first["features"] != second["features"]).any(-1)
+    assert changed.any() and set(first["attributes"][changed, 0]) == {ATTRIBUTES["size"].index("small")}
+    assert all(np.array_equal(first[name], second[name]) for name in ("cells", "centres", "objectness", "ground"))
+
+
+def test_it_leaves_the_training_size_alone(backbones, pair):
+    view = View(Image.open(pair.before).resize((240, 160)))
+    first, second = (backbone.encode([view])[0].values for backbone in backbones)
+    assert np.array_equal(first, second)
+
+
+def test_it_reads_more_small_objects_right(backbones, examples):
+    def right(backbone):
+        count = 0
+        for pair in examples.pairs:
+            scene, reading = examples.graph(pair).after, backbone.read([View(pair.after)])[0]
+            for item in scene.objects:
+                near = np.linalg.norm(reading["centres"] * (480, 320) - scene.pixel(item), axis=1) < 20
+                same = (reading["attributes"] == item.attribute_indices).all(1)
+                count += (near & same & (reading["objectness"] > 0.5)).any()
+        return count
+
+    assert right(backbones[1]) > right(backbones[0])
+
+
+def test_a_window_shows_its_part_of_the_frame():
+    rng = np.random.default_rng(0)
+    scene = draw_crowd(rng)
+    _, ids = render_window(scene, rng, (100, 20), 280, 1)
+    whole = object_mask(scene)[5:75, 25:95]
+    assert (whole >= 0).mean() > 0.05 and (ids[2::4, 2::4] == whole).mean() > 0.99
+
+
+def test_rendering_close_ups_again_gives_the_same_ones(tmp_path):
+    first, again = (closeups(tmp_path / name, 4, seed=5) for name in "ab")
+    assert all(np.array_equal(a, b) for a, b in zip(first, again, strict=True))
+    assert not np.array_equal(first.pixels, closeups(tmp_path / "a", 4, seed=6).pixels)
