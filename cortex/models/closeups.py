@@ -18,7 +18,7 @@ from cortex.scenes.graph import FRAME
 FOLDER = "closeups"  # inside a backbone's folder; a backbone without it takes no second look
 SIDE = 64  # of a close-up, in pixels of FRAME
 READ = ATTRIBUTE_SIZES[1:]  # color, material and shape; size takes the whole scene to judge
-FIRST_LOOK_WEIGHT = 0.5
+FIRST_LOOK_WEIGHT = 0.5  # of its logits; anything from 0 to 1 reads about as well
 WORTH_A_LOOK = -2.0  # objectness, as a logit
 
 

@@ -15,7 +15,7 @@ from cortex.training.bundled import Workshop
 from cortex.training.evaluation import Outcome, evaluate
 from cortex.training.experiment_tables import Variant, tabulate
 
-BUDGET = {"schedule.steps": 1200, "schedule.rate": 4e-3}
+BUDGET = {"schedule.steps": 3000}
 TABLE_1 = PUBLISHED["CLEVR-Change"]
 CORTEX = "CORTEX (DIRL)"
 VARIANTS = (

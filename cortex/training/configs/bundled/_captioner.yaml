@@ -12,5 +12,6 @@ lookalike_share: 0.15
 swap_twin: 0.15
 reverse: 0.3
 select_by: right
+# SMART spends its first 400 steps or so on a plateau, and a much shorter schedule can end before it has left it.
 # Validation comes at the end only, so that what ships has had every step.
-schedule: {steps: 1200, batch: 64, rate: 4.0e-3, warmup: 100, weight_decay: 0.05, clip: 1, validate_every: 9000}
+schedule: {steps: 3000, batch: 64, rate: 3.0e-3, warmup: 100, weight_decay: 0.05, clip: 1, validate_every: 9000}

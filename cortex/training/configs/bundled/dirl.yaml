@@ -2,4 +2,4 @@ base: _captioner
 out: runs/dirl
 model: {detector: dirl}
 losses: {dirl: 0.001, ccr: 0.001}
-schedule: {steps: 9000, rate: 3.0e-3}
+schedule: {steps: 9000}
