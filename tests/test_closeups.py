@@ -10,6 +10,7 @@ import cortex
 from cortex.data.views import View
 from cortex.files import bundled
 from cortex.models.backbones import SceneBackbone
+from cortex.models.closeups import crop
 from cortex.scenes.closeups import closeups
 from cortex.scenes.graph import ATTRIBUTES
 from cortex.scenes.layout import draw_crowd
@@ -62,6 +63,15 @@ def test_it_reads_more_small_objects_right(backbones, examples):
         return count
 
     assert right(backbones[1]) > right(backbones[0])
+
+
+@pytest.mark.parametrize("size", [(480, 320), (432, 288), (1536, 700), (241, 1)])
+def test_a_crop_is_that_part_of_the_image_at_clevrs_size(size, pair):
+    image = Image.open(pair.before).convert("RGB").resize(size)
+    whole = image.resize((480, 320), Image.Resampling.BICUBIC)
+    for x, y in [(0, 0), (480, 320), (200, 150), (470, 9)]:
+        wanted = np.asarray(whole.crop((x - 32, y - 32, x + 32, y + 32)), int)
+        assert np.abs(crop(image, x, y) - wanted).max() <= 1
 
 
 def test_a_window_shows_its_part_of_the_frame():

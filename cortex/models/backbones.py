@@ -67,13 +67,21 @@ class SceneBackbone:
         return per_view(self.id, views, self._read)
 
     def unfamiliar(self, view: View) -> str | None:
-        reading = self.read([view])[0]
-        reason = strangeness(scene_net.resized(view.image), int((reading["objectness"] > 0.5).sum()))
+        if (key := f"{self.id}/strangeness") not in view.results:  # every system that shares the backbone asks
+            objects = int((self.read([view])[0]["objectness"] > 0.5).sum())
+            view.results[key] = strangeness(self._pixels(view), objects)
+        reason: str | None = view.results[key]
         return reason and f"is unlike the CLEVR-style scenes that the bundled models were trained on: {reason}"
+
+    @staticmethod
+    def _pixels(view: View) -> np.ndarray:
+        if "scene pixels" not in view.results:
+            view.results["scene pixels"] = scene_net.resized(view.image)
+        return np.asarray(view.results["scene pixels"])
 
     @torch.inference_mode()
     def _read(self, views: list[View]) -> list[dict[str, np.ndarray]]:
-        pixels = np.stack([scene_net.resized(view.image) for view in views])
+        pixels = np.stack([self._pixels(view) for view in views])
         found, readings = self.net(scene_net.as_input(pixels).to(self.device))
         if self.closeups:
             readings = self.closeups.revise([view.image for view in views], found, readings)

@@ -56,7 +56,7 @@ class CloseupNet(nn.Module):
         frame = found.centres.new_tensor(FRAME)
         centres = (found.centres.clamp(0, 1) * frame).round()
         cells = (torch.stack([found.cells % GRID[1], found.cells // GRID[1]], -1) + 0.5) * FRAME[0] / GRID[1]
-        crops = [crop for k, image in enumerate(images) for crop in _crops(image, centres[k, chosen[k]].int().tolist())]
+        crops = [crop(image, x, y) for k, image in enumerate(images) for x, y in centres[k, chosen[k]].int().tolist()]
         second = self(as_input(np.stack(crops)).to(frame.device), (cells - centres + SIDE / 2)[chosen])
         attributes = readings.attributes.clone()
         first = attributes[chosen]
@@ -64,9 +64,12 @@ class CloseupNet(nn.Module):
         return readings._replace(attributes=attributes)
 
 
-def _crops(image: Image.Image, centres: list[list[int]]) -> list[np.ndarray]:
-    """(SIDE, SIDE, 3) each; black beyond the image's edge."""
-    if centres and image.size != FRAME:
-        image = image.resize(FRAME, Image.Resampling.BICUBIC)
-    half = SIDE // 2
-    return [np.asarray(image.crop((x - half, y - half, x + half, y + half))) for x, y in centres]
+def crop(image: Image.Image, x: int, y: int) -> np.ndarray:
+    """(SIDE, SIDE, 3) around a point of FRAME, as if the whole image had that size; black beyond its edge."""
+    corner = np.array([x, y]) - SIDE // 2
+    start, end = np.maximum(corner, 0), np.minimum(corner + SIDE, FRAME)
+    box = np.concatenate([start, end]) * np.tile(image.size, 2) / np.tile(FRAME, 2)
+    inside = image.resize((end - start).tolist(), Image.Resampling.BICUBIC, tuple(box))
+    closeup = Image.new("RGB", (SIDE, SIDE))
+    closeup.paste(inside, tuple((start - corner).tolist()))
+    return np.asarray(closeup)

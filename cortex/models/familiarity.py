@@ -12,12 +12,12 @@ MIN_SHADING = 1.5  # a rendered floor is never one flat color
 
 def strangeness(pixels: np.ndarray, objects: int) -> str | None:
     """What is wrong with an image (160, 240, 3) in which the backbone found so many objects, if anything."""
-    values = pixels.astype(np.int16)
-    grey = values.mean(-1)
+    channels = np.ascontiguousarray(pixels.transpose(2, 0, 1))  # NumPy is ten times slower along a short last axis
+    grey = channels.mean(0)
     if grey.std() < 2:
         return "it is blank"
     roughness = np.abs(grey[2:, 2:] - grey[:-2, 2:]) + np.abs(grey[2:, 2:] - grey[2:, :-2])
-    floor = (roughness < 5) & (np.ptp(values, axis=-1)[2:, 2:] < 22) & (grey[2:, 2:] > 55) & (grey[2:, 2:] < 200)
+    floor = (roughness < 5) & (np.ptp(channels, axis=0)[2:, 2:] < 22) & (grey[2:, 2:] > 55) & (grey[2:, 2:] < 200)
     shades = grey[2:, 2:][floor]
     if floor.mean() < MIN_FLOOR or not FLOOR_BRIGHTNESS[0] < np.median(shades) < FLOOR_BRIGHTNESS[1]:
         return "it does not show a plain grey floor"
