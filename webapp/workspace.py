@@ -6,7 +6,6 @@ import html
 import re
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -82,6 +81,8 @@ class Workspace:
         self.default_systems = [*named, *self.files][:8] or list(DEFAULT_SYSTEMS)
 
         self._large_model = threading.Lock()
+        # Their many tiny steps each hand over the GIL: four at once take 40% longer than two by two.
+        self._small_models = threading.Semaphore(2)
         self.view = lru_cache(maxsize=32)(self._view)
         # Apart, so that a stream of uploads, each seen once, does not push out the pairs that everyone visits.
         self._explained_pairs: Callable[..., Explanation] = lru_cache(maxsize=256)(self._explain)
@@ -149,7 +150,7 @@ class Workspace:
         small = system.info.size == "bundled"
         # Small models gain nothing from more threads, and several requests' thread pools fight over the cores.
         torch.set_num_threads(1 if small else THREADS)
-        with nullcontext() if small else self._large_model:
+        with self._small_models if small else self._large_model:
             return system.explain([case])[0]
 
     def _thumbnail(self, path: str | None) -> str:
