@@ -6,6 +6,7 @@ import gc
 import ipaddress
 import json
 import os
+import sys
 import threading
 from dataclasses import dataclass
 from importlib.resources import files
@@ -27,6 +28,8 @@ from webapp.workspace import Policy, Workspace
 STATIC = Path(__file__).parent / "static"
 PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
 QUEUE_SIZE, WORKERS = 64, 4
+# A model gives up the GIL at each of its steps, and by default waits 5 ms for it behind a page being drawn.
+SWITCH_SECONDS = 0.0003
 # Gradio keeps each session's last answer, images and all, for 10,000 sessions. Ours hold no state.
 SESSIONS_KEPT = 32
 # Even with analytics off, it logs each request and summarises the whole log in pandas after every one.
@@ -112,6 +115,7 @@ def open_workspace(contents: Contents, serving: Serving, options: RunOptions) ->
 def serve(contents: Contents, serving: Serving | None = None, options: RunOptions | None = None) -> None:
     serving = serving or Serving()
     gc.freeze()  # the libraries' million objects never die, and scanning them stalls a request now and then
+    sys.setswitchinterval(SWITCH_SECONDS)
     workspace = open_workspace(contents, serving, options or RunOptions())
     app = build(workspace)
     if not contents.systems or set(contents.systems) <= set(bundled_systems()):

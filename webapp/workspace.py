@@ -21,6 +21,7 @@ from cortex.data.views import Case, View
 from cortex.errors import CortexError
 from cortex.explanation import Explanation, System
 from cortex.export.html import image_uri
+from cortex.export.pair_view import Picture, picture_of
 from cortex.files import DEFAULT_SYSTEMS, bundled_systems, data_dir
 from cortex.models.loading import AUTHORS_PROTOCOL, kind_of, load_system, system_names
 from cortex.models.parts import RunOptions
@@ -87,6 +88,7 @@ class Workspace:
         # Apart, so that a stream of uploads, each seen once, does not push out the pairs that everyone visits.
         self._explained_pairs: Callable[..., Explanation] = lru_cache(maxsize=256)(self._explain)
         self._explained_uploads: Callable[..., Explanation] = lru_cache(maxsize=32)(self._explain)
+        self._pictures = lru_cache(maxsize=200)(lambda *origin: picture_of(self.view(*origin)))
         self.last_request = 0.0
         self.thumbnail = lru_cache(maxsize=1024)(self._thumbnail)
         self.uploaded_file = lru_cache(maxsize=16)(read_predictions)
@@ -126,6 +128,10 @@ class Workspace:
         """Remembered by where the images came from, so that the memory of results holds no pixels."""
         explained = self._explained_pairs if case.before.place and case.after.place else self._explained_uploads
         return explained(system, *((view.source, view.place) for view in case.views), case.known_unchanged)
+
+    def picture(self, view: View) -> Picture:
+        """A dataset's are remembered, since many visitors ask for the same ones."""
+        return self._pictures(view.source, view.place) if view.place else picture_of(view)
 
     def without_paths(self, message: str) -> str:
         if self.policy.hosted:

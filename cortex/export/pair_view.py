@@ -13,7 +13,7 @@ from cortex.analysis.marks import Token, mark_caption, without_counterpart
 from cortex.analysis.verdicts import VERDICTS, Judgement, judge_pair, sentence_is_true
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.predictions import Matched
-from cortex.data.views import SIDES, Case
+from cortex.data.views import SIDES, Case, View
 from cortex.errors import CortexError
 from cortex.explanation import Explanation, Maps, System, SystemInfo, Word
 from cortex.export.html import image_uri, system_title
@@ -45,6 +45,15 @@ class SentenceRow(NamedTuple):
     false: bool
 
 
+class Picture(NamedTuple):
+    uri: str
+    ratio: float
+
+
+def picture_of(view: View) -> Picture:
+    return Picture(image_uri(view.image), view.image.width / view.image.height)
+
+
 @dataclass
 class PairView:
     case: Case
@@ -55,6 +64,7 @@ class PairView:
     judgements: dict[str, Judgement] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     focus: str = ""  # the system whose sentences and map to show, if it has any
+    picture: Callable[[View], Picture] = picture_of
 
     @classmethod
     def of(cls, dataset: Dataset, pair: Pair, systems: Mapping[str, System], files: Sequence[Matched]) -> PairView:
@@ -113,7 +123,7 @@ class PairView:
         images: dict[str, dict[str, Any]] = {}
         for side, view in zip(SIDES, self.case.views, strict=True):
             try:
-                images[side] = {"uri": image_uri(view.image), "ratio": view.image.width / view.image.height}
+                images[side] = self.picture(view)._asdict()
             except CortexError as error:
                 images[side] = {"uri": "", "problem": str(error)}
         return images

@@ -50,7 +50,8 @@ def current_pair(visit: Visit, pairs: list[Pair]) -> Pair:
 
 def pair_view(visit: Visit, pair: Pair) -> PairView:
     state, workspace = visit.state, visit.workspace
-    view = PairView(workspace.case(pair), {}, {}, pair, visit.dataset.graph(pair), focus=state.focus)
+    view = PairView(workspace.case(pair), {}, {}, pair, visit.dataset.graph(pair))
+    view.focus, view.picture = state.focus, workspace.picture
     if state.swapped:
         _swap(view)
     if state.uploads:
