@@ -47,7 +47,8 @@ def test_each_bundled_system_is_mostly_right_on_the_examples(name, cli, examples
     assert cli("predict", "examples", "--system", name, "--out", tmp_path / "out.json").status == 0
     records = json.loads((tmp_path / "out.json").read_text())
     right = [judge(r["caption"], graph=examples.graph(examples.by_id[r["image_id"]])).is_right for r in records]
-    assert len(right) == 120 and np.mean(right) > 0.87  # always "no change" gives 0.5
+    floor = 0.9 if name in ("cortex", "dirl") else 0.87  # always "no change" gives 0.5
+    assert len(right) == 120 and np.mean(right) > floor
 
 
 def test_describe_places_objects_in_the_images_own_pixels(cli, examples, pair, tmp_path):
