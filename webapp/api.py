@@ -33,8 +33,8 @@ def add_routes(workspace: Workspace) -> None:
 
     def describe(image: str) -> Any:
         """The bundled describer's sentences and objects for one image."""
-        source = build_source({"kind": "describer"}, RunOptions(workspace.options.device))
-        return _answer(lambda: source.record(View(uploaded(image))))
+        options = RunOptions(workspace.options.device)
+        return _answer(lambda: build_source({"kind": "describer"}, options).record(View(uploaded(image))))
 
     first, second = gr.File(visible=False), gr.File(visible=False)
     names, result = gr.JSON(visible=False), gr.JSON(visible=False)
