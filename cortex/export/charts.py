@@ -55,7 +55,7 @@ def _verdicts(results: Results) -> Chart:
             hovertemplate="%{y}: %{x}",
         )
         bars.append(bar)
-    longest = max(int(count.get(verdict, 0)) for count in counts for verdict in shown)
+    longest = max(max(bar.x) for bar in bars)
     axes = {
         "xaxis": {"title": "pairs", "range": [0, 1.25 * longest]},  # with room for the count beside the bar
         "yaxis": {"autorange": "reversed", "showgrid": False, "ticksuffix": " "},
