@@ -10,13 +10,13 @@ import torch
 
 from benchmarks.common import median_ms, table
 from cortex.explanation import SystemInfo
-from cortex.models.backbones import DenseBackbone, Features
 from cortex.models.captioner import Captioner, Inputs
 from cortex.models.config import ModelConfig
 from cortex.models.detectors.base import Targets, info_nce
 from cortex.models.itda import Alignment
-from cortex.models.system import FrozenParts, Percept, TrainedSystem, collate
 from cortex.models.vocabulary import END, PAD, SPECIAL, START, UNK, Vocabulary
+from cortex.parts.backbones import DenseBackbone, Features
+from cortex.systems.trained import FrozenParts, Percept, TrainedSystem, collate
 
 WORDS, SENTENCES = 12, 8
 

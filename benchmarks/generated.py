@@ -10,13 +10,13 @@ import numpy as np
 
 from benchmarks.common import share, table
 from cortex.analysis.verdicts import judge
+from cortex.clevr.graph import CHANGE_TYPES, PAIR_TYPES
+from cortex.clevr.training.bundled import Workshop
+from cortex.clevr.training.evaluation import evaluate
 from cortex.data.layouts import open_dataset
 from cortex.files import bundled_systems
-from cortex.models.loading import load_systems
-from cortex.models.parts import RunOptions
-from cortex.scenes.graph import CHANGE_TYPES, PAIR_TYPES
-from cortex.training.bundled import Workshop
-from cortex.training.evaluation import evaluate
+from cortex.systems.assembly import RunOptions
+from cortex.systems.loading import load_systems
 
 
 def main() -> None:

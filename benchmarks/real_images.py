@@ -20,13 +20,13 @@ from PIL import Image
 from benchmarks.common import share, table
 from cortex.analysis.faithfulness import Trial, pointing
 from cortex.analysis.verdicts import judge
+from cortex.clevr.graph import ATTRIBUTES
 from cortex.data.images import load_image
 from cortex.data.views import Case, View
 from cortex.explanation import System
-from cortex.models.loading import load_systems
-from cortex.models.parts import RunOptions
-from cortex.models.system import TrainedSystem
-from cortex.scenes.graph import ATTRIBUTES
+from cortex.systems.assembly import RunOptions
+from cortex.systems.loading import load_systems
+from cortex.systems.trained import TrainedSystem
 
 Row = dict[str, str]
 

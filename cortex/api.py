@@ -71,7 +71,7 @@ def compare(
     specs = [systems] if isinstance(systems, str | Path) else list(systems)
     if not specs:
         raise CortexError("Name at least one system.")
-    from cortex.models.loading import load_systems
-    from cortex.models.parts import RunOptions
+    from cortex.systems.assembly import RunOptions
+    from cortex.systems.loading import load_systems
 
     return Comparison.of(case, load_systems(specs, RunOptions(device=device)))

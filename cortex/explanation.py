@@ -33,6 +33,7 @@ class Word:
     probability: float
     runners_up: list[tuple[str, float]]
     maps: Maps | None  # where the decoder looked for this word
+    sentences: dict[str, np.ndarray] | None = None  # by side, its attention to each sentence
 
 
 @dataclass

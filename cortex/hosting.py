@@ -13,7 +13,7 @@ from typing import Any
 from cortex.data.contents import Contents
 from cortex.errors import CortexError
 from cortex.files import bundled, bundled_systems, write_json, write_text
-from cortex.models.hub import HUB_ID, hub_errors
+from cortex.parts.hub import HUB_ID, hub_errors
 
 SPACE_FILES = ("app.py", "cortex.yaml", "requirements.txt", "packages.txt", "README.md", "LICENSE")
 LEFT_OUT = shutil.ignore_patterns("__pycache__", ".*", "logs", "training-state.safetensors")
@@ -80,8 +80,8 @@ def assemble_space(folder: Path, config: Path | None = None) -> None:
 
 def assemble_system(name: str, folder: Path) -> None:
     """The system with its own copies of the small parts, so that it loads from this folder alone."""
-    from cortex.models.checkpoint import copy_part, gather_parts
-    from cortex.models.weights import CONFIG, read_config
+    from cortex.parts.weights import CONFIG, read_config
+    from cortex.systems.checkpoint import copy_part, gather_parts
 
     source = bundled("checkpoints") / name if name in bundled_systems() else Path(name)
     config = read_config(source, "system")

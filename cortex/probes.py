@@ -12,15 +12,15 @@ from PIL import ImageDraw
 
 from cortex.analysis.faithfulness import Trial, change_pointing, static_pointing
 from cortex.analysis.verdicts import judge
+from cortex.clevr.graph import NO_CHANGE, PairGraph
+from cortex.clevr.sentences import true_sentences
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.store import Store
 from cortex.data.views import SIDES, Case, View
 from cortex.explanation import Explanation
-from cortex.scenes.graph import NO_CHANGE, PairGraph
-from cortex.scenes.sentences import true_sentences
 
 if TYPE_CHECKING:
-    from cortex.models.system import Percept, TrainedSystem
+    from cortex.systems.trained import Percept, TrainedSystem
 
 DELETED_SHARE = 0.05  # of an image's cells, and at least one
 RANDOM_DELETIONS = 4

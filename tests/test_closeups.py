@@ -7,14 +7,14 @@ import pytest
 from PIL import Image
 
 import cortex
+from cortex.clevr.describer.closeups import crop
+from cortex.clevr.describer.reader import ObjectReader
+from cortex.clevr.graph import ATTRIBUTES
+from cortex.clevr.scenes.closeups import closeups
+from cortex.clevr.scenes.layout import draw_crowd
+from cortex.clevr.scenes.render import object_mask, render_window
 from cortex.data.views import View
 from cortex.files import bundled
-from cortex.models.backbones import SceneBackbone
-from cortex.models.closeups import crop
-from cortex.scenes.closeups import closeups
-from cortex.scenes.graph import ATTRIBUTES
-from cortex.scenes.layout import draw_crowd
-from cortex.scenes.render import object_mask, render_window
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,7 @@ def without(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def backbones(without):
-    return [SceneBackbone(folder / "backbone", "cpu") for folder in (without, bundled("checkpoints"))]
+    return [ObjectReader(folder / "backbone", "cpu") for folder in (without, bundled("checkpoints"))]
 
 
 def test_a_backbone_without_it_still_loads_and_has_its_own_cache(without, backbones, pair):

@@ -10,8 +10,8 @@ from PIL import Image, ImageDraw
 
 import cortex
 from cortex.analysis.verdicts import judge
+from cortex.clevr.describer.scene_net import SceneNet
 from cortex.files import bundled, bundled_systems
-from cortex.models.scene_net import SceneNet
 
 
 def test_library_and_command_agree_on_the_documented_shape(cli, pair):

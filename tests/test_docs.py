@@ -69,7 +69,7 @@ def test_the_docs_fourth_detector_is_one_new_file(tmp_path, monkeypatch):
     (source,) = blocks(ROOT / "docs/architecture.md", "py")
     (tmp_path / "subtract.py").write_text(source)
     monkeypatch.setattr(detectors, "__path__", [*detectors.__path__, str(tmp_path)])
-    from cortex.scenes.generate import Recipe, generate
+    from cortex.clevr.scenes.generate import Recipe, generate
 
     generate(tmp_path / "scenes", 4, Recipe(0, 240, 4), val=1)
     settings = {f"{part}.path": str(ROOT / "checkpoints" / part) for part in ("backbone", "text")}

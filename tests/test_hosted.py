@@ -14,7 +14,7 @@ from benchmarks.common import running
 from benchmarks.load import Visitor
 from cortex.data.contents import Contents
 from cortex.files import bundled
-from cortex.models.parts import RunOptions
+from cortex.systems.assembly import RunOptions
 from webapp import server, study
 from webapp.dispatch import respond
 from webapp.workspace import Policy, Workspace
@@ -184,8 +184,8 @@ def test_on_zero_gpu_only_large_models_borrow_it(monkeypatch):
     import sys
     from types import SimpleNamespace
 
-    from cortex.models.devices import on_accelerator
-    from cortex.models.parts import small_model_device
+    from cortex.parts.devices import on_accelerator
+    from cortex.systems.assembly import small_model_device
 
     borrowed = []
     monkeypatch.setenv("SPACES_ZERO_GPU", "true")

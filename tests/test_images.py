@@ -57,7 +57,7 @@ def test_heic_and_different_sizes_give_the_same_caption(pair, tmp_path):
 
 
 def parse(comparison):
-    from cortex.scenes.claims import describing, parse_caption
+    from cortex.clevr.claims import describing, parse_caption
 
     claims = parse_caption(comparison.captions["cortex"])
     return claims.change, describing(claims.subject), describing(claims.result)

@@ -11,10 +11,11 @@ from conftest import stand_in_server, write
 
 from cortex.data.layouts import open_dataset
 from cortex.data.views import Case
-from cortex.models import parts, published
-from cortex.models.loading import load_system
-from cortex.models.parts import RunOptions
 from cortex.models.vocabulary import SPECIAL
+from cortex.systems import assembly as parts
+from cortex.systems import published
+from cortex.systems.assembly import RunOptions
+from cortex.systems.loading import load_system
 
 VOCABULARY = {word: k for k, word in enumerate([*SPECIAL, *(f"w{n:02d}" for n in range(72))])}
 

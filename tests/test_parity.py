@@ -7,7 +7,7 @@ import torch
 
 from cortex.models.attention import attention_map
 from cortex.models.detectors.base import Targets
-from cortex.models.importer import import_checkpoint
+from cortex.systems.importer import import_checkpoint
 
 
 def sampled(grid):

@@ -6,10 +6,10 @@ import torch
 from PIL import Image
 
 from cortex.data.views import Case, View
-from cortex.models.backbones import ResNetBackbone
-from cortex.models.text_encoders import BERT, BertEncoder
-from cortex.models.vlm_baseline import VlmBaseline
+from cortex.parts.backbones import ResNetBackbone
+from cortex.parts.text_encoders import BERT, BertEncoder
 from cortex.rte.vlm import LocalVlm, VlmSource
+from cortex.systems.vlm_baseline import VlmBaseline
 
 
 def downloaded(name):

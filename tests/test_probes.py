@@ -6,9 +6,9 @@ import pytest
 from cortex.analysis.faithfulness import pointing
 from cortex.data.store import Store
 from cortex.data.views import Case
-from cortex.models.loading import load_system
 from cortex.probes import Diagnosis, covered, sentence_influence
 from cortex.runs import Run
+from cortex.systems.loading import load_system
 
 
 def test_pointing_counts_chance_over_the_kept_cells_only():

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from cortex import CortexError
-from cortex.models.parts import RunOptions, build_source
 from cortex.rte.source import PROMPTS
 from cortex.rte.splitting import split_sentences
 from cortex.rte.vlm import ServerVlm
+from cortex.systems.assembly import RunOptions, build_source
 
 
 def completion(text):

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from cortex.analysis.verdicts import judge, objects_meant, sentence_is_true
+from cortex.clevr.captions import reference_captions
+from cortex.clevr.claims import describing, parse_caption, quick_type
+from cortex.clevr.graph import CHANGE_TYPES, PAIR_TYPES, Scene, SceneObject
+from cortex.clevr.scenes.layout import draw_pairs
+from cortex.clevr.scenes.render import object_mask, render
+from cortex.clevr.sentences import true_sentences
 from cortex.data.layouts import open_dataset
-from cortex.scenes.captions import reference_captions
-from cortex.scenes.claims import describing, parse_caption, quick_type
-from cortex.scenes.graph import CHANGE_TYPES, PAIR_TYPES, Scene, SceneObject
-from cortex.scenes.layout import draw_pairs
-from cortex.scenes.render import object_mask, render
-from cortex.scenes.sentences import true_sentences
 
 pairs = st.builds(
     lambda seed, kind: draw_pairs(np.random.default_rng(seed), kind),

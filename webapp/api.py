@@ -11,7 +11,7 @@ from cortex.api import Comparison
 from cortex.data.views import Case, View
 from cortex.errors import CortexError
 from cortex.files import DEFAULT_SYSTEMS
-from cortex.models.parts import RunOptions, build_source
+from cortex.systems.assembly import RunOptions, build_source
 from webapp.uploads import uploaded, without_upload_folder
 from webapp.workspace import Workspace
 

@@ -18,8 +18,8 @@ from cortex.data.contents import Contents
 from cortex.errors import CortexError
 from cortex.export.html import static_text
 from cortex.files import bundled_systems
-from cortex.models.devices import on_zero_gpu, pick_device
-from cortex.models.parts import RunOptions
+from cortex.parts.devices import on_zero_gpu, pick_device
+from cortex.systems.assembly import RunOptions
 from webapp.api import add_routes
 from webapp.dispatch import respond
 from webapp.uploads import KEEP_SECONDS, MAX_UPLOAD_MB

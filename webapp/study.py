@@ -13,9 +13,9 @@ from cortex.errors import CortexError
 from cortex.explanation import System
 from cortex.export.html import system_title
 from cortex.export.overview import Overview
-from cortex.models.system import TrainedSystem
 from cortex.probes import Diagnosis
 from cortex.runs import Run
+from cortex.systems.trained import TrainedSystem
 from webapp.jobs import Job, at_once
 from webapp.visit import Visit
 

@@ -23,8 +23,8 @@ from cortex.explanation import Explanation, System
 from cortex.export.html import image_uri
 from cortex.export.pair_view import Picture, picture_of
 from cortex.files import DEFAULT_SYSTEMS, bundled_systems, data_dir
-from cortex.models.loading import AUTHORS_PROTOCOL, kind_of, load_system, system_names
-from cortex.models.parts import RunOptions
+from cortex.systems.assembly import RunOptions
+from cortex.systems.loading import AUTHORS_PROTOCOL, kind_of, load_system, system_names
 from webapp.jobs import Job, Jobs, at_once
 
 THREADS = torch.get_num_threads()

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cortex.analysis.verdicts import objects_meant
+from cortex.clevr.claims import describing, parse_sentence
+from cortex.clevr.graph import FRAME, PairGraph, Scene
 from cortex.explanation import Explanation
-from cortex.scenes.claims import describing, parse_sentence
-from cortex.scenes.graph import FRAME, PairGraph, Scene
 
 RADIUS = 40  # pixels, at 480x320
 Point = tuple[float, float]

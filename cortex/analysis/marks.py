@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from cortex.analysis.verdicts import Judgement, word_overlap
-from cortex.scenes.claims import VALUES, describing, parse_sentence, words_of
+from cortex.clevr.claims import VALUES, describing, parse_sentence, words_of
 
 SIMILAR = 0.6  # the word overlap from which two free sentences count as counterparts
 

@@ -12,9 +12,9 @@ import pandas as pd
 from cortex.analysis.metrics import WITHOUT_JAVA
 from cortex.analysis.scoring import ScoreSheet
 from cortex.analysis.verdicts import Judgement, judge_pair
+from cortex.clevr.graph import NO_CHANGE, PAIR_TYPES
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.predictions import Matched
-from cortex.scenes.graph import NO_CHANGE, PAIR_TYPES
 
 # The properties of a pair that accuracy is broken down by, with their values in order.
 FACETS: dict[str, tuple[str, tuple[str, ...]]] = {

@@ -10,10 +10,10 @@ import numpy as np
 
 from cortex.analysis.metrics import Scores
 from cortex.analysis.significance import RESAMPLES, Difference, intervals, paired_difference
+from cortex.clevr.graph import CHANGE_TYPES, NO_CHANGE, PAIR_TYPES
 from cortex.data.dataset import Dataset
 from cortex.data.predictions import LEAK, Matched
 from cortex.errors import CortexError
-from cortex.scenes.graph import CHANGE_TYPES, NO_CHANGE, PAIR_TYPES
 
 TOTAL, SEMANTIC = "total", "semantic change"
 OWN_IDF = "CIDEr (slice IDF)"

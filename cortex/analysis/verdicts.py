@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Protocol
 
+from cortex.clevr.claims import Claims, Relation, Span, Value, describing, parse_caption, parse_sentence, words_of
+from cortex.clevr.graph import ATTRIBUTES, NO_CHANGE, PairGraph, Scene, SceneObject
 from cortex.data.dataset import Dataset, Pair
-from cortex.scenes.claims import Claims, Relation, Span, Value, describing, parse_caption, parse_sentence, words_of
-from cortex.scenes.graph import ATTRIBUTES, NO_CHANGE, PairGraph, Scene, SceneObject
 
 VERDICTS = {
     "unparsed": "is outside the grammar, or the references are",

@@ -21,7 +21,7 @@ def run(arguments: Namespace) -> str:
     from cortex.data.views import View
 
     first = View(arguments.images[0]).checked()  # a typing mistake should not wait for torch
-    from cortex.models.parts import build_source
+    from cortex.systems.assembly import build_source
 
     source = build_source({"kind": "describer"}, run_options(arguments))
     records: list[dict[str, Any]] = []

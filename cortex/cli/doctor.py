@@ -24,7 +24,7 @@ def run(arguments: Namespace) -> str:
     from importlib.util import find_spec
 
     from cortex.export.tables import align
-    from cortex.models.devices import pick_device
+    from cortex.parts.devices import pick_device
 
     rows = [["CORTEX", f"{__version__} on Python {platform.python_version()}, torch {version('torch')}"]]
     rows += [["Device", pick_device()], ["Systems", ", ".join(bundled_systems()) or "none found"], ["Java", _java()]]

@@ -14,7 +14,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> str:
-    from cortex.training.bundled import Workshop
-    from cortex.training.experiments import run_experiments
+    from cortex.clevr.training.bundled import Workshop
+    from cortex.clevr.training.experiments import run_experiments
 
     return run_experiments(Workshop(arguments.work, arguments.device, arguments.trial), arguments.workers)

@@ -24,9 +24,9 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> str:
     from cortex.data.layouts import open_dataset
     from cortex.data.store import Store
-    from cortex.models.loading import load_system
-    from cortex.models.parts import build_parts
-    from cortex.models.system import TrainedSystem
+    from cortex.systems.assembly import build_parts
+    from cortex.systems.loading import load_system
+    from cortex.systems.trained import TrainedSystem
     from cortex.training.config import load_config
     from cortex.training.corpus import extract
 

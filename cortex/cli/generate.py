@@ -24,7 +24,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> str:
-    from cortex.scenes.generate import Recipe, generate
+    from cortex.clevr.scenes.generate import Recipe, generate
 
     if arguments.width not in WIDTHS:
         raise CortexError(f"--width: must be between {WIDTHS[0]} and {WIDTHS[-1]} pixels.")

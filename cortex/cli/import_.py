@@ -21,8 +21,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> str:
-    from cortex.models import published
-    from cortex.models.checkpoint import convert
+    from cortex.systems import published
+    from cortex.systems.checkpoint import convert
 
     if not (arguments.out or arguments.published):
         raise CortexError(f"{arguments.checkpoint}: say where it should go, with --out DIR.")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from cortex.data.dataset import Dataset, Pair
     from cortex.data.predictions import Matched
     from cortex.explanation import System
-    from cortex.models.parts import RunOptions
+    from cortex.systems.assembly import RunOptions
 
 SYSTEM_HELP = "a bundled name, a checkpoint's folder or file, a Hub id, vlm or vlm:MODEL"
 DATASET_HELP = 'a folder, a table, two folders as "BEFORE,AFTER", or examples'
@@ -82,7 +82,7 @@ def add_workshop(parser: ArgumentParser) -> None:
 
 
 def run_options(arguments: Namespace) -> RunOptions:
-    from cortex.models.parts import RunOptions
+    from cortex.systems.assembly import RunOptions
 
     return RunOptions(
         *(getattr(arguments, name) for name in ("device", "rte", "prompt", "features", "authors_protocol", "vocab"))
@@ -94,7 +94,7 @@ def chosen_systems(arguments: Namespace) -> dict[str, System]:
     specs = arguments.system or ([] if getattr(arguments, "predictions", None) else DEFAULT_SYSTEMS)
     if not specs:
         return {}
-    from cortex.models.loading import load_systems
+    from cortex.systems.loading import load_systems
 
     return load_systems(specs, run_options(arguments))
 

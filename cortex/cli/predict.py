@@ -25,7 +25,7 @@ def run(arguments: Namespace) -> None:
     check_writable(arguments.out)
     dataset = open_dataset(arguments.dataset)
     pairs = options.chosen_pairs(dataset, arguments.split)
-    from cortex.models.loading import load_systems
+    from cortex.systems.loading import load_systems
 
     ((name, system),) = load_systems([arguments.system], options.run_options(arguments)).items()
     result = options.run_with_progress(name, system, dataset, pairs)

@@ -16,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> str:
-    from cortex.training.bundled import Workshop
+    from cortex.clevr.training.bundled import Workshop
 
     Workshop(arguments.work, arguments.device, arguments.trial).rebuild(arguments.out, arguments.workers)
     return f"The systems are in {arguments.out}."

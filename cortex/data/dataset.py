@@ -7,11 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cortex.clevr.graph import NO_CHANGE, PAIR_TYPES, PairGraph, Scene
 from cortex.data.ids import TWIN, IdIndex, canonical
 from cortex.data.text import read_json
 from cortex.errors import CortexError
 from cortex.files import check_version
-from cortex.scenes.graph import NO_CHANGE, PAIR_TYPES, PairGraph, Scene
 from cortex.wording import counted, some
 
 

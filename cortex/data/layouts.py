@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from cortex.clevr.graph import NO_CHANGE
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.ids import TWIN, canonical
 from cortex.data.images import SUFFIXES
@@ -18,7 +19,6 @@ from cortex.data.text import read_json
 from cortex.errors import CortexError
 from cortex.files import bundled
 from cortex.garbage import collector_paused
-from cortex.scenes.graph import NO_CHANGE
 from cortex.wording import counted, some
 
 FOLDER_NAMES = (

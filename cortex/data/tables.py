@@ -8,13 +8,13 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 
+from cortex.clevr.claims import quick_type
+from cortex.clevr.graph import NO_CHANGE
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.fields import Record, plain_name
 from cortex.data.ids import TWIN, canonical
 from cortex.data.records import REFERENCE_COLUMNS, read_records
 from cortex.errors import CortexError
-from cortex.scenes.claims import quick_type
-from cortex.scenes.graph import NO_CHANGE
 
 TYPE_NAMES = {
     **dict.fromkeys(("nochange", "none", "distractor", "unchanged"), NO_CHANGE),

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 
 from PIL import Image
 
+from cortex.clevr.graph import NO_CHANGE
 from cortex.data.dataset import Pair
 from cortex.data.ids import TWIN
 from cortex.data.images import ImageSource, load_image
 from cortex.data.store import Store, fingerprint
 from cortex.errors import CortexError
-from cortex.scenes.graph import NO_CHANGE
 
 SIDES = ("before", "after")
 Result = TypeVar("Result")

@@ -12,8 +12,8 @@ import plotly.graph_objects as go
 from cortex.analysis.results import FACETS, Results
 from cortex.analysis.significance import wilson
 from cortex.analysis.verdicts import VERDICTS
+from cortex.clevr.graph import PAIR_TYPES
 from cortex.export.html import spaced, system_title
-from cortex.scenes.graph import PAIR_TYPES
 
 # Okabe and Ito's colors, which stay apart for color-blind readers.
 COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999999", "#f0e442")

@@ -11,13 +11,13 @@ import numpy as np
 
 from cortex.analysis.marks import Token, mark_caption, without_counterpart
 from cortex.analysis.verdicts import VERDICTS, Judgement, judge_pair, sentence_is_true
+from cortex.clevr.graph import PairGraph
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.predictions import Matched
 from cortex.data.views import SIDES, Case, View
 from cortex.errors import CortexError
 from cortex.explanation import Explanation, Maps, System, SystemInfo, Word
 from cortex.export.html import image_uri, system_title
-from cortex.scenes.graph import PairGraph
 
 Explain = Callable[[System, Case], Explanation]
 MEANINGS = {

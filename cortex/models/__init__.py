@@ -1,1 +1,1 @@
-"""Backbones, text encoders, detectors, ITDA, the decoder and their checkpoints."""
+"""The papers' networks: detectors, ITDA and the decoder."""

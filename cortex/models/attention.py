@@ -44,8 +44,10 @@ class Attention(nn.Module):
         scores = scores if mask is None else scores.masked_fill(~mask.mT, -torch.inf)
         return self.join(F.dropout(scores.softmax(-2), dropout).mT @ values)
 
-    def with_scores(self, x: Tensor, y: Tensor, limit: float | None = None) -> tuple[Tensor, Tensor]:
-        """The output, and the scores (B, H, Q, N) that went into the softmax, clamped to ±`limit`.
+    def with_scores(
+        self, x: Tensor, y: Tensor, limit: float | None = None, bias: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The output, and the scores (B, H, Q, N) that went into the softmax, clamped to ±`limit`, plus `bias`.
 
         With few queries and many keys, it is cheaper to carry the queries back through the key projection,
         and to project the weighted sum, than to project every key and value. The result is the same.
@@ -61,6 +63,8 @@ class Attention(nn.Module):
             scores = queries @ self.split(self.key(y)).mT
         if limit is not None:
             scores = scores.clamp(-limit, limit)
+        if bias is not None:
+            scores = scores + bias
         weights = F.dropout(scores.softmax(-1), self.dropout, self.training)
         if not few:
             return self.join(weights @ self.split(self.value(y))), scores

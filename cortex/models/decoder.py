@@ -17,6 +17,11 @@ from cortex.models.config import ModelConfig
 from cortex.models.vocabulary import END, PAD, START, UNK
 
 
+class Memory(NamedTuple):
+    rows: Tensor  # (B, R, W)
+    bias: Tensor | None  # (B, 1, 1, R), added to the scores; it hides rows of padding
+
+
 class LayerOutput(NamedTuple):
     hidden: Tensor  # (B, L, W)
     scores: Tensor  # (B, H, L, R), of the attention to the memory
@@ -54,13 +59,15 @@ class Decoder(nn.Module):
         self.layers = nn.ModuleList(layers)
         self.logit = nn.Linear(config.width, config.vocabulary_size)
 
-    def forward(self, tokens: Tensor, memory: Tensor) -> tuple[Tensor, LayerOutput]:
+    def forward(self, tokens: Tensor, memory: Tensor, bias: Tensor | None = None) -> tuple[Tensor, LayerOutput]:
         """Teacher forcing: logits (B, L, V) and the last layer's output."""
         length = tokens.shape[1]
         causal = torch.ones(length, length, dtype=torch.bool, device=tokens.device).tril()
-        return self._run(tokens, 0, memory, causal & (tokens != PAD)[:, None, None], [None] * len(self.layers))
+        return self._run(
+            tokens, 0, Memory(memory, bias), causal & (tokens != PAD)[:, None, None], [None] * len(self.layers)
+        )
 
-    def greedy(self, memory: Tensor) -> Generated:
+    def greedy(self, memory: Tensor, bias: Tensor | None = None) -> Generated:
         """One new position a step, with the keys and values of the earlier ones cached."""
         tokens = memory.new_zeros((len(memory), len(self.positions)), dtype=torch.long)
         tokens[:, 0] = START
@@ -68,7 +75,7 @@ class Decoder(nn.Module):
         caches: list[list[Tensor]] = [[] for _ in self.layers]
         all_logits, scores = [], []
         for position in range(tokens.shape[1] - 1):
-            logits, last = self._run(tokens[:, position, None], position, memory, None, caches)
+            logits, last = self._run(tokens[:, position, None], position, Memory(memory, bias), None, caches)
             logits[..., UNK] = -torch.inf
             choice = logits[:, 0].argmax(-1)
             ended |= choice == END
@@ -80,7 +87,7 @@ class Decoder(nn.Module):
         return Generated(tokens, torch.cat(all_logits, 1).float().log_softmax(-1), attention_map(torch.cat(scores, 2)))
 
     def _run(
-        self, tokens: Tensor, start: int, memory: Tensor, mask: Tensor | None, caches: Sequence[list[Tensor] | None]
+        self, tokens: Tensor, start: int, memory: Memory, mask: Tensor | None, caches: Sequence[list[Tensor] | None]
     ) -> tuple[Tensor, LayerOutput]:
         words = self.embed(tokens) + self.positions[start : start + tokens.shape[1]]
         hidden = self.word_norm(self.dropout(self.project(words)))

@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from cortex.models.attention import Attention, attention_map
@@ -33,17 +34,21 @@ class Alignment(NamedTuple):
     dynamic: Both  # d, (B, W)
     static_maps: Both  # (B, S, N), for the image's own sentences
     dynamic_maps: Both  # (B, S, N), for the other image's sentences
+    own: Both  # (B, S, W): what each of the image's sentences found in it
+    other: Both  # (B, S, W): what they found in the other image
 
 
 class Itda(nn.Module, ABC):
     score_limit: ClassVar[float | None] = None
     attention: Attention
 
-    def forward(self, detection: Detection, before: Text, after: Text) -> Alignment:
+    def forward(self, detection: Detection, before: Text, after: Text, coordinates: Both) -> Alignment:
+        """`coordinates` (B, N, 2) are the cells'."""
         sentences = torch.cat([before.vectors, after.vectors], 1)
         counts = [before.mask.shape[1], after.mask.shape[1]]
         (on_before, before_scores), (on_after, after_scores) = (
-            self.attention.with_scores(sentences, grid, self.score_limit) for grid in self.images(detection)
+            self.look(sentences, grid, where, (before.mask, after.mask))
+            for grid, where in zip(self.images(detection), coordinates, strict=True)
         )
         (s_before, d_before), (d_after, s_after) = on_before.split(counts, 1), on_after.split(counts, 1)
         s_before_map, d_before_map = attention_map(before_scores).split(counts, 1)
@@ -53,7 +58,13 @@ class Itda(nn.Module, ABC):
             dynamic=(after.mean(d_before), before.mean(d_after)),  # eq. 5
             static_maps=(s_before_map, s_after_map),
             dynamic_maps=(d_before_map, d_after_map),
+            own=(s_before, s_after),
+            other=(d_after, d_before),
         )
+
+    def look(self, sentences: Tensor, grid: Tensor, coordinates: Tensor, masks: Both) -> Both:
+        """The attention of both images' sentences to one image, and its scores."""
+        return self.attention.with_scores(sentences, grid, self.score_limit)
 
     @abstractmethod
     def images(self, detection: Detection) -> Both:
@@ -83,6 +94,36 @@ class PaperItda(Itda):
             "static": _squared_distances(alignment.static, static) / 2,  # eq. 4
             "dynamic": _squared_distances(alignment.dynamic, dynamic) / 2,  # eq. 8
         }
+
+
+class LandmarkItda(PaperItda):
+    """Our addition. Words alone fit two lookalikes equally, so each sentence also looks near the thing it mentions."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
+        width = config.width
+        self.looks = nn.Sequential(nn.Linear(width, width), nn.ReLU())
+        self.landmark, self.subject = nn.Linear(width, width // 2), nn.Linear(width, width // 2)
+        self.relation = nn.Linear(width, 4)  # an offset from the landmark, and a firmness on each axis
+
+    def look(self, sentences: Tensor, grid: Tensor, coordinates: Tensor, masks: Both) -> Both:
+        attention = self.attention
+        keys = attention.split(attention.key(self.looks(grid)))
+        scores = attention.split(attention.query(sentences)) @ keys.mT * attention.scale
+        image = torch.cat([masks[0] * 1, masks[1] * 2], 1)  # 0 for padding
+        others = (image[:, :, None] == image[:, None]) & ~torch.eye(
+            image.shape[1], dtype=torch.bool, device=image.device
+        )
+        mentions = (self.landmark(sentences) @ self.subject(sentences).mT).masked_fill(~others, -1e4)
+        mentions = F.pad(mentions, (0, 1)).softmax(-1)[..., :-1]  # (B, S, S); a sentence may mention none
+        mentioned = mentions.sum(-1, keepdim=True)
+        landmarks = mentions @ (attention_map(scores).detach() @ coordinates) / (mentioned + 1e-3)
+        offset, firmness = self.relation(sentences).chunk(2, -1)
+        centre, firmness = landmarks + offset / 4, 4 * F.softplus(firmness) * mentioned
+        # -firmness * (cell - centre)², less what all cells share.
+        nearness = torch.cat([2 * firmness * centre, -firmness], -1) @ torch.cat([coordinates, coordinates**2], -1).mT
+        scores = scores + nearness[:, None]
+        return attention.join(scores.softmax(-1) @ attention.split(attention.value(grid))), scores
 
 
 class ReleaseItda(Itda):

@@ -15,8 +15,8 @@ from cortex.data.images import encode_jpeg
 from cortex.data.store import fingerprint
 from cortex.data.views import View, per_view
 from cortex.errors import CortexError, require
-from cortex.models.devices import on_accelerator
-from cortex.models.hub import hub_errors
+from cortex.parts.devices import on_accelerator
+from cortex.parts.hub import hub_errors
 from cortex.rte.source import PROMPTS, Description, SentenceSource
 from cortex.rte.splitting import split_sentences
 

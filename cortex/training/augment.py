@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
+
+from cortex.parts.pixels import as_input
 
 
 def degrade(pixels: Tensor) -> Tensor:
@@ -34,3 +37,25 @@ def shrunk(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The same size, with the detail of an image down to half as wide."""
     image, factor = Image.fromarray(pixels), rng.uniform(0.5, 1)
     return np.asarray(image.resize((round(factor * image.width), round(factor * image.height))).resize(image.size))
+
+
+def compressed_coarsely(pixels: np.ndarray, rng: np.random.Generator, zoom: int = 1) -> np.ndarray:
+    """JPEG down to quality 10, applied at `zoom` times the size: people's files are larger than a network's input."""
+    image, file = Image.fromarray(pixels), io.BytesIO()
+    image.resize((zoom * image.width, zoom * image.height)).save(file, "JPEG", quality=int(10 * 5 ** rng.random()))
+    return np.asarray(Image.open(file).resize(image.size))
+
+
+def roughened(pixels: np.ndarray, balances: Sequence[np.ndarray], rng: np.random.Generator, zoom: int = 1) -> Tensor:
+    """(B, H, W, 3) -> (B, 3, H, W): some relit and some coarsely compressed, then all balanced as a reader would.
+
+    `balances` are the `light_gains` of the whole images. Balancing undoes the light, but not its clipping and rounding.
+    """
+    images, gains = list(pixels), np.stack(balances)
+    for k in range(len(images)):
+        if rng.random() < 0.15:
+            light = rng.uniform(0.5, 1.3) * rng.uniform(0.8, 1.2, 3)
+            images[k], gains[k] = (images[k] * light).round().clip(0, 255).astype(np.uint8), gains[k] / light
+        if rng.random() < 0.2:
+            images[k] = compressed_coarsely(images[k], rng, zoom)
+    return as_input(np.stack(images), gains)

@@ -9,6 +9,8 @@ from typing import Any, Literal
 
 import pydantic
 
+from cortex.data.dataset import Dataset
+from cortex.data.layouts import open_dataset
 from cortex.data.settings import parse_yaml, read_yaml
 from cortex.errors import CortexError
 from cortex.training.loop import Schedule
@@ -18,13 +20,15 @@ SHIPPED = Path(__file__).parent / "configs"
 
 @dataclass(frozen=True)
 class TrainConfig:
-    part: Literal["cells", "backbone", "closeups", "text", "captioner"]
+    part: Literal["imitator", "cells", "backbone", "closeups", "text", "captioner"]
     out: str
     schedule: Schedule
     dataset: str = ""
     train_pairs: int | None = None  # use only the first of the split
     validation_pairs: int | None = None
     cells: str = ""  # for a backbone and its second look: the folder of the trained CNN
+    start: str = ""  # for those three: a finished backbone to go on from, now in any light and with coarse JPEG
+    teacher: str = ""  # for an imitator: a ResNet's Hub id or file
     closeups: int = 60_000  # for a second look: how many to render
 
     # The rest is for captioners.
@@ -37,6 +41,8 @@ class TrainConfig:
     align_weight: float = 1e-4  # the paper's lambda
     align_terms: tuple[Literal["static", "dynamic"], ...] = ("static", "dynamic")
     grounding: float = 0.0  # the weight of our grounding losses, which need scene graphs
+    cells_per_step: int = 0  # a saving: all but the last steps read only so many cells of each pair
+    loss_pairs: int | None = None  # a saving: the detector's losses and L_align use only so many pairs of a batch
     no_change_share: float | None = None  # of each batch; the dataset's own if not set
     lookalike_share: float = 0.0  # of changed pairs, drawn from those whose object only a relation can pick out
     swap_twin: float = 0.0  # how often a scene's unchanged view stands in for its before view
@@ -49,6 +55,11 @@ class TrainConfig:
         if self.model.get("rte") and not self.text:
             raise CortexError("model.rte is set, so the config needs `rte` and `text` sections.")
         return {"backbone": self.backbone} | ({"rte": self.rte, "text": self.text} if self.model.get("rte") else {})
+
+    def open_dataset(self) -> Dataset:
+        if not self.dataset:
+            raise CortexError("This config names no dataset. Give one with --dataset.")
+        return open_dataset(self.dataset)
 
 
 def shipped_configs() -> list[str]:

@@ -56,6 +56,8 @@ class Schedule:
 class Task(nn.Module, ABC):
     """What a part brings to the loop. Its parameters are the ones that train."""
 
+    progress = 0.0  # the share of the steps that are done
+
     @abstractmethod
     def draw(self, rng: np.random.Generator, size: int) -> Any:
         """A batch: tensors, perhaps inside tuples and dicts."""
@@ -104,6 +106,7 @@ def fit(task: Task, schedule: Schedule, out: Path, device: str = "cpu") -> None:
         torch.manual_seed(int(rng.integers(2**62)))
         for group in optimizer.param_groups:
             group["lr"] = schedule.rate_at(step)
+        task.progress = step / schedule.steps
         losses = model(accelerate.utils.send_to_device(task.draw(rng, schedule.batch), accelerator.device))
         accelerator.backward(sum(losses.values()))
         if schedule.clip:

@@ -9,21 +9,15 @@ from typing import Any
 
 import torch
 
-from cortex.data.dataset import Dataset
-from cortex.data.layouts import open_dataset
 from cortex.data.store import Store
-from cortex.errors import CortexError
-from cortex.models.devices import pick_device
-from cortex.models.parts import RunOptions, build_parts
-from cortex.scenes.graph import Scene
+from cortex.extensions import extension, extensions
+from cortex.parts.devices import pick_device
+from cortex.systems.assembly import RunOptions, build_parts
 from cortex.training.captioner import CaptionerTask
-from cortex.training.cells import CellTask, LabelledImage
-from cortex.training.closeups import CloseupTask
 from cortex.training.config import TrainConfig
-from cortex.training.context import ContextTask
 from cortex.training.corpus import Corpus
+from cortex.training.imitation import ImitationTask
 from cortex.training.loop import Task, fit, is_finished
-from cortex.training.text import TextTask
 
 
 def train(config: TrainConfig, options: RunOptions | None = None, corpus: Corpus | None = None) -> None:
@@ -37,7 +31,7 @@ def train(config: TrainConfig, options: RunOptions | None = None, corpus: Corpus
     if config.part == "captioner":
         corpus = corpus or build_corpus(config, options)
     torch.manual_seed(config.schedule.seed)
-    task = CaptionerTask(corpus, config, _rte_spec(config, options)) if corpus else _small_task(config)
+    task = CaptionerTask(corpus, config, _rte_spec(config, options)) if corpus else _part_task(config)
     gc.freeze()  # the data lives as long as the run; scanning it again and again is a tenth of a step
     try:
         fit(task, config.schedule, out, device)
@@ -46,8 +40,9 @@ def train(config: TrainConfig, options: RunOptions | None = None, corpus: Corpus
 
 
 def build_corpus(config: TrainConfig, options: RunOptions) -> Corpus:
-    dataset = _dataset(config)
-    return Corpus(dataset, build_parts(config.parts, Path(), options), config, Store(keep_large=True))
+    dataset, parts = config.open_dataset(), build_parts(config.parts, Path(), options)
+    kind = next((kind for kind in extensions("corpus") if kind.suits(dataset, parts)), Corpus)
+    return kind(dataset, parts, config, Store(keep_large=True))
 
 
 def _rte_spec(config: TrainConfig, options: RunOptions) -> dict[str, Any]:
@@ -61,26 +56,9 @@ def _rte_spec(config: TrainConfig, options: RunOptions) -> dict[str, Any]:
     return config.rte | {"kind": "vlm", "model": options.rte} | ({"prompt": options.prompt} if options.prompt else {})
 
 
-def _dataset(config: TrainConfig) -> Dataset:
-    if not config.dataset:
-        raise CortexError("This config names no dataset. Give one with --dataset.")
-    return open_dataset(config.dataset)
-
-
-def _small_task(config: TrainConfig) -> Task:
-    if config.part == "text":
-        return TextTask()
-    if config.part == "closeups":
-        return CloseupTask(Path(config.cells), Path(config.dataset or config.out), config.closeups)
-    dataset = _dataset(config)
-    images = _labelled(dataset, "train", config.train_pairs), _labelled(dataset, "val", config.validation_pairs)
-    return CellTask(*images) if config.part == "cells" else ContextTask(Path(config.cells), *images)
-
-
-def _labelled(dataset: Dataset, split: str, limit: int | None) -> list[LabelledImage]:
-    images: dict[str, Scene] = {}
-    for pair in dataset.in_split(split)[:limit]:
-        if (graph := dataset.graph(pair)) is None:
-            raise CortexError(f"{dataset.root}: has no scene graphs. Make scenes with `cortex generate`.")
-        images |= {str(pair.before): graph.before, str(pair.after): graph.after}
-    return list(images.items())
+def _part_task(config: TrainConfig) -> Task:
+    if config.part != "imitator":
+        return extension("task", config.part)(config)
+    dataset = config.open_dataset()
+    splits = dataset.in_split("train")[: config.train_pairs], dataset.in_split("val")[: config.validation_pairs]
+    return ImitationTask(config.teacher, *([str(pair.after) for pair in pairs] for pairs in splits))

@@ -6,12 +6,12 @@ from dataclasses import replace
 from importlib.util import find_spec
 from random import Random
 
+from cortex.clevr.captions import can_describe, reference_captions
+from cortex.clevr.graph import NO_CHANGE
 from cortex.data.dataset import Pair
 from cortex.data.views import SIDES, Case
 from cortex.errors import CortexError
 from cortex.export.pair_view import PairView
-from cortex.scenes.captions import can_describe, reference_captions
-from cortex.scenes.graph import NO_CHANGE
 from webapp.pages import depth
 from webapp.prefetch import prefetch
 from webapp.state import FRESH_PAIR

@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from cortex.analysis.notes import Note, split_tags
+from cortex.clevr.sentences import true_sentences
 from cortex.data.views import SIDES, Case
 from cortex.errors import CortexError
 from cortex.export.pair_view import PairView
-from cortex.models.system import TrainedSystem
 from cortex.probes import covered, sentence_influence, with_true_sentences
-from cortex.scenes.sentences import true_sentences
+from cortex.systems.trained import TrainedSystem
 from webapp.visit import Arguments, Command, Visit
 
 PANELS = {

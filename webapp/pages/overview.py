@@ -5,9 +5,9 @@ from __future__ import annotations
 from cortex.analysis import java
 from cortex.analysis.results import FACETS
 from cortex.analysis.verdicts import VERDICTS
+from cortex.clevr.graph import PAIR_TYPES
 from cortex.errors import CortexError
 from cortex.probes import MAP_TESTS
-from cortex.scenes.graph import PAIR_TYPES
 from webapp.jobs import at_once
 from webapp.state import FRESH_PAIR, NO_FILTER
 from webapp.study import DIAGNOSED, Study

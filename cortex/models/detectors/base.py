@@ -70,6 +70,12 @@ def places(index: Tensor, config: ModelConfig) -> Both:
     return index // config.grid_cols, index % config.grid_cols
 
 
+def coordinates(index: Tensor, config: ModelConfig) -> Tensor:
+    """(..., 2): x and y of each cell's centre from the image's, in half heights."""
+    rows, cols = places(index, config)
+    return torch.stack([2 * cols + 1 - config.grid_cols, 2 * rows + 1 - config.grid_rows], -1) / config.grid_rows
+
+
 class CellProjection(nn.Module):
     """Backbone features to X, with learned row and column embeddings if `positions` is set."""
 
@@ -84,8 +90,8 @@ class CellProjection(nn.Module):
     def forward(self, cells: Cells) -> Tensor:
         features, (rows, cols) = cells.features, places(cells.positions, self.config)
         if self.config.coordinates:
-            coordinates = torch.stack([2 * cols / self.config.grid_cols - 1, 2 * rows / self.config.grid_rows - 1], -1)
-            features = torch.cat([features, coordinates.to(features.dtype)], -1)
+            corners = torch.stack([2 * cols / self.config.grid_cols - 1, 2 * rows / self.config.grid_rows - 1], -1)
+            features = torch.cat([features, corners.to(features.dtype)], -1)
         grid = self.linear(features)
         return grid + torch.cat([self.cols(cols), self.rows(rows)], -1) if self.positions else grid
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from cortex.models.attention import Attention
 from cortex.models.config import ModelConfig
-from cortex.models.decoder import Decoder, LayerOutput
+from cortex.models.decoder import Decoder, LayerOutput, Memory
 from cortex.models.detectors.base import CellProjection, Cells, Detection, Detector, Targets, info_nce, places
 
 OFF_DIAGONAL_WEIGHT = 0.003
@@ -36,9 +36,9 @@ class DirlDecoderLayer(nn.Module):
         self.norm1, self.norm2, self.norm3 = (nn.LayerNorm(config.width) for _ in range(3))
         self.dropout = nn.Dropout(config.dropout)
 
-    def forward(self, h: Tensor, memory: Tensor, mask: Tensor | None, cache: list[Tensor] | None) -> LayerOutput:
+    def forward(self, h: Tensor, memory: Memory, mask: Tensor | None, cache: list[Tensor] | None) -> LayerOutput:
         u = self.norm1(h + self.dropout(self.self_attention(h, h, mask, cache)))
-        seen, scores = self.cross_attention.with_scores(u, memory)
+        seen, scores = self.cross_attention.with_scores(u, memory.rows, bias=memory.bias)
         v = self.norm2(u + self.dropout(seen))
         h = self.norm3(v + self.dropout(self.linear2(self.dropout(self.linear1(v).relu()))))
         return LayerOutput(h, scores, (u, v))

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from cortex.models.attention import Attention
 from cortex.models.config import ModelConfig
-from cortex.models.decoder import Decoder, LayerOutput
+from cortex.models.decoder import Decoder, LayerOutput, Memory
 from cortex.models.detectors.base import (
     CellProjection,
     Cells,
@@ -71,9 +71,9 @@ class ScorerDecoderLayer(nn.Module):
         self.norm1, self.norm2, self.output_norm = (nn.LayerNorm(config.width, EPSILON) for _ in range(3))
         self.dropout = nn.Dropout(config.dropout)
 
-    def forward(self, h: Tensor, memory: Tensor, mask: Tensor | None, cache: list[Tensor] | None) -> LayerOutput:
+    def forward(self, h: Tensor, memory: Memory, mask: Tensor | None, cache: list[Tensor] | None) -> LayerOutput:
         u = self.norm1(h + self.self_attention(h, h, mask, cache))
-        seen, scores = self.cross_attention.with_scores(u, memory)
+        seen, scores = self.cross_attention.with_scores(u, memory.rows, bias=memory.bias)
         update, for_losses = self.weigh(u, seen)
         g = F.gelu(self.linear1(self.norm2(u + update)))
         return LayerOutput(self.output_norm(g + self.dropout(self.linear2(g))), scores, for_losses)

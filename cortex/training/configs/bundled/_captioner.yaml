@@ -1,17 +1,19 @@
-# What all six bundled systems share: data, features and width. A baseline and its CORTEX also share their steps.
+# What the bundled systems share: data, features and width. A baseline and its CORTEX also share their steps.
+# A part with no `path` is the shipped one.
 part: captioner
 dataset: runs/scenes
 trained_on: generated CLEVR-like scenes
-backbone: {kind: scene, path: runs/backbone}
+backbone: {kind: small}
 rte: {kind: describer}
-text: {kind: small, path: runs/text}
+text: {kind: small}
 model: {width: 64, heads: 2, word_width: 32, feed_forward: 128, dropout: 0.0, max_length: 18, normed_words: true}
-grounding: 0.1
-no_change_share: 0.33
-lookalike_share: 0.15
-swap_twin: 0.15
-reverse: 0.3
+grounding: 0.2
+cells_per_step: 56
+loss_pairs: 6
+no_change_share: 0.3
+lookalike_share: 0.1
+swap_twin: 0.4
+reverse: 0.45
 select_by: right
-# SMART spends its first 400 steps or so on a plateau, and a much shorter schedule can end before it has left it.
 # Validation comes at the end only, so that what ships has had every step.
-schedule: {steps: 3000, batch: 64, rate: 3.0e-3, warmup: 100, weight_decay: 0.05, clip: 1, validate_every: 9000}
+schedule: {steps: 1500, batch: 32, rate: 3.0e-3, warmup: 60, weight_decay: 0.05, clip: 1, validate_every: 9000}

@@ -1,4 +1,3 @@
-base: scorer
+base: [scorer, _cortex]
 out: runs/cortex-scorer
-model: {rte: true, itda: paper}
 align_weight: 1.0e-3

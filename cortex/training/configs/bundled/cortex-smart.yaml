@@ -1,3 +1,2 @@
-base: smart
+base: [smart, _cortex]
 out: runs/cortex-smart
-model: {rte: true, itda: paper}

@@ -1,3 +1,2 @@
-base: dirl
+base: [dirl, _cortex]
 out: runs/cortex
-model: {rte: true, itda: paper}

@@ -1,0 +1,186 @@
+"""Reads a caption of CLEVR-Change or CLEVR-DC into what it claims. Synonyms come out equal.
+
+Each word becomes one letter for its role, and regular expressions over those letters are the grammar.
+A claim remembers the words that made it, so that a page can mark them.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from cortex.clevr import grammar
+from cortex.clevr.graph import ATTRIBUTES, NO_CHANGE
+
+MAX_WORDS = 80
+Span = tuple[int, int]  # word positions, the end exclusive
+
+LOOSE_WORDS = {"gold": "yellow", "golden": "yellow", "turquoise": "cyan", "teal": "cyan", "grey": "gray"}
+LOOSE_WORDS |= {"silver": "gray", "violet": "purple", "box": "cube", "little": "small", "glossy": "metal"}
+VALUES: dict[str, tuple[str, str]] = {
+    word: (name, value)
+    for name, values in ATTRIBUTES.items()
+    for value in values
+    for word in (*grammar.synonyms(value), *(loose for loose, meant in LOOSE_WORDS.items() if meant == value))
+}
+
+_BECAME = (
+    r"(?:(?:has |had |was |is )?(?:been )?(?:chang(?:e|ed|es)|turn(?:ed|s)|switched)"
+    r"(?: (?:its |in )?(?:colou?r|material|texture|appearance))?(?: to| into)?|became|becomes|has become|is now)"
+)
+_WHERE = r"(?:on|to|at|in) the (?:left|right|front|back|middle|cent(?:er|re))(?: side)?(?: of the (?:scene|image))?"
+# Tried in order at each word. Lower-case letters are endings, upper-case ones belong to a noun phrase.
+PHRASES = {
+    "n": "|".join(grammar.NO_CHANGE_CAPTIONS)
+    + r"|(?:there (?:is|are|was|were) )?no (?:changes?|differences?)(?: (?:has |have )?(?:occurred|been made))?"
+    + r"|nothing (?:is different|changed)|the (?:two )?(?:scenes?|images) (?:is|are|looks?|seems?|remains?) "
+    + r"(?:the same|identical|unchanged)",
+    "m": r"(?:(?:has |was |is )?(?:been )?(?:moved|relocated|shifted)|(?:has )?changed? (?:its )?(?:location|position)"
+    + rf"|is (?:now )?in a (?:different|new) (?:location|position|place))(?: {_WHERE})?",
+    "a": r"(?:has )?appeared|(?:has been|was|is) (?:newly )?(?:added|placed)",
+    "d": r"(?:has )?(?:disappeared|vanished)|is (?:now )?(?:missing|gone)|is no longer (?:there|present|visible)"
+    + r"|(?:has been|was) removed",
+    "b": _BECAME,
+    "P": r"that was (?:previously )?(?:missing|absent)",
+    "R": r"(?:(?:that|which) )?(?:(?:is|was) )?(?:(?:(?:to|on) the )?(?:left|right)(?: side)? of|in front of|behind)",
+    "Q": r"(?:(?:that|which) (?:is|was|has) )?(?:(?:of|with) )?(?:the )?same (?:size|color|material|shape) as",
+    "V": r"in the (?:before|after) image",
+    "F": r"surface|finish|colou?r",
+    "T": r"the other|another|a new|the|an?",
+    "S": "|".join([*grammar.ANY_SHAPE, "one"]),
+}
+_PHRASE = re.compile("|".join(f"(?P<{letter}>(?:{pattern})(?= |$))" for letter, pattern in PHRASES.items()))
+_NOUN = "T?A*S"
+_SUBJECT = rf"(?P<subject>{_NOUN})P?(?P<relations>(?:[RQ]{_NOUN}V?)*)"
+_CAPTION = re.compile(rf"{_SUBJECT}(?:(?P<ending>[mad])|(?P<verb>b)(?P<value>T?A+S?F?))(?P<late>(?:R{_NOUN})?V?)")
+_SENTENCE = re.compile(_SUBJECT)
+ENDINGS = {"m": "move", "a": "add", "d": "drop"}
+
+
+@dataclass(frozen=True)
+class Value:
+    name: str  # size, color, material or shape
+    value: str
+    span: Span
+
+
+@dataclass(frozen=True)
+class Relation:
+    kind: str  # left, right, front, behind, or "same size" and its like
+    reference: tuple[Value, ...]
+    view: str | None  # where the caption names one
+    span: Span
+
+
+@dataclass(frozen=True)
+class Claims:
+    change: str | None  # None in a sentence about one image
+    change_span: Span = (0, 0)
+    subject: tuple[Value, ...] = ()
+    relations: tuple[Relation, ...] = ()
+    result: tuple[Value, ...] = ()  # what the object is said to be afterwards
+
+    @property
+    def new_value(self) -> Value | None:
+        return next((value for value in self.result if value.name == self.change), None)
+
+
+def describing(values: tuple[Value, ...]) -> dict[str, str]:
+    return {value.name: value.value for value in values}
+
+
+def words_of(text: str) -> list[re.Match[str]]:
+    """The words that spans count, with their places in `text`."""
+    return list(re.finditer(r"[^\W_]+", text))
+
+
+@lru_cache(maxsize=50_000)
+def parse_caption(caption: str) -> Claims | None:
+    """None if the caption is outside the grammar."""
+    letters, phrases = _scan(caption)
+    if re.fullmatch("n+", letters):
+        return Claims(NO_CHANGE, (0, phrases[-1][1][1]))
+    if not (found := _CAPTION.fullmatch(letters)):
+        return None
+    subject = _values(phrases, found.span("subject"))
+    relations = _relations(letters, phrases, found.span("relations"))
+    if found["ending"]:
+        change = ENDINGS[found["ending"]]
+        if change != "move":  # after "moved", a relation says where to, which no claim covers
+            relations += _relations(letters, phrases, found.span("late"))
+        return Claims(change, phrases[found.start("ending")][1], subject, relations)
+    result = _values(phrases, found.span("value"))
+    candidates = [value for value in result if value.name in ("color", "material")]
+    if not candidates:
+        return None
+    # A whole new object repeats what stayed. What differs is the change, and color before material.
+    old = describing(subject)
+    stated = [value for value in candidates if old.get(value.name, value.value) != value.value]
+    unknown = [value for value in candidates if value.name not in old]
+    change = min(value.name for value in stated or unknown or candidates)
+    return Claims(change, phrases[found.start("verb")][1], subject, relations, result)
+
+
+@lru_cache(maxsize=20_000)
+def parse_sentence(sentence: str) -> Claims | None:
+    """A sentence about one image, like the describer's."""
+    letters, phrases = _scan(re.sub(r"(?i)^\s*there is ", "", sentence))
+    if not (found := _SENTENCE.fullmatch(letters)):
+        return None
+    subject = _values(phrases, found.span("subject"))
+    return Claims(None, subject=subject, relations=_relations(letters, phrases, found.span("relations")))
+
+
+_QUICK = re.compile(
+    "|".join(
+        [
+            f"(?P<{NO_CHANGE}>{'|'.join(grammar.NO_CHANGE_CAPTIONS)})",
+            rf"the (?:other )?(?:(?:{'|'.join([*VALUES, *grammar.ANY_SHAPE])}) ){{1,4}}(?:.* )?(?:"
+            + "|".join(f"(?P<{kind}>{'|'.join(grammar.CHANGE_PHRASES[kind])})" for kind in ENDINGS.values())
+            + rf"|(?:changed? to|turned|became) (?P<value>{'|'.join(VALUES)}))",
+        ]
+    )
+)
+
+
+def quick_type(reference: str) -> str | None:
+    """The change type of a caption in the strict grammar; fast enough to run on a whole dataset."""
+    if not (found := _QUICK.fullmatch(" ".join(reference.lower().split()).strip(" ."))):
+        return None
+    return VALUES[found["value"]][0] if found.lastgroup == "value" else found.lastgroup
+
+
+def _scan(text: str) -> tuple[str, list[tuple[str, Span]]]:
+    """A letter for each phrase (? for an unknown word), and each phrase's text and span."""
+    words = [word[0].lower() for word in words_of(text[: 20 * MAX_WORDS])]
+    if len(words) > MAX_WORDS:
+        return "?", []
+    line, letters, phrases = " ".join(words), "", []
+    position = offset = 0
+    while position < len(words):
+        if words[position] in VALUES:
+            letter, phrase = "S" if VALUES[words[position]][0] == "shape" else "A", words[position]
+        elif found := _PHRASE.match(line, offset):
+            letter, phrase = str(found.lastgroup), found[0]
+        else:
+            return "?", []
+        end = position + phrase.count(" ") + 1
+        letters += letter
+        phrases.append((phrase, (position, end)))
+        position, offset = end, offset + len(phrase) + 1
+    return letters, phrases
+
+
+def _values(phrases: list[tuple[str, Span]], within: Span) -> tuple[Value, ...]:
+    return tuple(Value(*VALUES[word], span) for word, span in phrases[slice(*within)] if word in VALUES)
+
+
+def _relations(letters: str, phrases: list[tuple[str, Span]], within: Span) -> tuple[Relation, ...]:
+    relations = []
+    for found in re.compile(rf"[RQ]({_NOUN})(V?)").finditer(letters, *within):
+        phrase, span = phrases[found.start()]
+        kind = re.findall(r"same \w+|left|right|front|behind", phrase)[0]
+        view = phrases[found.start(2)][0].split()[2] if found[2] else None
+        relations.append(Relation(kind, _values(phrases, found.span(1)), view, span))
+    return tuple(relations)

@@ -1,0 +1,118 @@
+"""The describer: a small CNN that finds objects, and a transformer that looks at them together.
+
+The CNN scores every cell of a 20x30 grid. The transformer takes the best KEPT cells, drops duplicates, corrects sizes
+for the camera's distance, and places each cell on the ground.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from cortex.clevr.graph import ATTRIBUTES
+from cortex.parts.pixels import INPUT, conv_block, standardised
+
+STRIDE = 8
+GRID = (INPUT[1] // STRIDE, INPUT[0] // STRIDE)
+KEPT = 12
+HIDDEN = 80
+ATTRIBUTE_SIZES = [len(values) for values in ATTRIBUTES.values()]
+CELL_OUTPUTS = 3 + sum(ATTRIBUTE_SIZES)  # objectness, offset to the centre in cells, attributes
+GROUND_FREQUENCIES = (0.4, 0.9)
+FEATURE_GAIN = 4.0  # brings features near unit variance; at 1, a captioner learns half as fast
+FEATURE_CHANNELS = 1 + sum(ATTRIBUTE_SIZES) + 2 + 4 * len(GROUND_FREQUENCIES)
+
+
+def choices(logits: Tensor, sizes: list[int] = ATTRIBUTE_SIZES) -> Tensor:
+    """Attribute logits (..., sum(sizes)) -> indices (..., len(sizes))."""
+    return torch.stack([part.argmax(-1) for part in logits.split(sizes, -1)], -1)
+
+
+class Candidates(NamedTuple):
+    cells: Tensor  # (B, KEPT) row * 30 + col
+    centres: Tensor  # (B, KEPT, 2) x and y as fractions of the image
+    outputs: Tensor  # (B, KEPT, CELL_OUTPUTS)
+    hidden: Tensor  # (B, KEPT, HIDDEN)
+
+
+class Readings(NamedTuple):
+    objectness: Tensor  # (B, KEPT) logits
+    attributes: Tensor  # (B, KEPT, 15) logits
+    ground: Tensor  # (B, KEPT, 2) to the right and away, in scene units
+
+    def features(self) -> Tensor:
+        """(B, KEPT, FEATURE_CHANNELS). Waves of the position let a dot product measure distance."""
+        attributes = [part.softmax(-1) for part in self.attributes.split(ATTRIBUTE_SIZES, -1)]
+        angles = torch.cat([self.ground * frequency for frequency in GROUND_FREQUENCIES], -1)
+        channels = [torch.ones_like(angles[..., :1]), *attributes, self.ground / 3, angles.sin(), angles.cos()]
+        return FEATURE_GAIN * torch.cat(channels, -1) * self.objectness.sigmoid()[..., None]
+
+
+class CellNet(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.fine = nn.Sequential(
+            conv_block(3, 16, 2, kernel=4),
+            conv_block(16, 40, 2),
+            conv_block(40, 40),
+            conv_block(40, HIDDEN, 2),
+            conv_block(HIDDEN, HIDDEN),
+        )
+        self.coarse = nn.Sequential(conv_block(HIDDEN, 112, 2), conv_block(112, 112), conv_block(112, HIDDEN))
+        self.merge = nn.Sequential(conv_block(HIDDEN, HIDDEN), conv_block(HIDDEN, HIDDEN, kernel=1))
+        self.head = nn.Conv2d(HIDDEN, CELL_OUTPUTS, 1)
+        self.head.state_dict()["bias"][0] = -4.0  # few cells hold a centre
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """(B, 3, H, W) in 0..1 -> outputs (B, CELL_OUTPUTS, H/8, W/8) and hidden (B, HIDDEN, H/8, W/8)."""
+        fine = self.fine(standardised(pixels))
+        hidden = self.merge(fine + F.interpolate(self.coarse(fine), scale_factor=2))
+        return self.head(hidden), hidden
+
+    def candidates(self, pixels: Tensor) -> Candidates:
+        """The KEPT best cells, less those that repeat a better one of the same color."""
+        outputs, hidden = (grid.flatten(2).transpose(1, 2) for grid in self(pixels))
+        cells = outputs[..., 0].topk(128).indices
+        best = outputs.take_along_dim(cells[..., None], 1)
+        places = torch.stack([cells % GRID[1], cells // GRID[1]], -1) + 0.5
+        centres = places + best[..., 1:3]
+        colors = best[..., 3:].split(ATTRIBUTE_SIZES, -1)[1].argmax(-1)
+        close = (torch.cdist(centres, centres) < 0.7) | (torch.cdist(places, places) < 1.1)
+        repeats = (close & (colors[:, :, None] == colors[:, None, :])).tril(-1).any(-1)
+        kept = (best[..., 0] - 100 * repeats).topk(KEPT).indices
+        cells = cells.gather(1, kept)
+        centres = centres.take_along_dim(kept[..., None], 1) / centres.new_tensor(GRID[::-1])
+        return Candidates(cells, centres, *(grid.take_along_dim(cells[..., None], 1) for grid in (outputs, hidden)))
+
+
+class ContextNet(nn.Module):
+    def __init__(self, width: int = 96) -> None:
+        super().__init__()
+        self.embed = nn.Sequential(nn.Linear(HIDDEN + CELL_OUTPUTS + 2, width), nn.ReLU(), nn.Linear(width, width))
+        self.layers = nn.Sequential(
+            *(nn.TransformerEncoderLayer(width, 4, 2 * width, 0.0, batch_first=True, norm_first=True) for _ in range(2))
+        )
+        self.head = nn.Linear(width, CELL_OUTPUTS)
+
+    def forward(self, found: Candidates) -> Readings:
+        centres = (found.centres - 0.5) * found.centres.new_tensor([10.0, -14.0])  # roughly the ground position
+        change = self.head(self.layers(self.embed(torch.cat([found.hidden, found.outputs / 5, centres], -1))))
+        return Readings(
+            2 * found.outputs[..., 0] + change[..., 0],
+            found.outputs[..., 3:] + change[..., 3:],
+            centres + change[..., 1:3],
+        )
+
+
+class SceneNet(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.cells = CellNet()
+        self.context = ContextNet()
+
+    def forward(self, pixels: Tensor) -> tuple[Candidates, Readings]:
+        found = self.cells.candidates(pixels)
+        return found, self.context(found)

@@ -1,0 +1,58 @@
+"""The paper's Tables 1, 4, 5 and 6 at small size: every run has the same data, features, width and steps."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from cortex.analysis.published import ABLATIONS, PUBLISHED
+from cortex.clevr.training.bundled import Workshop
+from cortex.clevr.training.evaluation import Outcome, evaluate
+from cortex.clevr.training.experiment_tables import Variant, tabulate
+from cortex.data.dataset import Dataset
+from cortex.data.layouts import open_dataset
+from cortex.data.text import read_json
+from cortex.files import bundled, write_json, write_text
+from cortex.systems.assembly import RunOptions
+from cortex.systems.loading import load_system
+
+BUDGET = {"schedule.steps": 3000}
+TABLE_1 = PUBLISHED["CLEVR-Change"]
+CORTEX = "CORTEX (DIRL)"
+VARIANTS = (
+    Variant("DIRL", "dirl", TABLE_1["DIRL"], seeds=3),
+    Variant(CORTEX, "cortex", TABLE_1[CORTEX], "DIRL", seeds=3),
+    Variant("SCORER", "scorer", TABLE_1["SCORER"]),
+    Variant("CORTEX (SCORER)", "cortex-scorer", TABLE_1["CORTEX (SCORER)"], "SCORER"),
+    Variant("SMART", "smart", TABLE_1["SMART"]),
+    Variant("CORTEX (SMART)", "cortex-smart", TABLE_1["CORTEX (SMART)"], "SMART"),
+    Variant("RTE without ITDA", "cortex", ABLATIONS["RTE without ITDA"], CORTEX, {"model.itda": None}),
+    Variant("No alignment loss", "cortex", ABLATIONS["no alignment loss"], CORTEX, {"align_terms": []}),
+    Variant("Static loss only", "cortex", ABLATIONS["static loss only"], CORTEX, {"align_terms": ["static"]}),
+    Variant("Dynamic loss only", "cortex", ABLATIONS["dynamic loss only"], CORTEX, {"align_terms": ["dynamic"]}),
+    Variant("CORTEX without grounding", "cortex", None, CORTEX, {"grounding": 0}),
+    Variant("DIRL without grounding", "dirl", None, "DIRL", {"grounding": 0}),
+    Variant("Sentences without relations", "cortex", ABLATIONS["generic prompt"], CORTEX, {"rte.relations": False}),
+)
+
+
+def run_experiments(workshop: Workshop, workers: int) -> str:
+    """Markdown tables, which are also written to experiments.md in the working folder."""
+    workshop.render_training_scenes(workers)
+    test = open_dataset(workshop.render_test_scenes(workers))
+    outcomes = {
+        variant.label: [run_one(workshop, variant, seed, test) for seed in range(variant.seeds)] for variant in VARIANTS
+    }
+    tables = tabulate(VARIANTS, outcomes, test)
+    write_text(workshop.work / "experiments.md", tables)
+    return tables
+
+
+def run_one(workshop: Workshop, variant: Variant, seed: int, test: Dataset) -> Outcome:
+    name = "-".join("".join(c if c.isalnum() else " " for c in variant.label.lower()).split())
+    out = workshop.work / "experiments" / f"{name}-{seed}"
+    if not (out / "test.json").is_file():
+        settings: dict[str, Any] = {"out": str(out), "schedule.seed": seed, **BUDGET}
+        settings |= {f"{part}.path": str(bundled("checkpoints") / part) for part in ("backbone", "text")}
+        workshop.train(workshop.config(variant.config, settings | variant.settings))
+        write_json(out / "test.json", evaluate(load_system(out, RunOptions(workshop.device)), test)._asdict())
+    return Outcome(**read_json(out / "test.json"))

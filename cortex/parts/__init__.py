@@ -1,0 +1,1 @@
+"""Frozen parts that a captioner reads through: backbones and text encoders."""

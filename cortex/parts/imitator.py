@@ -1,0 +1,58 @@
+"""The bundled backbone: a small CNN that imitates stage 3 of an ImageNet ResNet. It is never shown a label."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from cortex.data.views import View, per_view
+from cortex.parts.backbones import Features
+from cortex.parts.pixels import INPUT, as_input, conv_block, light_gains, small_pixels, standardised
+from cortex.parts.weights import load_weights, read_config, weights_digest
+
+STRIDE = 16
+GRID = (INPUT[1] // STRIDE, INPUT[0] // STRIDE)
+CHANNELS = 96
+
+
+class ImitatorNet(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        # Even kernels keep each output centred on its cell.
+        self.layers = nn.Sequential(
+            conv_block(3, 16, 2, kernel=4),
+            conv_block(16, 24, 2, kernel=4),
+            conv_block(24, 64, 2, kernel=4),
+            conv_block(64, 96, 2, kernel=4),
+            conv_block(96, 128),
+            conv_block(128, 192, kernel=1),
+            nn.Conv2d(192, CHANNELS, 1, bias=False),
+            nn.BatchNorm2d(CHANNELS, affine=False),
+        )
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        """(B, 3, H, W) in 0..1 -> (B, H / 16, W / 16, CHANNELS), of unit variance."""
+        return self.layers(standardised(pixels)).permute(0, 2, 3, 1)
+
+
+class Imitator:
+    grid, channels, sparse, reads_pixels = GRID, CHANNELS, False, True
+
+    def __init__(self, folder: Path, device: str) -> None:
+        read_config(folder, "imitator")
+        self.id, self.device = f"imitator-{weights_digest(folder)}", device
+        self.net = load_weights(folder, ImitatorNet()).to(device)
+
+    def encode(self, views: Sequence[View]) -> list[Features]:
+        cells = np.arange(GRID[0] * GRID[1])
+        return [Features(values, cells) for values in per_view(self.id, views, self._run)]
+
+    @torch.inference_mode()
+    def _run(self, views: list[View]) -> list[np.ndarray]:
+        pixels = np.stack([small_pixels(view) for view in views])
+        grids = self.net(as_input(pixels, light_gains(pixels)).to(self.device))
+        return list(grids.flatten(1, 2).half().cpu().numpy())  # half the room in the cache, and in training

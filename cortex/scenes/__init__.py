@@ -1,1 +1,0 @@
-"""Generated CLEVR-like scenes: layout, renderer, captions."""

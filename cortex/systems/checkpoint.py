@@ -1,0 +1,123 @@
+"""A system on disk: config.json, model.safetensors, and the small parts that the config points to."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from cortex.data.store import fingerprint
+from cortex.errors import CortexError
+from cortex.explanation import SystemInfo
+from cortex.files import atomic
+from cortex.models.captioner import Captioner
+from cortex.models.config import ModelConfig
+from cortex.models.vocabulary import Vocabulary
+from cortex.parts.backbones import RESNET_101
+from cortex.parts.devices import pick_device
+from cortex.parts.text_encoders import BERT
+from cortex.parts.weights import CONFIG, WEIGHTS, load_weights, read_config, save_part, weights_digest
+from cortex.systems.assembly import SHIPPED, RunOptions, build_parts, part_folder, small_model_device, small_part
+from cortex.systems.importer import Imported, import_checkpoint, read_vocabulary
+from cortex.systems.trained import TrainedSystem
+
+SMALL_KINDS = ("small", "scene", "describer")  # of parts whose weights travel with a system
+
+
+def save_system(out: Path, model: Captioner, vocabulary: Vocabulary, config: Mapping[str, Any], base: Path) -> None:
+    """`config` has "about" and the parts, whose paths are relative to `base`."""
+    config = {**config, "model": asdict(model.config), "vocabulary": vocabulary.words}
+    small = config["about"]["size"] == "bundled"  # these go into git
+    save_part(out, "system", model, gather_parts(config, base, out, share=True), half=small)
+
+
+def gather_parts(config: Mapping[str, Any], base: Path, out: Path, share: bool) -> dict[str, Any]:
+    """Copy the small parts into `out`, so that it stands alone. With `share`, one beside `out` is only named."""
+    config = dict(config)
+    for name in SHIPPED:
+        if (spec := config.get(name)) and spec["kind"] in SMALL_KINDS:
+            if name == "rte" and "path" not in spec and config["model"]["sparse"]:
+                continue  # the backbone is the describer
+            folder = part_folder(spec, base, name)
+            if not (share and folder.parent == out.resolve().parent):
+                copy_part(folder, out / name)
+                folder = out / name
+            config[name] = {**spec, "path": Path(os.path.relpath(folder.resolve(), out.resolve())).as_posix()}
+    return config
+
+
+def copy_part(source: Path, target: Path) -> None:
+    for file in (WEIGHTS, CONFIG):
+        with atomic(target / file) as scratch:
+            scratch.write_bytes((source / file).read_bytes())
+    for inner in source.glob(f"*/{WEIGHTS}"):
+        copy_part(inner.parent, target / inner.parent.name)
+
+
+def load_folder(folder: Path, options: RunOptions) -> TrainedSystem:
+    config = read_config(folder, "system")
+    try:
+        model, vocabulary = Captioner(ModelConfig(**config["model"])), Vocabulary(config["vocabulary"])
+        about = SystemInfo(**config["about"])
+        config["backbone"]["kind"]
+    except (KeyError, TypeError) as error:
+        raise CortexError(f"{folder / CONFIG}: is incomplete or has an unknown setting ({error}).") from error
+    return _assemble(load_weights(folder, model), vocabulary, config, about, folder, weights_digest(folder), options)
+
+
+def load_authors_file(path: Path, vocab: Path | None, options: RunOptions) -> TrainedSystem:
+    imported, vocabulary, config = _read_authors_file(path, vocab, None)
+    digest = fingerprint(path.read_bytes(), vocabulary.words)
+    return _assemble(imported.model, vocabulary, config, SystemInfo(**config["about"]), path.parent, digest, options)
+
+
+def convert(path: Path, vocab: Path | None, out: Path, backbone: str | None = None) -> Imported:
+    imported, vocabulary, config = _read_authors_file(path, vocab, backbone)
+    save_system(out, imported.model, vocabulary, config, out)
+    return imported
+
+
+def _read_authors_file(
+    path: Path, vocab: Path | None, backbone: str | None
+) -> tuple[Imported, Vocabulary, dict[str, Any]]:
+    imported = import_checkpoint(path)
+    near = [path.with_name("transformer_vocab.json"), path.absolute().parent.parent / "data" / "transformer_vocab.json"]
+    if (vocab := vocab or next((file for file in near if file.is_file()), None)) is None:
+        raise CortexError(f"{path}: holds no vocabulary. Give --vocab, or put transformer_vocab.json beside it.")
+    cortex, resize = imported.name == "cortex", "pil" if imported.name == "smart" else "opencv"
+    config: dict[str, Any] = {
+        "about": {"size": "paper", "trained_on": f"the dataset of the run {path.stem}", "trained_with_leak": cortex},
+        "backbone": {"kind": "resnet", "model": backbone or RESNET_101, "resize": resize},
+    }
+    if cortex:
+        config |= {"rte": {"kind": "vlm", "prompt": "compositional"}, "text": {"kind": "bert", "model": BERT}}
+    return imported, read_vocabulary(vocab, imported.model.config.vocabulary_size), config
+
+
+def _assemble(
+    model: Captioner,
+    vocabulary: Vocabulary,
+    config: Mapping[str, Any],
+    about: SystemInfo,
+    folder: Path,
+    digest: str,
+    options: RunOptions,
+) -> TrainedSystem:
+    parts = build_parts(config, folder, options)
+    running: dict[str, Any] = {
+        "rte": parts.rte and parts.rte.label,
+        "itda": model.config.itda,
+        "needs_images": parts.backbone.reads_pixels,
+        "kept_cells": parts.backbone.sparse,
+        "leak": parts.authors_protocol,
+    }
+    ids = [part and part.id for part in (parts.backbone, parts.rte, parts.text)]
+    device = pick_device(options.device)
+    watchman = getattr(parts.backbone, "unfamiliar", None)
+    if not watchman and about.size == "bundled":  # generic features cannot tell, so the describer is asked
+        watchman = small_part(part_folder(config.get("rte") or {}, folder, "rte"), device).unfamiliar
+    model.to(small_model_device(device))
+    identity = fingerprint(digest, ids, parts.authors_protocol)
+    return TrainedSystem(identity, SystemInfo(**asdict(about) | running), parts, model, vocabulary, watchman)
