@@ -12,6 +12,8 @@ from cortex.data.contents import Contents
 from cortex.garbage import collector_paused
 
 with collector_paused():
+    import torch  # noqa: F401  (here, where the collector is paused)
+
     from webapp.server import serve
 
 if __name__ == "__main__":

@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import share, table
-from cortex.analysis.verdicts import judge
-from cortex.clevr.graph import CHANGE_TYPES, PAIR_TYPES
+from cortex.clevr.judge import judge
 from cortex.clevr.training.bundled import Workshop
 from cortex.clevr.training.evaluation import evaluate
+from cortex.clevr.truth import graph_of
+from cortex.data.changes import CHANGE_TYPES, PAIR_TYPES
 from cortex.data.layouts import open_dataset
 from cortex.files import bundled_systems
-from cortex.systems.assembly import RunOptions
-from cortex.systems.loading import load_systems
+from cortex.systems.loading import RunOptions, load_systems
 
 
 def main() -> None:
@@ -32,7 +32,7 @@ def main() -> None:
         right: dict[str | None, list[bool]] = defaultdict(list)
         verdicts: Counter[str] = Counter()
         for pair in dataset.pairs:
-            judgement = judge(outcome.captions[pair.id], graph=dataset.graph(pair))
+            judgement = judge(outcome.captions[pair.id], graph=graph_of(dataset, pair))
             right[pair.change_type].append(judgement.is_right)
             verdicts[judgement.verdict] += 1
         hit, chance = (100 * value for value in outcome.pointing["change"])

@@ -19,13 +19,12 @@ from PIL import Image
 
 from benchmarks.common import share, table
 from cortex.analysis.faithfulness import Trial, pointing
-from cortex.analysis.verdicts import judge
 from cortex.clevr.graph import ATTRIBUTES
+from cortex.clevr.judge import judge
 from cortex.data.images import load_image
-from cortex.data.views import Case, View
+from cortex.data.inputs import InputImage, InputPair
 from cortex.explanation import System
-from cortex.systems.assembly import RunOptions
-from cortex.systems.loading import load_systems
+from cortex.systems.loading import RunOptions, load_systems
 from cortex.systems.trained import TrainedSystem
 
 Row = dict[str, str]
@@ -57,9 +56,9 @@ def single_images(root: Path, scenes: Sequence[dict[str, Any]], system: TrainedS
     right = found = wanted = warned = 0
     static = []
     for scene in scenes:
-        view = View(root / "images" / scene["image_filename"])
+        view = InputImage(root / "images" / scene["image_filename"])
         objects = system.parts.rte.describe([view])[0].to_dict(view.size)["objects"]
-        result, unclaimed = system.explain([Case(view, view)])[0], list(scene["objects"])
+        result, unclaimed = system.explain([InputPair(view, view)])[0], list(scene["objects"])
         for n, item in enumerate(objects):
             near = [t for t in unclaimed if math.dist(t["pixel_coords"][:2], (item["x"], item["y"])) <= 20]
             match = next((t for t in near if all(t[name] == item[name] for name in ATTRIBUTES)), None)
@@ -88,10 +87,10 @@ def pairs(root: Path, rows: Sequence[Row], system: System, show_errors: bool) ->
         for row in rows:
             number = int(row["id"])
             paths = [root / f"images/CLEVR_default_{number:06d}.png", root / f"{folder}/CLEVR_{other}_{number:06d}.png"]
-            before, after = (View(degrade(load_image(path)[0])) for path in paths[:: -1 if swap else 1])
+            before, after = (InputImage(degrade(load_image(path)[0])) for path in paths[:: -1 if swap else 1])
             old, new = (row["color_before"], row["color_after"])[:: -1 if swap else 1]
             truth = f"the {row['size']} {old} {row['material']} {row['shape']} became {new}"
-            result = system.explain([Case(before, after)])[0]
+            result = system.explain([InputPair(before, after)])[0]
             judgement = judge(result.caption, [truth if other == "semantic" else "there is no change"])
             if show_errors and not judgement.is_right:
                 print(f"{number} {other}{' swapped' * swap}: {result.caption} [{truth}]")

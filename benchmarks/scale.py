@@ -19,14 +19,14 @@ from benchmarks.common import median_ms, table
 from cortex.analysis.metrics import WITHOUT_JAVA
 from cortex.analysis.scoring import ScoreSheet
 from cortex.clevr.captions import reference_captions
-from cortex.clevr.graph import CHANGE_TYPES
 from cortex.clevr.scenes.generate import VIEWS
 from cortex.clevr.scenes.layout import draw_pairs
+from cortex.data.changes import CHANGE_TYPES
 from cortex.data.contents import Contents
 from cortex.data.layouts import open_dataset
 from cortex.data.predictions import Matched
 from cortex.files import write_json
-from cortex.systems.assembly import RunOptions
+from cortex.systems.loading import RunOptions
 from webapp.dispatch import respond
 from webapp.workspace import Policy, Workspace
 

@@ -2,76 +2,106 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from cortex.analysis.compared import ComparedPair
 from cortex.data.images import ImageSource
-from cortex.data.views import Case, View
+from cortex.data.inputs import InputPair, checked_sentences
 from cortex.errors import CortexError
-from cortex.explanation import Explanation, System, SystemInfo
+from cortex.explanation import System
 from cortex.files import DEFAULT_SYSTEMS
+from cortex.systems.function import FunctionSystem
+from cortex.systems.loading import RunOptions, load_system, system_names
+from cortex.systems.runner import Runner
+
+Named = str | Path | Callable[..., Any]
+_runner = Runner()
 
 
-@dataclass(repr=False)
+@dataclass(frozen=True, repr=False)
 class Comparison:
-    """What each system made of one pair. `captions`, `sentences`, `warnings` and `to_dict` are public."""
+    """What each system made of one pair. `captions`, `sentences`, `warnings`, `errors` and `to_dict` are public."""
 
-    case: Case
-    explanations: dict[str, Explanation]
-    infos: dict[str, SystemInfo]
+    compared: ComparedPair
 
     @classmethod
-    def of(cls, case: Case, systems: Mapping[str, System]) -> Comparison:
-        explanations = {name: system.explain([case])[0] for name, system in systems.items()}
-        return cls(case, explanations, {name: system.info for name, system in systems.items()})
+    def of(cls, case: InputPair, systems: Mapping[str, System], runner: Runner = _runner) -> Comparison:
+        """A user's function may fail while another system answers. Any other failure is raised."""
+        if case.sentences is not None and not any(system.info.reads_sentences for system in systems.values()):
+            raise CortexError(f"sentences: were given, but none of these systems reads any: {', '.join(systems)}.")
+        compared = ComparedPair.of(case, runner.outcomes(systems, case))
+        for name, cause in compared.failures.items():
+            if not systems[name].info.foreign or not compared.answers:
+                raise CortexError(f"{name}: {cause}" if systems[name].info.foreign else cause)
+        return cls(compared)
 
     @property
     def captions(self) -> dict[str, str]:
-        return {name: explanation.caption for name, explanation in self.explanations.items()}
+        return self.compared.captions
 
     @property
     def sentences(self) -> dict[str, list[str]]:
-        """Those of the first system that reads any."""
-        return next((e.sentences for e in self.explanations.values() if e.sentences), {"before": [], "after": []})
+        """Those of the first system that has any."""
+        found = (answer.explanation.sentences for answer in self.compared.answers.values())
+        return next(filter(None, found), {"before": [], "after": []})
+
+    @property
+    def errors(self) -> dict[str, str]:
+        """Why each function that failed did so."""
+        return dict(self.compared.failures)
 
     @property
     def warnings(self) -> list[str]:
-        return list(dict.fromkeys(warning for result in self.explanations.values() for warning in result.warnings))
+        return self.compared.warnings + [f"{name} failed. {cause}" for name, cause in self.errors.items()]
 
     def to_dict(self) -> dict[str, Any]:
-        systems = {name: explanation.to_dict() for name, explanation in self.explanations.items()}
-        return {"sentences": self.sentences, "systems": systems, "warnings": self.warnings}
+        systems = {name: answer.explanation.to_dict() for name, answer in self.compared.answers.items()}
+        errors = {"errors": self.errors} if self.errors else {}
+        return {"sentences": self.sentences, "systems": systems, "warnings": self.warnings, **errors}
 
     def __repr__(self) -> str:
         lines = [f"{name}: {caption}" for name, caption in self.captions.items()]
         return "\n".join(lines + [f"Warning: {warning}" for warning in self.warnings])
 
     def _repr_html_(self) -> str:
-        from cortex.export.pair_view import PairView
         from cortex.export.report import notebook_html
 
-        return notebook_html(PairView(self.case, self.explanations, self.infos))
+        return notebook_html(self.compared)
 
 
 def compare(
     before: ImageSource,
     after: ImageSource,
-    systems: Sequence[str | Path] | str = DEFAULT_SYSTEMS,
+    systems: Mapping[str, Named] | Sequence[Named] | Named = DEFAULT_SYSTEMS,
     *,
     device: str | None = None,
+    sentences: Mapping[str, Sequence[str]] | None = None,
 ) -> Comparison:
     """Caption the change between two images, given as paths or PIL images.
 
-    `systems` are bundled names, checkpoint paths or Hub ids; each stays loaded for later calls. `device` is
-    "cpu", "cuda" or "mps", and is chosen for you by default. Bad input raises `CortexError`.
+    `systems` are bundled names, checkpoint paths, Hub ids or functions of two PIL images; a mapping names them. Each
+    stays loaded for later calls. `sentences`, as {"before": [...], "after": [...]}, are read instead of RTE's. `device`
+    is "cpu", "cuda" or "mps", and is chosen for you by default. Bad input raises `CortexError`.
     """
-    case = Case(View(before).checked(), View(after).checked())
-    specs = [systems] if isinstance(systems, str | Path) else list(systems)
-    if not specs:
+    told = None if sentences is None else checked_sentences(sentences)
+    case = InputPair.checked(before, after, told)
+    if not isinstance(systems, Mapping):
+        listed = list(dict.fromkeys([systems] if isinstance(systems, str | Path) or callable(systems) else systems))
+        specs = [getattr(one, "__name__", type(one).__name__) if callable(one) else str(one) for one in listed]
+        names = system_names(specs)
+        systems = {f"{n} {k + 1}" if n in names[:k] else n: listed[k] for k, n in enumerate(names)}
+    if not systems:
         raise CortexError("Name at least one system.")
-    from cortex.systems.assembly import RunOptions
-    from cortex.systems.loading import load_systems
+    return Comparison.of(case, {str(name): _system(name, one, device) for name, one in systems.items()})
 
-    return Comparison.of(case, load_systems(specs, RunOptions(device=device)))
+
+def _system(name: str, named: Named, device: str | None) -> System:
+    if callable(named):
+        return FunctionSystem(named)
+    if not isinstance(named, str | os.PathLike):
+        raise CortexError(f"{name}: expected a system's name, a path or a function, not {type(named).__name__}.")
+    return load_system(named, RunOptions(device=device), allow_code=True)

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import importlib
+import sys
+from pathlib import Path
 from types import ModuleType
+
+EXTRAS = {"paper": ("transformers", "h5py"), "train": ("accelerate", "numba", "tensorboard"), "gpu": ("torchvision",)}
 
 
 class CortexError(ValueError):
@@ -15,6 +19,12 @@ def require(module: str, extra: str, purpose: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise CortexError(
-            f'{purpose} needs the package {module}. In the project\'s folder, run: pip install ".[{extra}]"'
-        ) from error
+        raise CortexError(f"{purpose} needs the package {module}. Run: {install_command(extra)}") from error
+
+
+def install_command(extra: str) -> str:
+    """For the Python that is running, which after `make run` is not the one on the PATH."""
+    root = Path(__file__).resolve().parent.parent
+    if (root / "pyproject.toml").is_file():
+        return f'"{sys.executable}" -m pip install -e "{root}[{extra}]"'
+    return f'"{sys.executable}" -m pip install {" ".join(EXTRAS[extra])}'

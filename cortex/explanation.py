@@ -1,30 +1,41 @@
-"""What a system said about a pair and where it looked: plain strings and arrays, with no torch."""
+"""What a system is, and what it says about a pair: plain strings and arrays, with no torch."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
 if TYPE_CHECKING:
-    from cortex.data.views import Case
+    from cortex.data.inputs import InputPair
 
 Maps = dict[str, np.ndarray]  # by side; the last two axes are rows and columns over the whole image
 
 
 @dataclass(frozen=True)
 class SystemInfo:
-    size: str  # "bundled", "paper", "custom", "vlm" or "file"
+    """What a system declares. Callers decide by its abilities; `size` is only a label."""
+
+    size: str  # "bundled", "paper", "custom", "vlm", "function" or "file"
     trained_on: str = ""
-    rte: str | None = None  # who writes the sentences
+    rte: str | None = None  # who writes its sentences
     itda: str | None = None  # "paper" or "release"
-    needs_images: bool = True  # false where features come from files
-    kept_cells: bool = False  # it reads only some cells of each image
     grounded: bool = False  # trained with our grounding loss
     trained_with_leak: bool = False
     leak: bool = False  # runs under the authors' protocol
+    remark: str = ""  # what a reader of its results should know
+
+    reads_sentences: bool = False  # and others may be given in their place
+    probabilities: bool = False  # of any caption, also under an ablation
+    needs_images: bool = True  # false where features or captions come from files
+    live: bool = True  # it can look at images that no dataset holds
+    any_scene: bool = False  # it is not tied to the scenes that it was trained on
+    cheap: bool = False  # answers in a fraction of a second on one core
+    exclusive: bool = False  # takes every core or the GPU, so such systems run one at a time
+    remote: bool = False  # only waits for a server
+    foreign: bool = False  # the user's own code: it may fail, and may change without our knowing
 
 
 @dataclass(frozen=True)
@@ -41,25 +52,45 @@ class Explanation:
     caption: str
     sentences: dict[str, list[str]] | None = None
     maps: dict[str, Maps] = field(default_factory=dict)  # "change"; with ITDA also "static" and "dynamic"
+    change_means: str = "as the system gave it"
     kept: Maps | None = None  # true on the cells that the system read, where it does not read all
     words: list[Word] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     unfamiliar: bool = False  # an image is unlike those that the system knows
 
-    def to_dict(self) -> dict[str, Any]:
-        maps = {kind: {side: _rounded(grid) for side, grid in sides.items()} for kind, sides in self.maps.items()}
+    def to_dict(self, decimals: int = 6) -> dict[str, Any]:
+        maps = {
+            kind: {side: np.round(grid.astype(np.float64), decimals).tolist() for side, grid in sides.items()}
+            for kind, sides in self.maps.items()
+        }
         return {"caption": self.caption, "maps": maps} | ({"sentences": self.sentences} if self.sentences else {})
+
+    @property
+    def nbytes(self) -> int:
+        """Roughly."""
+        groups = [*self.maps.values(), *(word.maps for word in self.words if word.maps)]
+        return 4000 + 1000 * len(self.words) + len(self.caption) + sum(g.nbytes for m in groups for g in m.values())
+
+
+class Outcome(NamedTuple):
+    info: SystemInfo
+    explanation: Explanation
+    without_sentences: str | None = None  # its caption when it is given none
 
 
 class System(Protocol):
+    """Only the runner calls these."""
+
     id: str  # changes whenever its captions would
     info: SystemInfo
+    parts: Any = None  # the FrozenParts that look at each image alone, whose work can be done ahead of time
 
-    def explain(self, cases: Sequence[Case]) -> list[Explanation]: ...
+    def explain(self, cases: Sequence[InputPair]) -> list[Explanation]: ...
 
-    def caption(self, cases: Sequence[Case]) -> list[str]:
-        """The captions of `explain`, without the cost of the rest."""
+    def caption(self, cases: Sequence[InputPair]) -> list[str]:
+        """The captions of `explain`, where possible without the cost of the rest."""
+        return [explanation.caption for explanation in self.explain(cases)]
 
-
-def _rounded(grid: np.ndarray) -> Any:
-    return np.round(grid.astype(np.float64), 6).tolist()
+    def log_probabilities(self, cases: Sequence[InputPair], caption: str) -> list[float]:
+        """Of `caption` and its end. Only for systems that declare `probabilities`."""
+        raise NotImplementedError

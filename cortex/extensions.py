@@ -6,6 +6,25 @@ from pkgutil import resolve_name
 from typing import Any
 
 EXTENSIONS: dict[str, dict[str, str]] = {
+    # A folder -> a Dataset or None. Its docstring names it in the message for an unknown folder.
+    "layout": {
+        "CLEVR-Change": "cortex.clevr.layouts:clevr_change",
+        "CLEVR-DC": "cortex.clevr.layouts:clevr_dc",
+        "renamed": "cortex.clevr.layouts:renamed",
+        "Spot-the-Diff": "cortex.data.layouts:spot_the_diff",
+        "split folders": "cortex.data.layouts:split_folders",
+        "image folder": "cortex.data.layouts:image_folder",
+        "two folders": "cortex.data.layouts:folder_pair",
+    },
+    "annotation": {"clevr": "cortex.clevr.layouts:annotate"},  # adds to an opened dataset
+    "id prefix": {"clevr": "cortex.clevr.ids:PREFIXES"},
+    "facets": {"clevr": "cortex.clevr.truth:FACETS"},  # labels, and values in their order
+    "judge": {
+        "clevr": "cortex.clevr.judge:GrammarJudge",
+        "free text": "cortex.analysis.free_text.judge:FreeTextJudge",
+    },
+    "lexicon": {"clevr": "cortex.clevr.judge:Lexicon"},  # which words and sentences mean the same
+    "command": {name: f"cortex.clevr.commands.{name}" for name in ("generate", "rebuild", "experiments")},
     # Frozen parts that ship as a folder, by the "format" in its config.json.
     "part": {
         "cortex-imitator": "cortex.parts.imitator:Imitator",

@@ -10,6 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from platformdirs import PlatformDirs
+from platformdirs.unix import Unix
+
 from cortex.errors import CortexError
 
 DEFAULT_SYSTEMS = ("cortex", "dirl")
@@ -25,23 +28,27 @@ def bundled(name: str) -> Path:
 def bundled_systems() -> list[str]:
     """CORTEX and DIRL first. A system is a folder of `checkpoints` with a model card."""
     names = (card.parent.name for card in bundled("checkpoints").glob("*/README.md"))
-    return sorted(names, key=lambda name: (name not in DEFAULT_SYSTEMS, name.split("-")[-1], -len(name)))
+    return sorted(
+        names, key=lambda name: (name not in DEFAULT_SYSTEMS, "objects" in name, name.split("-")[-1], -len(name))
+    )
 
 
 def cache_dir() -> Path:
     """What can be computed again."""
-    return _user_dir("XDG_CACHE_HOME", ".cache", "cache")
+    return _user_dir("cache")
 
 
 def data_dir() -> Path:
-    """What cannot: notes."""
-    return _user_dir("XDG_DATA_HOME", ".local/share", "data")
+    """What cannot: notes, and what was added to the app."""
+    return _user_dir("data")
 
 
-def _user_dir(variable: str, default: str, part: str) -> Path:
+def _user_dir(part: str) -> Path:
     if home := os.environ.get("CORTEX_HOME"):
         return Path(home) / part
-    return Path(os.environ.get(variable) or Path.home() / default) / "cortex"
+    # Release 0.1 used the Unix folders on every platform, and what it stored stays there.
+    old, new = (Path(getattr(dirs("cortex", False), f"user_{part}_dir")) for dirs in (Unix, PlatformDirs))
+    return old if old.is_dir() else new
 
 
 @contextmanager
@@ -72,7 +79,12 @@ def check_writable(path: str | Path) -> None:
 
 def write_text(path: str | Path, text: str) -> None:
     with atomic(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="")
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def write_bytes(path: str | Path, content: bytes) -> None:
+    with atomic(path) as scratch:
+        scratch.write_bytes(content)
 
 
 def write_json(path: str | Path, value: Any, indent: int | None = None) -> None:

@@ -41,11 +41,26 @@ class Upload:
 
     def _upload(self, folder: Path) -> str:
         from huggingface_hub import HfApi
+        from huggingface_hub.errors import HfHubHTTPError
 
         api = HfApi()
         space: dict[str, Any] = {"space_sdk": "gradio", "space_hardware": self.hardware} if self.kind == "space" else {}
         with hub_errors(self.repository, "uploaded (are you logged in? run: hf auth login)"):
-            url = api.create_repo(self.repository, repo_type=self.kind, private=self.private, exist_ok=True, **space)
+            try:
+                # None leaves an organisation's own default in force.
+                private = self.private or None
+                url = api.create_repo(self.repository, repo_type=self.kind, private=private, exist_ok=True, **space)
+            except HfHubHTTPError as error:
+                if error.response.status_code == 402 and self.kind == "space":
+                    raise CortexError(
+                        f"{self.repository}: this hardware needs a paid plan. Free accounts get Gradio Spaces on "
+                        "ZeroGPU only: add --hardware zero-a10g."
+                    ) from error
+                raise
+            if self.private and not api.repo_info(self.repository, repo_type=self.kind).private:
+                raise CortexError(
+                    f"{self.repository}: exists and is public, so nothing was uploaded. Make it private first."
+                )
             api.upload_folder(repo_id=self.repository, repo_type=self.kind, folder_path=folder)
         return str(url)
 

@@ -12,3 +12,11 @@ def counted(count: int, singular: str, plural: str = "") -> str:
 
 def some(names: Sequence[str], shown: int = 3) -> str:
     return ", ".join(names[:shown]) + (f" and {len(names) - shown:,} more" if len(names) > shown else "")
+
+
+def decimal(value: float | None, signed: bool = False, places: int = 1) -> str:
+    """Never "-0.0"."""
+    if value is None:
+        return "n/a"
+    rounded = round(value, places) + 0.0
+    return f"{rounded:{'+' * (signed and rounded != 0)}.{places}f}"

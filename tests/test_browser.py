@@ -13,6 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import cortex
 from benchmarks.common import BROWSER_FLAGS, find_browser, running
+from cortex.clevr.truth import graph_of
 
 CORTEX = "[data-region=viewer] [data-system=cortex]"
 HOSTILE = '<img src=x onerror="window.hit=1"> ${window.hit=1} {{x}} </script><script>window.hit=1</script>'
@@ -76,7 +77,7 @@ def expect_pair(page, pair):
 
 
 def test_the_first_screen_holds_everything_even_with_ten_objects(visit, url, examples):
-    crowded = max(examples.pairs, key=lambda pair: len(examples.graph(pair).before.objects))
+    crowded = max(examples.pairs, key=lambda pair: len(graph_of(examples, pair).before.objects))
     page = visit(f"{url}/?pair={crowded.id}")
     expect_pair(page, crowded)
     for element in page.locator(".viewer :is(img, .caption, .sentence)").all():
@@ -111,7 +112,7 @@ def test_hovering_paints_the_map_on_its_object_without_the_server(size, page, ex
     page.context.set_offline(True)
     page.locator(".sentences.before .sentence", has_text=re.compile(r"^\s*The large purple rubber sphere")).hover()
     for side, kind in (("before", "static"), ("after", "dynamic")):
-        pane, scene = page.locator(f".pane.{side}"), examples.graph(pair).view(side)
+        pane, scene = page.locator(f".pane.{side}"), graph_of(examples, pair).view(side)
         expect(pane.locator("[data-label]")).to_have_text(f"{kind} ITDA map")
         centre = scene.pixel(scene.matching({"color": "purple", "shape": "sphere"})[0])
         assert np.multiply(pane.locator("canvas").evaluate(PAINTED_AT), (480, 320)) == pytest.approx(centre, abs=25)
@@ -121,8 +122,8 @@ def test_hovering_paints_the_map_on_its_object_without_the_server(size, page, ex
 
 
 def test_a_flat_map_is_called_flat(visit, pair, tmp_path):
-    from cortex.export.pair_view import PairView
     from cortex.export.report import _document
+    from cortex.export.viewer import PairView
 
     result = cortex.compare(pair.before, pair.after, "dirl")
     explanation = result.explanations["dirl"]

@@ -13,7 +13,8 @@ from cortex.clevr.graph import ATTRIBUTES
 from cortex.clevr.scenes.closeups import closeups
 from cortex.clevr.scenes.layout import draw_crowd
 from cortex.clevr.scenes.render import object_mask, render_window
-from cortex.data.views import View
+from cortex.clevr.truth import graph_of
+from cortex.data.inputs import InputImage
 from cortex.files import bundled
 
 
@@ -38,7 +39,7 @@ def test_a_backbone_without_it_still_loads_and_has_its_own_cache(without, backbo
 
 
 def test_it_changes_small_objects_only_and_not_their_places(backbones, examples):
-    views = [View(pair.before) for pair in examples.pairs[:12:2]]
+    views = [InputImage(pair.before) for pair in examples.pairs[:12:2]]
     first, second = ({k: np.stack([r[k] for r in b.read(views)]) for k in b.read(views)[0]} for b in backbones)
     changed = (first["features"] != second["features"]).any(-1)
     assert changed.any() and set(first["attributes"][changed, 0]) == {ATTRIBUTES["size"].index("small")}
@@ -46,7 +47,7 @@ def test_it_changes_small_objects_only_and_not_their_places(backbones, examples)
 
 
 def test_it_leaves_the_training_size_alone(backbones, pair):
-    view = View(Image.open(pair.before).resize((240, 160)))
+    view = InputImage(Image.open(pair.before).resize((240, 160)))
     first, second = (backbone.encode([view])[0].values for backbone in backbones)
     assert np.array_equal(first, second)
 
@@ -55,7 +56,7 @@ def test_it_reads_more_small_objects_right(backbones, examples):
     def right(backbone):
         count = 0
         for pair in examples.pairs:
-            scene, reading = examples.graph(pair).after, backbone.read([View(pair.after)])[0]
+            scene, reading = graph_of(examples, pair).after, backbone.read([InputImage(pair.after)])[0]
             for item in scene.objects:
                 near = np.linalg.norm(reading["centres"] * (480, 320) - scene.pixel(item), axis=1) < 20
                 same = (reading["attributes"] == item.attribute_indices).all(1)

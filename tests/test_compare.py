@@ -9,8 +9,9 @@ from conftest import write
 from PIL import Image, ImageDraw
 
 import cortex
-from cortex.analysis.verdicts import judge
 from cortex.clevr.describer.scene_net import SceneNet
+from cortex.clevr.judge import judge
+from cortex.clevr.truth import graph_of
 from cortex.files import bundled, bundled_systems
 
 
@@ -46,7 +47,7 @@ def test_systems_that_share_a_backbone_run_it_once_an_image(pair, monkeypatch):
 def test_each_bundled_system_is_mostly_right_on_the_examples(name, cli, examples, tmp_path):
     assert cli("predict", "examples", "--system", name, "--out", tmp_path / "out.json").status == 0
     records = json.loads((tmp_path / "out.json").read_text())
-    right = [judge(r["caption"], graph=examples.graph(examples.by_id[r["image_id"]])).is_right for r in records]
+    right = [judge(r["caption"], graph=graph_of(examples, examples.by_id[r["image_id"]])).is_right for r in records]
     floor = 0.9 if name in ("cortex", "dirl") else 0.87  # always "no change" gives 0.5
     assert len(right) == 120 and np.mean(right) > floor
 
@@ -54,7 +55,7 @@ def test_each_bundled_system_is_mostly_right_on_the_examples(name, cli, examples
 def test_describe_places_objects_in_the_images_own_pixels(cli, examples, pair, tmp_path):
     Image.open(pair.before).resize((1920, 1280)).save(tmp_path / "large.png")
     (record,) = cli("describe", tmp_path / "large.png", "--json").json()
-    scene = examples.graph(pair).before
+    scene = graph_of(examples, pair).before
     assert len(record["objects"]) == len(scene.objects)
     for found, sentence in zip(record["objects"], record["sentences"], strict=True):
         place = np.array([found.pop("x"), found.pop("y")]) / 4

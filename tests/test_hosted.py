@@ -14,7 +14,7 @@ from benchmarks.common import running
 from benchmarks.load import Visitor
 from cortex.data.contents import Contents
 from cortex.files import bundled
-from cortex.systems.assembly import RunOptions
+from cortex.systems.loading import RunOptions
 from webapp import server, study
 from webapp.dispatch import respond
 from webapp.workspace import Policy, Workspace

@@ -9,13 +9,12 @@ import seeded
 import torch
 from conftest import stand_in_server, write
 
+from cortex.data.inputs import InputPair
 from cortex.data.layouts import open_dataset
-from cortex.data.views import Case
 from cortex.models.vocabulary import SPECIAL
 from cortex.systems import assembly as parts
 from cortex.systems import published
-from cortex.systems.assembly import RunOptions
-from cortex.systems.loading import load_system
+from cortex.systems.loading import RunOptions, load_system
 
 VOCABULARY = {word: k for k, word in enumerate([*SPECIAL, *(f"w{n:02d}" for n in range(72))])}
 
@@ -60,7 +59,7 @@ def test_an_imported_folder_says_what_the_file_itself_says(cli, release, tmp_pat
     result = cli("import", release / "run.pt", "--vocab", release / "transformer_vocab.json", "--out", tmp_path)
     assert "CORTEX (19,006,300 parameters" in result.out
     options = RunOptions(rte=str(release / "text"), features=str(release))
-    case = Case.of(open_dataset(release).find(1))
+    case = InputPair.of(open_dataset(release).find(1))
     converted, direct = (load_system(path, options) for path in (tmp_path, release / "run.pt"))
     result = converted.explain([case])[0]
     assert result.caption and result.to_dict() == direct.explain([case])[0].to_dict()
@@ -85,9 +84,9 @@ def test_one_source_describes_each_view_unless_the_protocol_is_chosen(examples):
     twin = next(
         p
         for p in examples.pairs[1::2]
-        if len(set(map(tuple, load_system("cortex").explain([Case.of(p)])[0].sentences.values()))) == 2
+        if len(set(map(tuple, load_system("cortex").explain([InputPair.of(p)])[0].sentences.values()))) == 2
     )
-    leaked = load_system("cortex+authors-protocol").explain([Case.of(twin)])[0]
+    leaked = load_system("cortex+authors-protocol").explain([InputPair.of(twin)])[0]
     assert leaked.sentences["before"] == leaked.sentences["after"] and "leaks the label" in leaked.warnings[0]
 
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 from PIL import Image
 
-from cortex.data.views import Case, View
+from cortex.data.inputs import InputImage, InputPair
 from cortex.parts.backbones import ResNetBackbone
 from cortex.parts.text_encoders import BERT, BertEncoder
 from cortex.rte.vlm import LocalVlm, VlmSource
@@ -28,7 +28,7 @@ def test_resnet_under_torchvisions_names_equals_the_transformers_port(pair):
     # The same weights under the two naming schemes.
     ours = ResNetBackbone(downloaded("timm/resnet50.a1_in1k"), "opencv", "cpu")
     port = ResNetModel.from_pretrained(downloaded("microsoft/resnet-50")).eval()
-    view = View(pair.before)
+    view = InputImage(pair.before)
     with torch.no_grad():
         stage_3 = port(torch.from_numpy(ours.pixels(view.image))[None], output_hidden_states=True).hidden_states[3]
     np.testing.assert_allclose(ours.encode([view])[0].values, stage_3[0].flatten(1).T, atol=1e-4)
@@ -46,8 +46,10 @@ def test_a_real_vlm_answers_in_a_batch_as_it_does_alone():
     vlm = LocalVlm(downloaded("HuggingFaceTB/SmolVLM-256M-Instruct"), "cpu")
     vlm.processor.image_processor.do_image_splitting = False  # one tile, for speed
     source, colors = VlmSource(vlm, "What color is this image?", max_tokens=8), ("red", "blue")
-    batch = source.describe([View(Image.new("RGB", (64, 64), color)) for color in colors])
+    batch = source.describe([InputImage(Image.new("RGB", (64, 64), color)) for color in colors])
     assert all(color in description.sentences[0].lower() for color, description in zip(colors, batch, strict=True))
-    assert source.describe([View(Image.new("RGB", (64, 64), "blue"))]) == batch[1:]
+    assert source.describe([InputImage(Image.new("RGB", (64, 64), "blue"))]) == batch[1:]
     assert "substitute" in source.label
-    assert VlmBaseline(vlm).caption([Case(*(View(Image.new("RGB", (64, 64), color)) for color in colors))])[0]
+    assert VlmBaseline(vlm).caption([InputPair(*(InputImage(Image.new("RGB", (64, 64), color)) for color in colors))])[
+        0
+    ]

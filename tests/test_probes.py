@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from cortex.analysis.faithfulness import pointing
+from cortex.analysis.probes import Diagnosis, covered, sentence_influence
+from cortex.clevr.truth import graph_of
+from cortex.data.inputs import InputPair
 from cortex.data.store import Store
-from cortex.data.views import Case
-from cortex.probes import Diagnosis, covered, sentence_influence
-from cortex.runs import Run
 from cortex.systems.loading import load_system
+from cortex.systems.split_run import SplitRun
 
 
 def test_pointing_counts_chance_over_the_kept_cells_only():
@@ -20,7 +21,7 @@ def test_pointing_counts_chance_over_the_kept_cells_only():
 
 
 def test_influence_is_the_effect_of_really_leaving_the_sentence_out(pair):
-    system, case = load_system("cortex"), Case.of(pair)
+    system, case = load_system("cortex"), InputPair.of(pair)
     result = system.explain([case])[0]
     influences = sentence_influence(system, case, result.caption)
     sentences = {side: list(texts) for side, texts in result.sentences.items()}
@@ -34,17 +35,17 @@ def test_influence_is_the_effect_of_really_leaving_the_sentence_out(pair):
 
 
 def test_a_typed_phrase_looks_at_its_object(examples, pair):
-    scene = examples.graph(pair).before
+    scene = graph_of(examples, pair).before
     (ball,) = scene.matching({"color": "purple", "shape": "sphere"})
-    result = load_system("cortex").explain([replace(Case.of(pair), sentences=(["purple ball"], []))])[0]
+    result = load_system("cortex").explain([replace(InputPair.of(pair), sentences=(["purple ball"], []))])[0]
     assert pointing(result.maps["static"]["before"][0], None, [scene.pixel(ball)]).value == 1
 
 
 def test_covering_an_object_makes_it_disappear(examples, pair):
-    view, scene = Case.of(pair).before, examples.graph(pair).before
+    view, scene = InputPair.of(pair).before, graph_of(examples, pair).before
     x, y = scene.pixel(min(scene.objects, key=lambda item: -scene.pixel(item)[1]))
     hidden = covered(view, ((x - 34) / 480, (y - 36) / 320, (x + 34) / 480, (y + 36) / 320))
-    result = load_system("cortex").explain([Case(view, hidden)])[0]
+    result = load_system("cortex").explain([InputPair(view, hidden)])[0]
     assert len(result.sentences["after"]) == len(result.sentences["before"]) - 1
 
 
@@ -58,8 +59,8 @@ def test_the_bundled_maps_beat_chance(examples):
 
 def test_a_stopped_run_carries_on_from_the_cache(examples, tmp_path, monkeypatch):
     system, store, asked = load_system("dirl"), Store(tmp_path), []
-    next(Run("dirl", system, examples.pairs[:20], store).batches())
+    next(SplitRun("dirl", system, examples.pairs[:20], store).batches())
     caption = system.caption
     monkeypatch.setattr(system, "caption", lambda cases: asked.extend(cases) or caption(cases))
-    run = Run("dirl", system, examples.pairs[:20], store)
+    run = SplitRun("dirl", system, examples.pairs[:20], store)
     assert sum(run.batches()) == len(run.result.captions) == 20 and len(asked) == 12

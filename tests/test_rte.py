@@ -12,7 +12,8 @@ from cortex import CortexError
 from cortex.rte.source import PROMPTS
 from cortex.rte.splitting import split_sentences
 from cortex.rte.vlm import ServerVlm
-from cortex.systems.assembly import RunOptions, build_source
+from cortex.systems.assembly import build_source
+from cortex.systems.loading import RunOptions
 
 
 def completion(text):

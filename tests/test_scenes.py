@@ -6,13 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from cortex.analysis.verdicts import judge, objects_meant, sentence_is_true
 from cortex.clevr.captions import reference_captions
-from cortex.clevr.claims import describing, parse_caption, quick_type
-from cortex.clevr.graph import CHANGE_TYPES, PAIR_TYPES, Scene, SceneObject
+from cortex.clevr.claims import describing, objects_meant, parse_caption, quick_type
+from cortex.clevr.graph import Scene, SceneObject
+from cortex.clevr.judge import judge, sentence_is_true
 from cortex.clevr.scenes.layout import draw_pairs
 from cortex.clevr.scenes.render import object_mask, render
 from cortex.clevr.sentences import true_sentences
+from cortex.data.changes import CHANGE_TYPES, PAIR_TYPES
 from cortex.data.layouts import open_dataset
 
 pairs = st.builds(

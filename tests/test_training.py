@@ -144,7 +144,7 @@ def test_two_processes_train_one_model(config, examples, tmp_path):
     ],
 )
 def test_ablation_switches_choose_the_losses(changes, terms, config):
-    from cortex.systems.assembly import RunOptions
+    from cortex.systems.loading import RunOptions
     from cortex.training.run import build_corpus
 
     chosen = config("cortex", **changes)

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from test_scenes import pairs
 
 from cortex.analysis.marks import mark_caption, without_counterpart
-from cortex.analysis.verdicts import OPPOSITE, judge
 from cortex.clevr import grammar
 from cortex.clevr.captions import write_caption
-from cortex.clevr.claims import describing, parse_caption
+from cortex.clevr.claims import OPPOSITE, describing, parse_caption
 from cortex.clevr.graph import ATTRIBUTES, PairGraph, Scene, SceneObject
+from cortex.clevr.judge import judge
 
 REFERENCES = ["the small red cube that is left of the blue ball turned green", "the tiny metal block became green"]
 

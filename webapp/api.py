@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable
 from typing import Any
 
 import gradio as gr
 
 from cortex.api import Comparison
-from cortex.data.views import Case, View
+from cortex.data.inputs import InputImage, InputPair
 from cortex.errors import CortexError
 from cortex.files import DEFAULT_SYSTEMS
-from cortex.systems.assembly import RunOptions, build_source
+from cortex.systems.loading import RunOptions
 from webapp.uploads import uploaded, without_upload_folder
 from webapp.workspace import Workspace
+
+FILE_MARK = {"_type": "gradio.FileData"}
 
 
 def add_routes(workspace: Workspace) -> None:
@@ -24,26 +27,46 @@ def add_routes(workspace: Workspace) -> None:
 
         def run() -> dict[str, Any]:
             names = systems or DEFAULT_SYSTEMS
-            if not isinstance(names, list | tuple) or any(str(name) not in workspace.slots for name in names):
-                raise CortexError(f"systems: expected a list with names from {', '.join(workspace.slots)}.")
-            case = Case(View(uploaded(before)).checked(), View(uploaded(after)).checked())
-            return Comparison.of(case, {name: workspace.slots[name].system for name in names}).to_dict()
+            offered = workspace.catalog.systems
+            if not isinstance(names, list | tuple) or any(str(name) not in offered for name in names):
+                raise CortexError(f"systems: expected a list with names from {', '.join(offered)}.")
+            case = InputPair.checked(uploaded(before), uploaded(after))
+            return Comparison.of(case, {name: offered[name].system for name in names}, workspace.runner).to_dict()
 
         return _answer(run)
 
     def describe(image: str) -> Any:
         """The bundled describer's sentences and objects for one image."""
-        options = RunOptions(workspace.options.device)
-        return _answer(lambda: build_source({"kind": "describer"}, options).record(View(uploaded(image))))
+        from cortex.systems.assembly import build_source
+
+        def run() -> dict[str, Any]:
+            source = build_source({"kind": "describer"}, RunOptions(workspace.catalog.options.device))
+            return workspace.runner.describe(source, InputImage(uploaded(image)))
+
+        return _answer(run)
 
     first, second = gr.File(visible=False), gr.File(visible=False)
     names, result = gr.JSON(visible=False), gr.JSON(visible=False)
     for component in (first, second, names):
         # Gradio would fetch any URL given in place of an upload. Subclassing it writes stub files at import.
         component.async_move_resource_to_block_cache = _uploads_only  # type: ignore[method-assign, assignment]
+    if workspace.policy.hosted and not asyncio.run(_refuses_addresses(first)):
+        raise CortexError(
+            f"Gradio {gr.__version__} would fetch addresses that visitors name, so the app is not hosted on it. "
+            "Install the version in README.md."
+        )
     trigger = gr.Button(visible=False)
     trigger.click(compare, [first, second, names], result, api_name="compare", concurrency_id="models")
     trigger.click(describe, [first], result, api_name="describe", concurrency_id="models")
+
+
+async def _refuses_addresses(component: gr.File) -> bool:
+    """The guard rests on a private method, so it is tried: with an address that has no host, and reaches nothing."""
+    try:
+        await gr.processing_utils.async_move_files_to_cache({"path": "http://", "meta": FILE_MARK}, component)
+    except Exception as error:
+        return isinstance(error.__cause__, CortexError)
+    return False
 
 
 async def _uploads_only(path: str) -> str:

@@ -1,82 +1,120 @@
-"""The app's one private event: run a command on the visitor's state, then draw their page."""
+"""The app's one private call: run a command on the visitor's state, prepare their page, and draw it."""
 
 from __future__ import annotations
 
 import logging
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from cortex.errors import CortexError
-from webapp import takeaway
-from webapp.pages import about, compare, depth, overview, sources
-from webapp.state import FRESH_PAIR, State
+from cortex.export.html import environment
+from webapp import downloads, own_images  # noqa: F401  (they offer commands)
+from webapp.pages import about, compare, overview, sources
+from webapp.request import COMMANDS, PageRequest, command
+from webapp.state import Place, State, in_plain_words, place_in
 from webapp.uploads import without_upload_folder
-from webapp.visit import Arguments, Command, Regions, Visit
 from webapp.workspace import Workspace
 
-PAGES: dict[str, tuple[str, Callable[[Visit], Regions]]] = {
-    "compare": ("Compare", compare.render),
-    "overview": ("Overview", overview.render),
-    "sources": ("Models and data", sources.render),
-    "about": ("How it works", about.render),
+TEMPLATES = environment(Path(__file__).parent / "templates")
+Regions = dict[str, dict[str, Any]]  # by template, the values that it shows
+PAGES: dict[str, tuple[str, Callable[[PageRequest], Regions]]] = {
+    "compare": ("Compare", compare.prepare),
+    "overview": ("Overview", overview.prepare),
+    "sources": ("Models and data", sources.prepare),
+    "about": ("How it works", about.prepare),
 }
 
 
-def follow_link(visit: Visit, arguments: Arguments) -> None:
-    visit.change(FRESH_PAIR, State.from_link(str(arguments.get("query", ""))))
+@command
+def follow_link(request: PageRequest, query: str = "") -> None:
+    place = place_in(query)
+    try:
+        request.change(place)
+    except CortexError as error:
+        request.change(dict(Place()))
+        request.reply.problems.append(f"That link is damaged. {error}")
+    if not request.state.systems:
+        request.change(groups=request.state.groups or request.catalog.groups)
+    request.settle()
+    if not (request.state.pair or request.state.own or request.state.filters) and request.state.page == "compare":
+        compare.go_to_opening_pair(request)
 
 
-COMMANDS: dict[str, Command] = {
-    "link": follow_link,
-    "set": lambda visit, arguments: visit.change(arguments),
-    **compare.COMMANDS,
-    **depth.COMMANDS,
-    **overview.COMMANDS,
-    **sources.COMMANDS,
-    **takeaway.COMMANDS,
-}
+@command
+def go(request: PageRequest, **place: Any) -> None:
+    request.change({name: value for name, value in place.items() if name in Place.model_fields})
 
 
-def respond(workspace: Workspace, request: Any) -> dict[str, Any]:
+def respond(workspace: Workspace, sent: Any) -> dict[str, Any]:
     """A failed command leaves the state as it was, and the page with it."""
     workspace.last_request = time.monotonic()
-    request = request if isinstance(request, dict) else {}
-    visit, regions = Visit(workspace, State(), str(request.get("visitor", ""))), None
-    try:
-        visit.state = State.checked(request.get("state", {}))
-        visit.settle()
-        _run(visit, str(request.get("command")), request.get("arguments", {}))
-        regions = PAGES[visit.state.page][1](visit)
-        regions = {"header": visit.render("header.html", pages=PAGES), **regions}
-    except CortexError as error:
-        visit.problems.append(str(error))
-    except Exception as error:
-        logging.getLogger(__name__).exception("A request failed")
-        visit.problems.append(f"That failed with {type(error).__name__}. The server's log has the details.")
+    sent = sent if isinstance(sent, dict) else {}
+    request, regions, done = PageRequest(workspace, State(), str(sent.get("visitor", ""))), None, False
+    reply = request.reply
+    reply.tab = str(sent.get("tab", ""))
 
     def tidy(text: str) -> str:
-        return workspace.without_paths(without_upload_folder(text))
+        return workspace.without_paths(without_upload_folder(text)).encode(errors="replace").decode()
 
+    try:
+        request.state = State.checked(sent.get("state", {}))
+        request.settle()
+        done = _run(request, str(sent.get("command")), sent.get("arguments", {}))
+        prepared = PAGES[request.state.page][1](request)
+        request.abandon_old_answers()
+        regions = [[name, tidy(html)] for name, html in _draw({"header": {}, **prepared}, _frame(request))]
+    except CortexError as error:
+        reply.problems.append(str(error))
+    except Exception:
+        logging.getLogger(__name__).exception("A request failed")
+        reply.problems.append("That failed, through a fault of ours. The server's log has the details.")
     return {
-        "id": request.get("id"),
-        "state": visit.state.model_dump() if regions else None,
-        "link": visit.state.link,
-        "regions": regions and [[name, tidy(html)] for name, html in regions.items()],
-        "message": visit.message,
-        "error": tidy(" ".join(dict.fromkeys(visit.problems))),
-        "download": visit.download,
-        "waiting": visit.waiting,
+        "done": done,
+        "state": request.state.model_dump(mode="json") if regions else None,
+        "link": request.state.link,
+        "regions": regions,
+        "message": tidy(reply.message),
+        "error": tidy(" ".join(dict.fromkeys(reply.problems))),
+        "download": reply.download,
+        "waiting": reply.waiting,
     }
 
 
-def _run(visit: Visit, command: str, arguments: object) -> None:
-    before = visit.state
+def _run(request: PageRequest, name: str, arguments: object) -> bool:
+    before = request.state
     try:
-        if command not in COMMANDS or not isinstance(arguments, dict):
+        if name not in COMMANDS or not isinstance(arguments, dict):
             raise CortexError("The page sent a command that this server does not know. Reload it.")
-        COMMANDS[command](visit, arguments)
-        visit.settle()
+        COMMANDS[name](request, **arguments)
+        request.settle()
+        return True
+    except ValidationError as error:
+        request.reply.problems.append(in_plain_words(error))
     except CortexError as error:
-        visit.change(before.model_dump())
-        visit.problems.append(str(error))
+        request.reply.problems.append(str(error))
+    except OSError as error:
+        request.reply.problems.append(f"{error.filename or 'That'}: cannot be read ({error.strerror}).")
+    request.state = before
+    return False
+
+
+def _frame(request: PageRequest) -> dict[str, Any]:
+    """What every template is given."""
+    return {
+        "state": request.state,
+        "policy": request.workspace.policy,
+        "pages": {key: title for key, (title, _) in PAGES.items()},
+        "dataset": request.dataset,
+        "dataset_names": list(request.catalog.datasets),
+        "system_names": [*request.catalog.systems, *request.files],
+        "stars": request.stars,
+        "remedies": request.reply.remedies,
+    }
+
+
+def _draw(regions: Regions, frame: dict[str, Any]) -> list[tuple[str, str]]:
+    return [(name, TEMPLATES.get_template(f"{name}.html").render(frame, **values)) for name, values in regions.items()]

@@ -5,10 +5,8 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 
 from cortex.data.dataset import Pair
-from cortex.errors import CortexError
 from cortex.explanation import System
 from webapp.workspace import Workspace
 
@@ -17,18 +15,17 @@ _busy = threading.Lock()
 
 
 def prefetch(workspace: Workspace, systems: Sequence[System], upcoming: Sequence[Pair]) -> None:
-    """Results for the first of `upcoming`, and thumbnails for all. Skipped unless the server is idle."""
-
+    """Results and pictures for the first of `upcoming`, and thumbnails for all. Skipped unless the server is idle."""
     asked = time.monotonic()
 
     def work() -> None:
         try:
             if workspace.last_request > asked:
                 return  # the server has real work to do
-            with suppress(CortexError):  # the visitor is told if they go there
-                for system in systems:
-                    if system.info.size == "bundled":
-                        workspace.explain(system, workspace.case(upcoming[0]))
+            case = workspace.inputs(upcoming[0])
+            workspace.runner.outcomes({one.id: one for one in systems if one.info.cheap}, case, also_unread=True)
+            for image in case.images:
+                workspace.picture(image)
             for pair in upcoming:
                 workspace.thumbnail(pair.after or pair.before)
         finally:

@@ -8,20 +8,23 @@ import json
 import os
 import sys
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
+import anyio
 import gradio as gr
 
 from cortex.data.contents import Contents
 from cortex.errors import CortexError
-from cortex.export.html import static_text
+from cortex.export.html import SCRIPTS, static_text
 from cortex.files import bundled_systems
-from cortex.parts.devices import on_zero_gpu, pick_device
-from cortex.systems.assembly import RunOptions
+from cortex.parts.devices import on_accelerator, on_zero_gpu, pick_device
+from cortex.systems.loading import RunOptions
 from webapp.api import add_routes
 from webapp.dispatch import respond
+from webapp.state import BELONGINGS
 from webapp.uploads import KEEP_SECONDS, MAX_UPLOAD_MB
 from webapp.workspace import Policy, Workspace
 
@@ -72,54 +75,58 @@ def on_space() -> bool:
 
 
 def build(workspace: Workspace) -> gr.Blocks:
-    def handle(event: gr.EventData) -> str:
-        # Gradio warns of "<script" in a value; this one is JSON, which may spell the bracket out.
-        return json.dumps(respond(workspace, event._data)).replace("<script", "\\u003cscript")
+    turns: list[anyio.CapacityLimiter] = []  # made on the server's own event loop
+
+    # Called directly, and not through Gradio's queue, whose stream is slower and reloads the page when it breaks.
+    async def answer(sent: str) -> dict[str, Any]:
+        turns[:] = turns or [anyio.CapacityLimiter(WORKERS)]
+        if turns[0].statistics().tasks_waiting >= QUEUE_SIZE:
+            return {"busy": True}
+        return await anyio.to_thread.run_sync(lambda: respond(workspace, _parsed(sent)), limiter=turns[0])
 
     # The script adds the styles itself, because Gradio's own CSS handling breaks selectors with commas in brackets.
     css = "\n".join([static_text("base.css", "viewer.css", "overview.css"), _static("app.css")])
-    settings = (
-        f"const SETTINGS = {json.dumps({'css': css, 'plotly': PLOTLY.as_posix(), 'maxUploadMb': MAX_UPLOAD_MB})};"
-    )
-    script = "\n".join([settings, static_text("viewer.js", "charts.js"), _static("app.js")])
+    settings = {"css": css, "plotly": PLOTLY.as_posix(), "maxUploadMb": MAX_UPLOAD_MB, "belongings": BELONGINGS}
+    scripts = [
+        static_text(*SCRIPTS),
+        *map(_static, ("vendor/idiomorph.min.js", "storage.js", "draw.js", "app.js", "controls.js")),
+    ]
     for name, value in NO_REQUEST_LOG.items():
         os.environ.setdefault(name, value)
-    with gr.Blocks(title="CORTEX", analytics_enabled=False, fill_width=True, delete_cache=(600, KEEP_SECONDS)) as app:
-        page = gr.HTML("", html_template=SHELL, js_on_load=script, apply_default_css=False, elem_id="cortex")
-        event = page.submit(
-            handle,
-            outputs=page,
-            api_visibility="private",
-            show_progress="hidden",
-            trigger_mode="multiple",
-            concurrency_id="models",
-        )
-        event.failure(
-            None, js="() => { document.dispatchEvent(new Event('cortex-failure')); }", api_visibility="private"
+    expiry = (600, KEEP_SECONDS) if workspace.policy.shared else None
+    with gr.Blocks(title="CORTEX", analytics_enabled=False, fill_width=True, delete_cache=expiry) as app:
+        gr.HTML(
+            html_template=SHELL,
+            js_on_load="\n".join([f"const SETTINGS = {json.dumps(settings)};", *scripts]),
+            apply_default_css=False,
+            elem_id="cortex",
+            server_functions=[answer],
         )
         add_routes(workspace)
     return app.queue(max_size=QUEUE_SIZE, default_concurrency_limit=WORKERS, api_open=False)
 
 
 def open_workspace(contents: Contents, serving: Serving, options: RunOptions) -> Workspace:
-    has_gpu = pick_device(options.device) != "cpu" or on_zero_gpu()
+    options = replace(options, device=options.device or os.environ.get("CORTEX_DEVICE") or contents.device)
+    device = pick_device(options.device)
     workspace = Workspace(contents, options, serving.policy)
-    for spec in contents.gpu_systems if on_space() and has_gpu else ():
-        workspace.add_system(spec, options)
-    if on_zero_gpu():  # models must be in place, and their GPU functions declared, before the launch
-        while loading := [slot.job for slot in workspace.slots.values() if slot.job and slot.loading]:
-            loading[0].ended.wait()
+    for spec in contents.gpu_systems if on_space() and (device != "cpu" or on_zero_gpu()) else ():
+        workspace.catalog.offer(spec, options, at_start=True)
+    on_accelerator(int)  # ZeroGPU reports a start only if some GPU function was declared before the launch
     return workspace
 
 
 def serve(contents: Contents, serving: Serving | None = None, options: RunOptions | None = None) -> None:
     serving = serving or Serving()
+    serving = replace(serving, login=serving.login or os.environ.get("CORTEX_LOGIN"))
     gc.freeze()  # the libraries' million objects never die, and scanning them stalls a request now and then
     sys.setswitchinterval(SWITCH_SECONDS)
     workspace = open_workspace(contents, serving, options or RunOptions())
     app = build(workspace)
     if not contents.systems or set(contents.systems) <= set(bundled_systems()):
-        threading.Thread(target=respond, args=(workspace, {"command": "set"})).start()  # the first page, ahead of time
+        threading.Thread(
+            target=respond, args=(workspace, {"command": "follow_link"})
+        ).start()  # the first page, ahead of time
     user, _, password = (serving.login or "").partition(":")
     try:
         app.launch(
@@ -137,6 +144,13 @@ def serve(contents: Contents, serving: Serving | None = None, options: RunOption
         )
     except OSError as error:
         raise CortexError(f"Cannot listen on {serving.address}: {error}") from error
+
+
+def _parsed(sent: object) -> object:
+    try:
+        return json.loads(str(sent))
+    except (ValueError, RecursionError):
+        return None
 
 
 def _static(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Where a visitor is. The browser holds this and sends it with each request, so the server trusts none of it."""
+"""Where a visitor is, and what they have. The browser sends both with each request, so the server trusts neither."""
 
 from __future__ import annotations
 
@@ -6,29 +6,66 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 from urllib.parse import parse_qs, urlencode
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from cortex.analysis.results import Selection
+from cortex.data.identity import PairKey
 from cortex.errors import CortexError
 
 Text = Annotated[str, Field(max_length=1000)]
 Side = Literal["before", "after"]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 SELECTION = tuple(Selection.__dataclass_fields__)
-# What a link restores. The rest is the visitor's own, or not worth keeping.
-LINKED = ("page", "dataset", "split", "pair", "systems", "focus", "sentence", "swapped", "tag", "cured", *SELECTION)
+FILTERS = (*SELECTION, "tag", "marked", "cured", "finding")
 PAGE_PARAMETER = "tab"  # Gradio takes "page" in an address for itself
+MAX_SYSTEMS, MAX_STARS, MAX_FILES, MAX_OWN_PAIRS, MAX_EDITS, MAX_GROUPS = 8, 100, 24, 24, 50, 8
+TOO_MANY = {
+    "systems": f"At most {MAX_SYSTEMS} systems can be chosen at once. Untick one first.",
+    "stars": f"At most {MAX_STARS} pairs can be starred. Take a star off first.",
+    "files": f"At most {MAX_FILES} prediction files can be open. Remove one under Models and data.",
+    "own_pairs": f"At most {MAX_OWN_PAIRS} pairs of your own can be open. Remove one first.",
+    "edits": f"Sentences can be edited on at most {MAX_EDITS} pairs. Reset some first.",
+    "groups": f"At most {MAX_GROUPS} groups can be compared.",
+}
 
 
-class State(BaseModel):
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Star(Frozen):
+    key: PairKey
+    swapped: bool = False
+    sentence: Text = ""
+
+
+class OwnFile(Frozen):
+    paths: Annotated[list[Text], Field(min_length=1, max_length=2)]  # two for sc_results.json and nsc_results.json
+    name: Text
+    key: PairKey  # a pair of the dataset that it belongs to
+    id_field: Text = ""
+    caption_field: Text = ""
+
+
+class OwnPair(Frozen):
+    id: Text
+    images: dict[Side, Text]  # uploads; one may be missing still
+
+
+class Place(Frozen):
+    """What a link restores."""
+
     page: Literal["compare", "overview", "sources", "about"] = "compare"
     dataset: Text = ""
     split: Text = ""
-    systems: Annotated[list[Text], Field(max_length=8)] = []
+    systems: Annotated[list[Text], Field(max_length=MAX_SYSTEMS)] = []
+    groups: Annotated[list[Text], Field(max_length=MAX_GROUPS)] = []  # NAME=PATTERN
 
     type: Text = ""
+    thing: Text = ""
     objects: Text = ""
     size: Text = ""
+    hidden: Text = ""
     shift: Text = ""
     group: Text = ""
     system: Text = ""
@@ -37,56 +74,74 @@ class State(BaseModel):
     search: Text = ""
     sort: Text = ""
     tag: Text = ""
+    finding: Text = ""
+    marked: Literal["", "starred", "noted"] = ""
     cured: Literal["", "yes", "no"] = ""
     offset: Annotated[int, Field(ge=0)] = 0
 
     pair: Text = ""
+    own: Text = ""  # one of `own_pairs`, shown instead of `pair`
     swapped: bool = False
-    focus: Text = ""
+    focus: Text = ""  # whose sentences are shown
+    map: Text = ""  # whose change map, or whose word
+    word: Text = ""
     sentence: Text = ""
     panel: Text = ""
-    uploads: dict[Side, Text] = {}
-    edits: dict[Side, Annotated[list[Text], Field(max_length=60)]] = {}
     cover: tuple[Side, Fraction, Fraction, Fraction, Fraction] | None = None
+    distractor: Literal["light", "jpeg", "blur", "view"] = "light"
+    strength: Annotated[int, Field(ge=0, le=4)] = 0
 
-    files: Annotated[list[Text], Field(max_length=8)] = []  # uploaded predictions
-    chosen: Annotated[list[Text], Field(max_length=12)] = []  # pairs for a figure or a report
+
+class State(Place):
+    """And what stays the visitor's wherever they go: the browser keeps these for all its tabs."""
+
+    stars: Annotated[list[Star], Field(max_length=MAX_STARS)] = []
+    files: Annotated[list[OwnFile], Field(max_length=MAX_FILES)] = []
+    own_pairs: Annotated[list[OwnPair], Field(max_length=MAX_OWN_PAIRS)] = []
+    edits: Annotated[dict[Text, dict[Side, list[Text]]], Field(max_length=MAX_EDITS)] = {}  # by the images' digests
 
     @classmethod
     def checked(cls, values: object) -> State:
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            fault = error.errors()[0]
-            raise CortexError(f"{' '.join(map(str, fault['loc'][:1])).title()}: {fault['msg']}.") from error
-
-    @classmethod
-    def from_link(cls, query: str) -> dict[str, Any]:
-        given = parse_qs(query.removeprefix("?")[:10_000])
-        given["page"] = given.get(PAGE_PARAMETER, ["compare"])
-        blank = cls().model_dump(include=set(LINKED))
-        return blank | {
-            key: values if key == "systems" else values[0] for key, values in given.items() if key in LINKED
-        }
+            raise CortexError(in_plain_words(error)) from error
 
     def with_(self, changes: Mapping[str, Any]) -> State:
-        return self.checked({**self.model_dump(), **changes})
+        return self.checked({**dict(self), **changes})
 
     @property
     def selection(self) -> Selection:
         return Selection(**{name: getattr(self, name) for name in SELECTION})
 
     @property
-    def narrowed(self) -> list[str]:
-        """The filters in force beyond the change type, in words."""
-        names = ("group", "verdict", "said", "objects", "size", "shift", "search", "tag", "cured")
-        return [f"{name}: {getattr(self, name)}" for name in names if getattr(self, name)]
+    def filters(self) -> dict[str, str]:
+        """Those in force, beyond the change type."""
+        return {n: getattr(self, n) for n in FILTERS if n not in ("type", "system", "sort") and getattr(self, n)}
 
     @property
     def link(self) -> str:
-        values = self.model_dump(include=set(LINKED), exclude_defaults=True)
+        values = self.model_dump(include=set(Place.model_fields), exclude_defaults=True)
         return "?" + urlencode({PAGE_PARAMETER if key == "page" else key: v for key, v in values.items()}, doseq=True)
 
 
-NO_FILTER: dict[str, Any] = {**dict.fromkeys((*SELECTION, "tag", "cured"), ""), "offset": 0}
-FRESH_PAIR: dict[str, Any] = {"swapped": False, "sentence": "", "uploads": {}, "edits": {}, "cover": None}
+BELONGINGS = tuple(name for name in State.model_fields if name not in Place.model_fields)
+NO_FILTER: dict[str, Any] = {**dict.fromkeys(FILTERS, ""), "offset": 0}
+FRESH_PAIR: dict[str, Any] = {"own": "", "swapped": False, "sentence": "", "word": "", "cover": None}
+
+
+def place_in(query: str) -> dict[str, Any]:
+    given = parse_qs(query.removeprefix("?")[:10_000])
+    given["page"] = given.get(PAGE_PARAMETER, ["compare"])
+    known = {key: values for key, values in given.items() if key in Place.model_fields}
+    return dict(Place()) | {k: v if k in ("systems", "groups", "cover") else v[0] for k, v in known.items()}
+
+
+def in_plain_words(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    name = str(fault["loc"][0]) if fault["loc"] else "request"
+    if fault["type"] == "too_long" and name in TOO_MANY:
+        return TOO_MANY[name]
+    if fault["type"] == "string_too_long":
+        return f"That text is too long; the limit is {fault['ctx']['max_length']:,} characters."
+    return f'"{str(fault["input"])[:40]}" will not do as the {name.replace("_", " ")}.'

@@ -12,6 +12,7 @@ from pycocoevalcap.bleu.bleu_scorer import precook
 
 ORDERS = 4
 SIGMA = 6.0
+GRAMS = 2**32  # more than there can be, so that a pair and an n-gram make one number
 
 
 class Cider:
@@ -21,20 +22,23 @@ class Cider:
         flat = [reference for group in references for reference in group]
         self.pairs = len(candidates)
         self.pair_of = np.repeat(np.arange(self.pairs), [len(group) for group in references])  # by reference
-        self.said, self.wanted = self._entries(candidates), self._entries(flat)
+        self.wanted = self._entries(flat)
+        self._wanted_keys = self.pair_of[self.wanted[0]] * GRAMS + self.wanted[1]
+        self.document_pair, self.document_gram = np.divmod(np.unique(self._wanted_keys), GRAMS)
+        self._lengths = _lengths(flat)
+        self.of(candidates)
 
-        grams = len(self._ids) or 1
-        said_keys = self.said[0] * grams + self.said[1]
-        wanted_keys = self.pair_of[self.wanted[0]] * grams + self.wanted[1]
-        self.document_pair, self.document_gram = np.divmod(np.unique(wanted_keys), grams)
+    def of(self, candidates: Sequence[str]) -> Cider:
+        """Puts other candidates against the same references."""
+        self.said = self._entries(candidates)
+        said_keys = self.said[0] * GRAMS + self.said[1]
         # For each n-gram of a reference, its count in that pair's candidate.
         order = np.argsort(said_keys)
         keys, counts = np.append(said_keys[order], -1), np.append(self.said[2][order], 0)
-        place = np.searchsorted(keys[:-1], wanted_keys)
-        self.shared = np.minimum(np.where(keys[place] == wanted_keys, counts[place], 0), self.wanted[2])
-
-        lengths = [np.array([max(len(text.split()) - 1, 0) for text in texts]) for texts in (candidates, flat)]
-        self.length_penalty = np.exp(-((lengths[0][self.pair_of] - lengths[1]) ** 2) / (2 * SIGMA**2))
+        place = np.searchsorted(keys[:-1], self._wanted_keys)
+        self.shared = np.minimum(np.where(keys[place] == self._wanted_keys, counts[place], 0), self.wanted[2])
+        self.length_penalty = np.exp(-((_lengths(candidates)[self.pair_of] - self._lengths) ** 2) / (2 * SIGMA**2))
+        return self
 
     def scores(self, documents: np.ndarray | None = None) -> np.ndarray:
         """(pairs,), with IDF from the references of the pairs in the mask `documents`, or of all."""
@@ -64,3 +68,7 @@ class Cider:
         arrays = {text: np.array(self._counted[text], np.int64).reshape(-1, 3) for text in set(texts)}
         owner = np.repeat(np.arange(len(texts)), [len(arrays[text]) for text in texts])
         return np.vstack([owner, np.concatenate([arrays[text] for text in texts]).T])
+
+
+def _lengths(texts: Sequence[str]) -> np.ndarray:
+    return np.array([max(len(text.split()) - 1, 0) for text in texts])

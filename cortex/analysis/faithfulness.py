@@ -7,13 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cortex.analysis.verdicts import objects_meant
-from cortex.clevr.claims import describing, parse_sentence
-from cortex.clevr.graph import FRAME, PairGraph, Scene
+from cortex.data.dataset import KnownScene, Point
 from cortex.explanation import Explanation
 
-RADIUS = 40  # pixels, at 480x320
-Point = tuple[float, float]
+RADIUS, FRAME = 40, (480, 320)  # pixels, in an image of that size
 
 
 class Trial(NamedTuple):
@@ -26,23 +23,20 @@ def pointing(grid: np.ndarray, kept: np.ndarray | None, centres: Sequence[Point]
     rows, cols = (np.indices(grid.shape) + 0.5) * np.divide(FRAME[::-1], grid.shape)[:, None, None]
     near = np.zeros(grid.shape, bool)
     for x, y in centres:
-        near |= np.hypot(cols - x, rows - y) <= RADIUS
+        near |= np.hypot(cols - x * FRAME[0], rows - y * FRAME[1]) <= RADIUS
     return Trial(float(near.flat[grid.argmax()]), float(near[... if kept is None else kept].mean()))
 
 
-def change_pointing(explanation: Explanation, graph: PairGraph) -> Iterator[Trial]:
-    """On the before image, or for an added object the after image."""
-    side = graph.subject_side
-    if graph.subject and "change" in explanation.maps:
-        kept = explanation.kept[side] if explanation.kept else None
-        yield pointing(explanation.maps["change"][side], kept, [graph.view(side).pixel(graph.subject)])
+def change_pointing(explanation: Explanation, scene: KnownScene) -> Iterator[Trial]:
+    if (place := scene.place_of_change()) and place[0] in explanation.maps.get("change", {}):
+        side, centre = place
+        yield pointing(explanation.maps["change"][side], explanation.kept[side] if explanation.kept else None, [centre])
 
 
-def static_pointing(explanation: Explanation, side: str, scene: Scene) -> Iterator[Trial]:
+def static_pointing(explanation: Explanation, side: str, scene: KnownScene) -> Iterator[Trial]:
     """For each sentence that can be read. One that describes no object of the scene counts as a miss."""
-    if "static" not in explanation.maps or not explanation.sentences:
+    if side not in explanation.maps.get("static", {}) or not explanation.sentences:
         return
     for sentence, grid in zip(explanation.sentences[side], explanation.maps["static"][side], strict=True):
-        if claims := parse_sentence(sentence):
-            meant = objects_meant(claims, scene) or scene.matching(describing(claims.subject))
-            yield pointing(grid, explanation.kept[side] if explanation.kept else None, [scene.pixel(m) for m in meant])
+        if (places := scene.places_meant(sentence, side)) is not None:
+            yield pointing(grid, explanation.kept[side] if explanation.kept else None, places)

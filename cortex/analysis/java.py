@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import atexit
 import json
+import re
 import shutil
 import subprocess
 import tempfile
@@ -26,6 +27,11 @@ OPTIONS = ("-Duser.language=en", "-Duser.country=US", "-Dfile.encoding=UTF-8")
 
 def has_java() -> bool:
     return shutil.which("java") is not None
+
+
+def version() -> str:
+    answer = subprocess.run(_command("This", ["-version"]), capture_output=True, text=True, check=False)
+    return next((line for line in answer.stderr.splitlines() if "version" in line), "found")
 
 
 def one_line(caption: str) -> str:
@@ -99,9 +105,12 @@ atexit.register(Meteor.stop)
 def spice(candidates: Sequence[str], references: Sequence[Sequence[str]]) -> np.ndarray:
     """(pairs,) F-scores."""
     _command("SPICE", [])
+    found = re.search(r'version "(?:1\.)?(\d+)', version())
+    if found and int(found[1]) >= 15:
+        raise CortexError(f"SPICE needs Java 8 to 14, whose script engine it uses, and this is Java {found[1]}.")
     if not any((JARS / "spice" / "lib").glob("stanford-corenlp-*models.jar")):
         raise CortexError(
-            "SPICE needs Stanford CoreNLP 3.6.0, and Java 8 to 11. Download it once with: "
+            "SPICE needs Stanford CoreNLP 3.6.0. Download it once with: "
             'python -c "from pycocoevalcap.spice.spice import Spice; Spice()"'
         )
     items = [
@@ -111,7 +120,7 @@ def spice(candidates: Sequence[str], references: Sequence[Sequence[str]]) -> np.
         source, target = Path(folder, "in.json"), Path(folder, "out.json")
         source.write_text(json.dumps(items))
         jar = str(JARS / "spice" / "spice-1.0.jar")
-        _run("SPICE", ["-Xmx8G", "-jar", jar, str(source), "-cache", folder, "-out", str(target), "-silent"], "")
+        _run("SPICE", ["-Xmx8G", "-jar", jar, str(source), "-out", str(target), "-silent"], "")
         results = {int(item["image_id"]): item["scores"]["All"]["f"] for item in json.loads(target.read_text())}
     return np.array([results[n] or 0 for n in range(len(items))], float)
 

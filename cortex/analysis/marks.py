@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from cortex.analysis.verdicts import Judgement, word_overlap
-from cortex.clevr.claims import VALUES, describing, parse_sentence, words_of
+from cortex.analysis.judging import Judgement, word_overlap, words_of
+from cortex.extensions import extensions
 
 SIMILAR = 0.6  # the word overlap from which two free sentences count as counterparts
 
@@ -36,7 +36,8 @@ def mark_caption(caption: str, judgement: Judgement | None = None, others: Seque
 
 def without_counterpart(before: Sequence[str], after: Sequence[str]) -> tuple[list[bool], list[bool]]:
     """For each sentence, whether the other image has none about the same thing. Each pairs off at most once."""
-    scores = [(_similarity(a, b), n, m) for n, a in enumerate(before) for m, b in enumerate(after)]
+    subjects = {text: _subject(text) for text in (*before, *after)}
+    scores = [(_similarity(a, b, subjects), n, m) for n, a in enumerate(before) for m, b in enumerate(after)]
     alone = [True] * len(before), [True] * len(after)
     for score, n, m in sorted(scores, key=lambda item: -item[0]):
         if score >= SIMILAR and alone[0][n] and alone[1][m]:
@@ -44,17 +45,22 @@ def without_counterpart(before: Sequence[str], after: Sequence[str]) -> tuple[li
     return alone
 
 
-def _similarity(first: str, second: str) -> float:
-    a, b = parse_sentence(first), parse_sentence(second)
-    if a is None or b is None:
+def _subject(sentence: str) -> object:
+    return next((found for lexicon in extensions("lexicon") if (found := lexicon.subject(sentence)) is not None), None)
+
+
+def _similarity(first: str, second: str, subjects: dict[str, object]) -> float:
+    if subjects[first] is None or subjects[second] is None:
         return word_overlap(first, second)
     # Relations change with the camera, so they only break ties.
-    return 1 + word_overlap(first, second) if describing(a.subject) == describing(b.subject) else 0
+    return 1 + word_overlap(first, second) if subjects[first] == subjects[second] else 0
 
 
 def _meanings(text: str) -> list[str]:
-    words = (word[0].lower() for word in words_of(text))
-    return [VALUES[word][1] if word in VALUES else word for word in words]
+    words = [word[0].lower() for word in words_of(text)]
+    for lexicon in extensions("lexicon"):
+        words = list(map(lexicon.meaning, words))
+    return words
 
 
 def _unmatched(words: list[str], other: list[str]) -> set[int]:

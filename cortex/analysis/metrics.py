@@ -35,7 +35,9 @@ class Scores:
         groups = [(captions[pair_id], *references[pair_id]) for pair_id in self.ids]
         if long := [i for i, group in zip(self.ids, groups, strict=True) if max(map(len, group)) > MAX_CAPTION]:
             raise CortexError(f"Pair {long[0]}: a caption is longer than the limit of {MAX_CAPTION:,} characters.")
-        self.tokenizer, words = _tokenize([text for group in groups for text in group], use_java)
+        texts = [text for group in groups for text in group]
+        self.by_character = any(map(tokens.lacks_word_breaks, ([g[0] for g in groups], [g[1] for g in groups])))
+        self.tokenizer, words = _tokenize(list(map(tokens.spaced_out, texts)) if self.by_character else texts, use_java)
         stream = iter(words)
         tokenised = [tuple(islice(stream, len(group))) for group in groups]
         self.candidates, self.references = [group[0] for group in tokenised], [group[1:] for group in tokenised]
@@ -66,18 +68,20 @@ class Scores:
 
     def cider_own_idf(self, mask: np.ndarray) -> float | None:
         """As the papers' code scores a slice: alone, with IDF from its own references."""
-        return 100 * float(self.cider.scores(mask)[mask].mean()) if mask.any() else None
+        return 100 * float(self.cider.scores(mask)[mask].mean()) if mask.sum() > 1 else None
 
     def on(self, ids: Sequence[str], metric: str) -> np.ndarray:
         """Statistics of just `ids`, in their order, as if no other pair had been scored."""
         place = {pair_id: row for row, pair_id in enumerate(self.ids)}
         rows = np.array([place[pair_id] for pair_id in ids])
-        if metric == "CIDEr" and len(ids) < len(self.ids):
+        if metric == "CIDEr" and 1 < len(ids) < len(self.ids):
             return _with_count(self.cider.scores(np.isin(np.arange(len(self.ids)), rows)))[rows]
         return self.statistics[metric][rows]
 
     def _statistics(self, metric: str) -> np.ndarray:
         pairs = list(zip(self.candidates, self.references, strict=True))
+        if metric == "CIDEr" and len(pairs) < 2:
+            raise CortexError("CIDEr weighs words by how rare they are among the pairs, and one pair is no corpus.")
         if metric == "BLEU-4":
             cooked = [cook_test(said, cook_refs(wanted), "closest") for said, wanted in pairs]
             return np.array([[*c["correct"], *c["guess"], c["testlen"], c["reflen"]] for c in cooked], float)

@@ -2,30 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from cortex.analysis.judging import Judgement, Truth
 from cortex.analysis.metrics import WITHOUT_JAVA
 from cortex.analysis.scoring import ScoreSheet
-from cortex.analysis.verdicts import Judgement, judge_pair
-from cortex.clevr.graph import NO_CHANGE, PAIR_TYPES
+from cortex.data.changes import PAIR_TYPES
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.predictions import Matched
+from cortex.extensions import extensions
 
 # The properties of a pair that accuracy is broken down by, with their values in order.
 FACETS: dict[str, tuple[str, tuple[str, ...]]] = {
     "type": ("change type", PAIR_TYPES),
-    "objects": ("objects in the scene", ("3-4", "5-6", "7-8", "9-10")),
-    "size": ("size of the changed object", ("small", "large")),
-    "shift": ("camera shift", ("slight", "medium", "large")),
+    "thing": ("thing that changed", ()),
+    **{name: facet for table in extensions("facets") for name, facet in table.items()},
 }
 GROUPS = ("both", "first", "second", "neither")
-SHIFT_EDGES = (1.73, 2.19)  # scene units: about the thirds of generated pairs
-OVERLAP_EDGES = (0.44, 0.57)  # about the thirds of CLEVR-Change's own measure
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,9 @@ class Selection:
     """Empty fields select everything. `verdict` and `said` are about `system`, or the first one."""
 
     type: str = ""
+    thing: str = ""
     objects: str = ""
+    hidden: str = ""
     size: str = ""
     shift: str = ""
     group: str = ""
@@ -71,11 +71,17 @@ class Results:
     def known_facets(self) -> list[str]:
         return [facet for facet in FACETS if (self.table[facet] != "").any()]
 
+    def values_of(self, facet: str) -> list[str]:
+        """In their own order, or else the commonest first."""
+        present, order = [value for value in self.table[facet].value_counts().index if value], FACETS[facet][1]
+        return [*(value for value in order if value in present), *(value for value in present if value not in order)]
+
     def judged(self, k: int) -> pd.Series:
         """The pairs on which system k is either right or wrong."""
         return ~self.table[f"verdict {k}"].isin(("", "unparsed"))
 
-    def select(self, selection: Selection) -> pd.DataFrame:
+    def select(self, selection: Selection, notes: Mapping[str, str] | None = None) -> pd.DataFrame:
+        """The search also looks in `notes`, which are by pair id."""
         table, k = self.table, self.names.index(selection.system) if selection.system in self.names else 0
         wanted = {column: getattr(selection, column) for column in (*FACETS, "group")}
         wanted |= {f"verdict {k}": selection.verdict, f"said {k}": selection.said}
@@ -84,7 +90,8 @@ class Results:
             if value:
                 mask &= (table[column] == value).to_numpy(bool)
         for word in selection.search.lower().split():
-            mask &= self._text.str.contains(word, regex=False).to_numpy(bool)
+            noted = table["id"].isin([pair_id for pair_id, text in (notes or {}).items() if word in text.lower()])
+            mask &= self._text.str.contains(word, regex=False).to_numpy(bool) | noted.to_numpy(bool)
         chosen, column = table[mask], selection.sort.removeprefix("-")
         if column == "id":
             return chosen[::-1] if selection.sort.startswith("-") else chosen
@@ -99,23 +106,13 @@ class Results:
         return ["id", "reference", *FACETS, "group", *by_system]
 
     def _row(self, pair: Pair) -> list[object]:
-        graph, overlap = self.dataset.graph(pair), self.dataset.view_overlap(pair)
-        judgements = [
-            judge_pair(system.captions[pair.id], self.dataset, pair, graph)
-            if pair.id in system.captions
-            else Judgement("")
-            for system in self.systems
-        ]
-        objects = shift = ""
-        if graph:
-            objects = FACETS["objects"][1][min(max(len(graph.before.objects) - 3, 0) // 2, 3)]
-            shift = FACETS["shift"][1][sum(graph.camera_shift > edge for edge in SHIFT_EDGES)]
-        elif overlap is not None and pair.change_type != NO_CHANGE:
-            shift = FACETS["shift"][1][sum(overlap < edge for edge in OVERLAP_EDGES)]
-        size = next((judgement.true_size for judgement in judgements if judgement.true_size), "")
-        reference = next(filter(None, pair.references), "")
-        row: list[object] = [pair.id, reference, pair.change_type or "", objects, size, shift, ""]
-        for system, judgement in zip(self.systems, judgements, strict=True):
-            said = judgement.claims.change if judgement.claims else ""
-            row += [system.captions.get(pair.id, ""), judgement.verdict, said, judgement.overlap]
+        truth, annotations = Truth.of(self.dataset, pair), self.dataset.annotations
+        captions = [system.captions.get(pair.id) for system in self.systems]
+        judgements = [Judgement("") if caption is None else truth.judge(caption) for caption in captions]
+        facets = {"type": pair.change_type or "", **(annotations.facets(pair, truth.scene) if annotations else {})}
+        for judgement in judgements:
+            facets |= judgement.facets
+        row: list[object] = [pair.id, next(iter(truth.references), ""), *(facets.get(name, "") for name in FACETS), ""]
+        for caption, judgement in zip(captions, judgements, strict=True):
+            row += [caption or "", judgement.verdict, judgement.said, judgement.overlap]
         return row

@@ -11,6 +11,7 @@ import numpy as np
 from cortex.analysis.metrics import Scores, from_sums
 
 RESAMPLES = 1000
+VISIBLE = 0.05  # a smaller lead is printed as 0.0, and is no lead
 
 
 class Estimate(NamedTuple):
@@ -53,7 +54,7 @@ class Difference(NamedTuple):
 
     def leader(self, metric: str) -> str | None:
         _, low, high = self.by_metric[metric]
-        return self.names[0] if low > 0 else self.names[1] if high < 0 else None
+        return self.names[0] if low >= VISIBLE else self.names[1] if high <= -VISIBLE else None
 
     @property
     def winner(self) -> str | None:
@@ -75,19 +76,44 @@ class Difference(NamedTuple):
 
 
 def paired_difference(
-    names: Sequence[str], first: Scores, second: Scores, resamples: int = RESAMPLES
+    names: Sequence[str], first: Sequence[Scores], second: Sequence[Scores], resamples: int = RESAMPLES
 ) -> Difference | None:
-    ids = sorted(set(first.ids) & set(second.ids))
-    metrics = [metric for metric in first.statistics if metric in second.statistics]
+    """Each side is one method's runs, and most often a single one."""
+    ids, metrics = _shared([*first, *second])
     if not ids or not metrics:
         return None
-    tables = [{metric: scores.on(ids, metric) for metric in metrics} for scores in (first, second)]
-    a, b = (resampled(table, resamples) for table in tables)
-    by_metric = {
-        m: _estimate(from_sums(m, tables[0][m].sum(0)) - from_sums(m, tables[1][m].sum(0)), a[m] - b[m])
-        for m in metrics
-    }
+    a, b = (_method_draws(runs, ids, metrics, resamples, side) for side, runs in enumerate((first, second)))
+    by_metric = {m: _estimate(a[m][0] - b[m][0], a[m][1] - b[m][1]) for m in metrics}
     return Difference((names[0], names[1]), len(ids), by_metric)
+
+
+def method_intervals(runs: Sequence[Scores], resamples: int = RESAMPLES) -> dict[str, Estimate]:
+    """Of the runs' mean, on the pairs that all of them cover."""
+    ids, metrics = _shared(runs)
+    return {m: _estimate(*found) for m, found in _method_draws(runs, ids, metrics, resamples, 0).items()} if ids else {}
+
+
+def _shared(runs: Sequence[Scores]) -> tuple[list[str], list[str]]:
+    ids = sorted(set.intersection(*(set(run.ids) for run in runs)))
+    return ids, [metric for metric in runs[0].statistics if all(metric in run.statistics for run in runs)]
+
+
+def _method_draws(
+    runs: Sequence[Scores], ids: Sequence[str], metrics: Sequence[str], resamples: int, seed: int
+) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """By metric, the runs' mean and its resamples.
+
+    A bootstrap over a handful of runs is too sure of itself, so their spread enters through Student's t instead.
+    """
+    tables = [{metric: run.on(ids, metric) for metric in metrics} for run in runs]
+    draws = [resampled(table, resamples) for table in tables]
+    by_seed = np.random.default_rng(seed).standard_t(len(runs) - 1, resamples) if len(runs) > 1 else 0
+    found = {}
+    for metric in metrics:
+        values = np.array([from_sums(metric, table[metric].sum(0)) for table in tables])
+        error = values.std(ddof=1) / math.sqrt(len(runs)) if len(runs) > 1 else 0
+        found[metric] = values.mean(), np.mean([run[metric] for run in draws], 0) + error * by_seed
+    return found
 
 
 def _estimate(value: np.ndarray, draws: np.ndarray) -> Estimate:

@@ -13,6 +13,18 @@ _TOKEN = re.compile(
 )
 _BRACKETS = {"(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-"}
 _DROPPED = frozenset("'`\".?!,:;-\u2013\u2014\u2018\u201c\u201d\u2026")
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Chinese characters
+
+
+def lacks_word_breaks(captions: Sequence[str]) -> bool:
+    """Whether most captions are in a script without spaces, and nobody has put any in."""
+    foreign = [caption for caption in captions if not caption.isascii() and re.search(f"[{_UNSPACED}]{{2}}", caption)]
+    return 2 * sum(not re.search(f"[{_UNSPACED}] [{_UNSPACED}]", caption) for caption in foreign) > len(captions)
+
+
+def spaced_out(caption: str) -> str:
+    """Each such character as a word, without that script's punctuation."""
+    return re.sub(f"([{_UNSPACED}])", r" \1 ", re.sub("[\u3001-\u3011\uff01\uff0c\uff1a\uff1b\uff1f]", " ", caption))
 
 
 def tokenize(captions: Sequence[str]) -> list[str]:

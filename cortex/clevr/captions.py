@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from random import Random
 
 from cortex.clevr import grammar
-from cortex.clevr.graph import NO_CHANGE, RELATIONS, PairGraph, Scene, SceneObject
+from cortex.clevr.graph import RELATIONS, PairGraph, Scene, SceneObject
+from cortex.data.changes import NO_CHANGE
 
 KEEP_ATTRIBUTE = 0.8
 ADD_RELATION = 0.3  # where the attributes alone would do

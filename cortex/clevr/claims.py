@@ -10,11 +10,13 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from cortex.analysis.judging import Span, words_of
 from cortex.clevr import grammar
-from cortex.clevr.graph import ATTRIBUTES, NO_CHANGE
+from cortex.clevr.graph import ATTRIBUTES, Scene, SceneObject
+from cortex.data.changes import NO_CHANGE
 
 MAX_WORDS = 80
-Span = tuple[int, int]  # word positions, the end exclusive
+OPPOSITE = {"left": "right", "right": "left", "front": "behind", "behind": "front"}
 
 LOOSE_WORDS = {"gold": "yellow", "golden": "yellow", "turquoise": "cyan", "teal": "cyan", "grey": "gray"}
 LOOSE_WORDS |= {"silver": "gray", "violet": "purple", "box": "cube", "little": "small", "glossy": "metal"}
@@ -90,9 +92,17 @@ def describing(values: tuple[Value, ...]) -> dict[str, str]:
     return {value.name: value.value for value in values}
 
 
-def words_of(text: str) -> list[re.Match[str]]:
-    """The words that spans count, with their places in `text`."""
-    return list(re.finditer(r"[^\W_]+", text))
+def objects_meant(claims: Claims, scene: Scene) -> list[SceneObject]:
+    fitting = scene.matching(describing(claims.subject))
+    return [item for item in fitting if all(is_related(scene, item, relation) for relation in claims.relations)]
+
+
+def is_related(scene: Scene, item: SceneObject, relation: Relation) -> bool:
+    reference = describing(relation.reference)
+    if relation.kind in OPPOSITE:
+        return scene.is_related(item, relation.kind, reference)
+    name = relation.kind.removeprefix("same ")
+    return any(other is not item and getattr(other, name) == getattr(item, name) for other in scene.matching(reference))
 
 
 @lru_cache(maxsize=50_000)

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from cortex.data.changes import NO_CHANGE
+
 ATTRIBUTES: dict[str, tuple[str, ...]] = {
     "size": ("small", "large"),
     "color": ("gray", "red", "blue", "green", "brown", "purple", "cyan", "yellow"),
@@ -14,9 +16,6 @@ ATTRIBUTES: dict[str, tuple[str, ...]] = {
     "shape": ("cube", "sphere", "cylinder"),
 }
 RELATIONS = ("left", "right", "front", "behind")
-CHANGE_TYPES = ("color", "material", "add", "drop", "move")
-NO_CHANGE = "no_change"
-PAIR_TYPES = (*CHANGE_TYPES, NO_CHANGE)
 
 FRAME = (480, 320)  # every pixel position in a graph is in this frame
 FOCAL_LENGTH = 525.0

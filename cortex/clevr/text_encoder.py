@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from cortex.clevr.graph import ATTRIBUTES, RELATIONS
-from cortex.models.vocabulary import PAD, Vocabulary
+from cortex.models.vocabulary import PAD, Vocabulary, split_words
 from cortex.parts.weights import load_weights, read_config, weights_digest
 
 # What a sentence can say: its subject's attributes, a relation, and the other object's attributes.
@@ -53,3 +53,7 @@ class SmallTextEncoder:
         if not sentences:
             return np.zeros((0, self.channels), np.float32)
         return torch.cat([slot.softmax(-1)[:, :-1] for slot in self.net(self.net.tokens(sentences))], -1).numpy()
+
+    def unknown_words(self, sentences: Sequence[str]) -> list[str]:
+        words = dict.fromkeys(word for sentence in sentences for word in split_words(sentence))
+        return [word for word in words if word.isalnum() and word not in self.net.vocabulary.words]

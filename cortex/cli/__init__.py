@@ -15,10 +15,11 @@ from contextlib import redirect_stdout
 
 from cortex import __version__
 from cortex.errors import CortexError
+from cortex.extensions import EXTENSIONS
 
 COMMANDS = (
-    *("app", "compare", "describe", "predict", "score", "errors", "figure", "report"),
-    *("import", "extract", "generate", "train", "rebuild", "experiments", "push", "space", "doctor"),
+    *("app", "compare", "describe", "predict", "score", "errors", "probe", "figure", "report", "notes"),
+    *("import", "extract", "train", *EXTENSIONS["command"], "push", "space", "doctor"),
 )
 
 
@@ -31,7 +32,9 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
-        module = importlib.import_module(f"{__name__}.{'import_' if name == 'import' else name}")
+        module = importlib.import_module(
+            EXTENSIONS["command"].get(name) or f"{__name__}.{name.replace('import', 'import_')}"
+        )
         command = commands.add_parser(
             name,
             help=module.__doc__,

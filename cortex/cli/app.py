@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from argparse import ArgumentParser, Namespace
 
+from cortex.cli import options
 from cortex.cli.options import DATASET_HELP, add_systems, positive, run_options
 from cortex.garbage import collector_paused
 
@@ -16,6 +16,7 @@ def configure(parser: ArgumentParser) -> None:
         "--dataset", action="append", default=[], metavar="PATH", help=f"{DATASET_HELP}; repeat for more"
     )
     add_systems(parser, predictions=True)
+    options.add_groups(parser)
     server = parser.add_argument_group("serving")
     server.add_argument("--host", help="the address to listen on (default: GRADIO_SERVER_NAME, or 127.0.0.1)")
     server.add_argument("--port", type=positive, help="default: GRADIO_SERVER_PORT, or the first free one from 7860")
@@ -30,7 +31,10 @@ def run(arguments: Namespace) -> None:
 
     with collector_paused():
         server = import_module("webapp.server")
-    contents = server.Contents(arguments.dataset, arguments.system, arguments.predictions)
-    login = arguments.login or os.environ.get("CORTEX_LOGIN")
-    serving = server.Serving(arguments.host, arguments.port, arguments.share, login, arguments.trusted)
+    groups = options.chosen_groups(arguments)
+    files = list(dict.fromkeys([*arguments.predictions, *(file for files in groups.values() for file in files)]))
+    contents = server.Contents(
+        arguments.dataset, arguments.system, files, groups=groups, fields=options.field_rule(arguments)
+    )
+    serving = server.Serving(arguments.host, arguments.port, arguments.share, arguments.login, arguments.trusted)
     server.serve(contents, serving, run_options(arguments))

@@ -19,9 +19,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> str:
     from cortex.api import Comparison
-    from cortex.data.views import Case, View
+    from cortex.data.inputs import InputPair
 
-    case = Case(View(arguments.before).checked(), View(arguments.after).checked())
+    case = InputPair.checked(arguments.before, arguments.after)
     comparison = Comparison.of(case, chosen_systems(arguments))
     warn(f"Warning: {warning}" for warning in comparison.warnings)
     if arguments.json:

@@ -18,15 +18,17 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> str:
-    from cortex.data.views import View
+    from cortex.data.inputs import InputImage
 
-    first = View(arguments.images[0]).checked()  # a typing mistake should not wait for torch
+    first = InputImage(arguments.images[0]).checked()  # a typing mistake should not wait for torch
     from cortex.systems.assembly import build_source
+    from cortex.systems.runner import Runner
 
     source = build_source({"kind": "describer"}, run_options(arguments))
+    runner = Runner()
     records: list[dict[str, Any]] = []
     for path in arguments.images:
-        records.append({"image": path, **source.record(View(path) if records else first)})
+        records.append({"image": path, **runner.describe(source, InputImage(path) if records else first)})
         warn(f"Warning: {path}: {doubt}" for doubt in records[-1]["warnings"])
     if arguments.json:
         return json.dumps(records)

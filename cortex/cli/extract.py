@@ -26,16 +26,15 @@ def run(arguments: Namespace) -> str:
     from cortex.data.store import Store
     from cortex.systems.assembly import build_parts
     from cortex.systems.loading import load_system
-    from cortex.systems.trained import TrainedSystem
+    from cortex.systems.trained import FrozenParts
     from cortex.training.config import load_config
     from cortex.training.corpus import extract
 
     pairs = options.chosen_pairs(open_dataset(arguments.dataset), arguments.split)
+    parts: FrozenParts | None
     if arguments.config:
         parts = build_parts(load_config(arguments.config).parts, Path(), options.run_options(arguments))
-    elif isinstance(system := load_system(arguments.system, options.run_options(arguments)), TrainedSystem):
-        parts = system.parts
-    else:
+    elif (parts := load_system(arguments.system, options.run_options(arguments), allow_code=True).parts) is None:
         raise CortexError(f"{arguments.system}: reads both images at once, so there is nothing to extract.")
     pairs, store = [pair for pair in pairs if pair.has_images], Store(keep_large=True)
     extract(parts, pairs, store)

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from cortex.cli import options
-from cortex.files import atomic, check_writable
+from cortex.files import check_writable, write_bytes
 
 EXAMPLE = "cortex figure examples --pair 0 --pair 3 --out figure.pdf"
 
@@ -16,20 +16,30 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--pair", action="append", required=True, metavar="ID", help="repeat for more")
     parser.add_argument("--out", required=True, type=Path, metavar="FILE")
     parser.add_argument("--maps", action="store_true", help="lay the first system's change map over the images")
+    text = "the pair with its captions, with its sentences too, or one sentence's static and dynamic maps"
+    parser.add_argument("--style", choices=("captions", "sentences", "itda"), default="captions", help=text)
+    text = "for --style itda, as before:0 or after:2 (default: the first with no counterpart)"
+    parser.add_argument("--sentence", default="", metavar="SIDE:N", help=text)
+    parser.add_argument("--columns", type=int, choices=(1, 2), default=2, help="the width (default: %(default)s)")
     options.add_systems(parser, predictions=True)
 
 
 def run(arguments: Namespace) -> None:
+    from cortex.analysis.compared import ComparedPair
+    from cortex.analysis.judging import Truth
+    from cortex.data.inputs import InputPair
     from cortex.data.layouts import open_dataset
-    from cortex.export.figure import draw_figure
-    from cortex.export.pair_view import PairView
+    from cortex.export.figure import Panel, draw_figure
 
     check_writable(arguments.out)
-    dataset = open_dataset(arguments.dataset)
+    dataset, runner, panels = open_dataset(arguments.dataset), options.new_runner(), []
     pairs = [dataset.find(pair_id) for pair_id in arguments.pair]
-    systems, files = options.chosen_systems(arguments), options.matched_files(arguments.predictions, dataset)
-    views = [PairView.of(dataset, pair, systems, files) for pair in pairs]
-    content = draw_figure(views, arguments.out.suffix[1:].lower(), arguments.maps)
-    with atomic(arguments.out) as scratch:
-        scratch.write_bytes(content)
-    options.warn([f"Wrote {arguments.out}."])
+    files = options.matched_files(arguments.predictions, dataset, arguments)
+    systems = options.with_files(options.chosen_systems(arguments), files)
+    for pair in pairs:
+        case = InputPair.of(pair)
+        compared = ComparedPair.of(case, runner.outcomes(systems, case), Truth.of(dataset, pair))
+        panels.append(Panel(compared, sentence=arguments.sentence))
+    drawn = draw_figure(panels, arguments.out.suffix[1:].lower(), arguments.maps, arguments.style, arguments.columns)
+    write_bytes(arguments.out, drawn.content)
+    options.warn([*drawn.warnings, f"Wrote {arguments.out}."])

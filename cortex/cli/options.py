@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import glob
+import os
 import sys
 from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from cortex.errors import CortexError
 from cortex.files import DEFAULT_SYSTEMS
 
 if TYPE_CHECKING:
     from cortex.data.dataset import Dataset, Pair
+    from cortex.data.fields import FieldRule
     from cortex.data.predictions import Matched
     from cortex.explanation import System
-    from cortex.systems.assembly import RunOptions
+    from cortex.systems.loading import RunOptions
+    from cortex.systems.runner import Runner
 
-SYSTEM_HELP = "a bundled name, a checkpoint's folder or file, a Hub id, vlm or vlm:MODEL"
+Result = TypeVar("Result")
+SYSTEM_HELP = "a bundled name, a checkpoint's folder or file, a Hub id, vlm, vlm:MODEL, FILE.py:NAME or MODULE:NAME"
 DATASET_HELP = 'a folder, a table, two folders as "BEFORE,AFTER", or examples'
 
 
@@ -48,6 +53,7 @@ def add_systems(parser: ArgumentParser, predictions: bool = False) -> None:
     if predictions:
         text = "a file of another model's captions; repeat for more"
         parser.add_argument("--predictions", action="append", default=[], metavar="FILE", help=text)
+        add_fields(parser)
     add_run_options(parser)
 
 
@@ -70,6 +76,19 @@ def add_run_options(parser: ArgumentParser) -> None:
     )
 
 
+def add_fields(parser: ArgumentParser, references: bool = False) -> None:
+    group = parser.add_argument_group("columns, where they are not found by their names")
+    group.add_argument("--id-field", metavar="NAME", help="the column of ids")
+    group.add_argument("--caption-field", metavar="NAME", help="the column of predicted captions")
+    if references:
+        group.add_argument("--reference-field", metavar="NAME", help="the column of reference captions")
+
+
+def add_groups(parser: ArgumentParser) -> None:
+    text = "treat the prediction files that match as runs of one method; repeat for more"
+    parser.add_argument("--group", action="append", default=[], metavar="NAME=GLOB", help=text)
+
+
 def add_split(parser: ArgumentParser) -> None:
     parser.add_argument("--split", help="train, val, test or all (default: test if there is one, else all)")
 
@@ -82,7 +101,7 @@ def add_workshop(parser: ArgumentParser) -> None:
 
 
 def run_options(arguments: Namespace) -> RunOptions:
-    from cortex.systems.assembly import RunOptions
+    from cortex.systems.loading import RunOptions
 
     return RunOptions(
         *(getattr(arguments, name) for name in ("device", "rte", "prompt", "features", "authors_protocol", "vocab"))
@@ -96,7 +115,7 @@ def chosen_systems(arguments: Namespace) -> dict[str, System]:
         return {}
     from cortex.systems.loading import load_systems
 
-    return load_systems(specs, run_options(arguments))
+    return load_systems(specs, run_options(arguments), allow_code=True)
 
 
 def chosen_pairs(dataset: Dataset, split: str | None) -> list[Pair]:
@@ -106,28 +125,80 @@ def chosen_pairs(dataset: Dataset, split: str | None) -> list[Pair]:
     return dataset.in_split(split or dataset.default_split)
 
 
-def matched_files(paths: Sequence[str], dataset: Dataset) -> list[Matched]:
+def field_rule(arguments: Namespace) -> FieldRule:
+    from cortex.data.fields import FieldRule
+
+    return FieldRule("predictions", arguments.id_field, arguments.caption_field)
+
+
+def chosen_references(arguments: Namespace) -> Dataset:
+    from cortex.data.fields import FieldRule
+    from cortex.data.layouts import open_references
+
+    dataset = open_references(
+        arguments.references, FieldRule("references", arguments.id_field, arguments.reference_field)
+    )
+    warn(dataset.notes)
+    return dataset
+
+
+def chosen_groups(arguments: Namespace) -> dict[str, list[str]]:
+    """The files of each --group. A name that is given again gathers more."""
+    groups: dict[str, list[str]] = {}
+    for name, _, pattern in (group.partition("=") for group in arguments.group):
+        if not name or not pattern:
+            raise CortexError(f"--group {name}: expected NAME=GLOB, as in 'mine=runs/seed*.json'.")
+        pattern = os.path.expanduser(pattern)
+        if not (files := [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern, recursive=True))):
+            raise CortexError(f"--group {name}: no file matches {pattern}.")
+        groups[name] = list(dict.fromkeys([*groups.get(name, []), *files]))
+    return groups
+
+
+def matched_files(paths: Sequence[str], dataset: Dataset, arguments: Namespace) -> list[Matched]:
     from cortex.data.predictions import read_all_predictions
 
-    systems = [file.match_some(dataset) for file in read_all_predictions(paths)]
+    systems = [file.match_some(dataset) for file in read_all_predictions(paths, field_rule(arguments))]
     warn(line for system in systems for line in system.report(dataset))
     return systems
 
 
-def run_with_progress(name: str, system: System, dataset: Dataset, pairs: Sequence[Pair]) -> Matched:
+def with_files(systems: dict[str, System], files: Sequence[Matched]) -> dict[str, System]:
+    """A file that is named after a system is told from it."""
+    from cortex.systems.quoted import QuotedSystem
+
+    for file in files:
+        file.name += " (file)" * (file.name in systems)
+    return systems | {file.name: QuotedSystem(file) for file in files}
+
+
+def new_runner() -> Runner:
+    from cortex.data.store import Store
+    from cortex.systems.runner import Runner
+
+    return Runner(Store())
+
+
+def with_progress(steps: Generator[int, None, Result], total: int, label: str) -> Result:
     from tqdm import tqdm
 
-    from cortex.data.store import Store
-    from cortex.runs import Run
+    with tqdm(total=total, desc=label, unit="pair") as progress:
+        while True:
+            try:
+                progress.update(next(steps))
+            except StopIteration as finished:
+                return finished.value  # type: ignore[no-any-return]
 
-    run = Run(name, system, pairs, Store.if_writable())
+
+def captions_of(name: str, system: System, dataset: Dataset, pairs: Sequence[Pair], runner: Runner) -> Matched:
+    from cortex.systems.split_run import CaptionRun
+
+    run = CaptionRun(name, system, pairs, runner)
     if not run.pairs:
         raise CortexError(f"{dataset.root}: has no pair with both images for {name} to caption.")
-    with tqdm(total=len(run.pairs), desc=name, unit="pair") as progress:
-        for done in run.batches():
-            progress.update(done)
-    warn(run.report())
-    return run.result
+    with_progress(run.steps(), len(run.pairs), name)
+    warn(run.report(name))
+    return run.captions
 
 
 def warn(lines: Iterable[str]) -> None:

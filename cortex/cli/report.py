@@ -5,6 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from cortex.cli import options
+from cortex.errors import CortexError
 from cortex.files import check_writable, write_text
 
 EXAMPLE = "cortex report examples --out report.html"
@@ -20,17 +21,29 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from cortex.analysis.compared import ComparedPair
+    from cortex.analysis.judging import Truth
     from cortex.analysis.results import Results
+    from cortex.data.inputs import InputPair
     from cortex.data.layouts import open_dataset
-    from cortex.export.pair_view import PairView
+    from cortex.export.overview import Overview
     from cortex.export.report import report_html, telling_pairs
 
     check_writable(arguments.out)
-    dataset = open_dataset(arguments.dataset)
+    dataset, runner = open_dataset(arguments.dataset), options.new_runner()
     pairs, chosen = options.chosen_pairs(dataset, arguments.split), [dataset.find(i) for i in arguments.pair]
-    files, systems = options.matched_files(arguments.predictions, dataset), options.chosen_systems(arguments)
-    runs = [options.run_with_progress(name, system, dataset, pairs) for name, system in systems.items()]
-    results = Results(dataset, pairs, runs + files)
-    views = [PairView.of(dataset, pair, systems, files) for pair in chosen or telling_pairs(results)]
-    write_text(arguments.out, report_html(results, views))
+    files, live = options.matched_files(arguments.predictions, dataset, arguments), options.chosen_systems(arguments)
+    systems, runs = options.with_files(live, files), []
+    for name, system in live.items():
+        try:
+            runs.append(options.captions_of(name, system, dataset, pairs, runner))
+        except CortexError as error:
+            if not system.info.foreign or len(systems) == 1:
+                raise
+            options.warn([f"{name} failed. {error}"])
+    results, shown = Results(dataset, pairs, runs + files), []
+    for pair in chosen or telling_pairs(results):
+        case = InputPair.of(pair, runner.store)
+        shown.append(ComparedPair.of(case, runner.outcomes(systems, case, also_unread=True), Truth.of(dataset, pair)))
+    write_text(arguments.out, report_html(Overview(results), shown))
     options.warn([f"Wrote {arguments.out}."])

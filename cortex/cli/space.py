@@ -13,7 +13,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--config", type=Path, metavar="FILE", help="the Space's systems and datasets (default: cortex.yaml)"
     )
-    parser.add_argument("--hardware", help="for a new Space; zero-a10g is ZeroGPU (default: a CPU)")
+    parser.add_argument(
+        "--hardware", help="for a new Space; zero-a10g is ZeroGPU (default: a CPU, which needs a paid plan)"
+    )
     parser.add_argument("--private", action="store_true")
     parser.add_argument("--dry-run", action="store_true", help="list the files, and upload nothing")
 

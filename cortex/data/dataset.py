@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from cortex.clevr.graph import NO_CHANGE, PAIR_TYPES, PairGraph, Scene
-from cortex.data.ids import TWIN, IdIndex, canonical
-from cortex.data.text import read_json
+from cortex.data.changes import PAIR_TYPES
+from cortex.data.ids import IdIndex, canonical
 from cortex.errors import CortexError
-from cortex.files import check_version
 from cortex.wording import counted, some
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+Point = tuple[float, float]  # as fractions of the image's width and height
 
 
 class Pair(NamedTuple):
@@ -20,12 +24,44 @@ class Pair(NamedTuple):
     before: str | None = None  # paths; None where the image is missing
     after: str | None = None
     references: tuple[str, ...] = ()
-    change_type: str | None = None  # one of PAIR_TYPES, "change" where the kind is not known, or None
+    change_type: str | None = None  # one of PAIR_TYPES, SOME_CHANGE, or None
     split: str | None = None
 
     @property
     def has_images(self) -> bool:
         return bool(self.before and self.after)
+
+
+class KnownScene(Protocol):
+    """What a dataset knows of the things in a pair's images, where it knows them."""
+
+    @property
+    def change(self) -> str: ...
+
+    def swapped(self) -> KnownScene: ...
+
+    def references(self) -> tuple[str, ...]: ...
+
+    def sentences(self, side: str) -> tuple[str, ...]:
+        """What a faultless describer would write."""
+
+    def holds(self, sentence: str, side: str) -> bool | None:
+        """None if the sentence cannot be read."""
+
+    def places_meant(self, sentence: str, side: str) -> list[Point] | None: ...
+
+    def place_of_change(self) -> tuple[str, Point] | None:
+        """On the image that a caption would describe it in."""
+
+    def orbited(self, degrees: float) -> tuple[KnownScene, Callable[[Image.Image], Image.Image]]:
+        """With the after camera moved round the scene, and what draws that image in place of the old one."""
+
+
+class Annotations(Protocol):
+    def scene(self, pair: Pair) -> KnownScene | None: ...
+
+    def facets(self, pair: Pair, scene: KnownScene | None) -> dict[str, str]:
+        """Properties of the pair to slice results by."""
 
 
 @dataclass(eq=False)
@@ -36,6 +72,9 @@ class Dataset:
     pairs: list[Pair]
     absent: list[str] = field(default_factory=list)  # ids that a split lists, with neither image nor caption
     notes: list[str] = field(default_factory=list)
+    other_names: dict[str, dict[str, str]] = field(default_factory=dict)  # by column: a pair's id -> its name there
+    annotations: Annotations | None = None
+    file: Path | None = None  # of a dataset that is one table
 
     @cached_property
     def by_id(self) -> dict[str, Pair]:
@@ -58,10 +97,24 @@ class Dataset:
     def default_split(self) -> str:
         return "test" if "test" in self.splits else "all"
 
+    def scene(self, pair: Pair) -> KnownScene | None:
+        return self.annotations and self.annotations.scene(pair)
+
     def find(self, spelling: object) -> Pair:
-        if (found := self.index.find(spelling)) is None:
+        if (found := self.resolve([str(spelling)])[0]) is None:
             raise CortexError(f'{self.name}: has no pair "{spelling}".')
         return self.by_id[found]
+
+    def resolve(self, spellings: Sequence[str]) -> list[str | None]:
+        """The pairs that a file's ids mean, under the one way of naming pairs that fits the most of them."""
+        best = [None if "\t" in spelling else self.index.find(spelling) for spelling in spellings]
+        for names in self._namings() if None in best else ():
+            by_key: dict[str, str | None] = {}
+            for pair_id, name in names.items():
+                by_key[key] = None if (key := _key(name)) in by_key else pair_id
+            found = [by_key.get(_key(spelling)) for spelling in spellings]
+            best = found if found.count(None) < best.count(None) else best
+        return best
 
     def in_split(self, split: str | None) -> list[Pair]:
         if split in (None, "", "all"):
@@ -87,28 +140,13 @@ class Dataset:
             lines.append(f"{counted(len(self.absent), *listed)} no files: {some(self.absent)}.")
         return lines + self.notes
 
-    def graph(self, pair: Pair) -> PairGraph | None:
-        """The scene graphs that `cortex generate` wrote, if it wrote this dataset."""
-        if (scene := self._graphs.get(pair.id.removesuffix(TWIN))) is None:
-            return None
-        before = Scene.from_dict(scene["default"])
-        if pair.id.endswith(TWIN):
-            return PairGraph(before, Scene.from_dict(scene["nonsemantic"]), NO_CHANGE)
-        return PairGraph(before, Scene.from_dict(scene["semantic"]), scene["change"], scene["index"])
+    def _namings(self) -> Iterator[dict[str, str]]:
+        yield from self.other_names.values()
+        pictured = [pair for pair in self.pairs if pair.has_images]
+        yield {pair.id: str(pair.after) for pair in pictured}
+        yield {pair.id: str(pair.before) for pair in pictured}
+        yield {pair.id: f"{pair.before}\t{pair.after}" for pair in pictured}
 
-    def view_overlap(self, pair: Pair) -> float | None:
-        """CLEVR-Change's own measure of camera shift: low overlap means a large one."""
-        return self._overlaps.get(canonical(pair.id).removesuffix(TWIN)) if self._overlaps else None
 
-    @cached_property
-    def _graphs(self) -> dict[str, Any]:
-        if not (path := self.root / "scene_graphs.json").is_file():
-            return {}
-        content = read_json(path)
-        check_version(path, content.get("version") if isinstance(content, dict) else None, 1)
-        return dict(content["scenes"])
-
-    @cached_property
-    def _overlaps(self) -> dict[str, float]:
-        path = self.root / "change_captions_by_IOU.json"
-        return dict(read_json(path)) if path.is_file() else {}
+def _key(name: str) -> str:
+    return "\t".join(map(canonical, name.split("\t")))

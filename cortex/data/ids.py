@@ -1,18 +1,25 @@
-"""Pair ids in their usual spellings: 12, "000012", 000012.png and CLEVR_default_000012.png are one pair."""
+"""Pair ids in their usual spellings: 12, "000012", 000012.png and a dataset's own prefix to that are one pair."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import cache
 
-TWIN = "_n"  # marks a CLEVR-Change scene's no-change pair
-_STANDARD = {"": "", "CLEVR_default_": "", "CLEVR_semantic_": "", "CLEVR_nonsemantic_": TWIN}
+from cortex.extensions import extensions
+
+TWIN = "_n"  # marks a scene's no-change pair, where a dataset has one beside the changed pair
 _EXTENSION = r"\.(?:png|jpe?g|webp|tiff?|bmp|gif|hei[cf])"
-_NUMBERED = re.compile(
-    rf"(?:clevr_(default|semantic|nonsemantic)_)?(\d+)(?:\.0+)?(_n)?(?:{_EXTENSION})?(_n)?", re.ASCII
-)
+_NUMBERED = re.compile(rf"([a-z_]*)(\d+)(?:\.0+)?(_n)?(?:{_EXTENSION})?(_n)?", re.ASCII)
 _NAMED = re.compile(rf"(.*?)(?:{_EXTENSION}(_n)?)?", re.DOTALL)
+
+
+@cache
+def _prefixes() -> dict[str, str]:
+    """What may stand before a number, as written and in lower case -> what the id then ends with."""
+    known = {prefix: ending for table in extensions("id prefix") for prefix, ending in table.items()}
+    return {"": "", **known, **{prefix.lower(): ending for prefix, ending in known.items()}}
 
 
 def canonical(spelling: object) -> str:
@@ -20,13 +27,13 @@ def canonical(spelling: object) -> str:
         return str(spelling)
     text = str(spelling)
     # A dataset has hundreds of thousands of ids in the standard spelling, so that one skips the patterns.
-    if (twin := _STANDARD.get(text[:-10])) is not None and text[-4:] == ".png" and text[-10:-4].isdecimal():
+    if (twin := _prefixes().get(text[:-10])) is not None and text[-4:] == ".png" and text[-10:-4].isdecimal():
         return f"{int(text[-10:-4])}{twin}"
     text = text.strip().lower()
     text = text[max(text.rfind("/"), text.rfind("\\")) + 1 :]
-    if numbered := _NUMBERED.fullmatch(text):
-        view, number, inner, outer = numbered.groups()
-        return (number.lstrip("0") or "0") + (TWIN if inner or outer or view == "nonsemantic" else "")
+    if (numbered := _NUMBERED.fullmatch(text)) and numbered[1] in _prefixes():
+        prefix, number, inner, outer = numbered.groups()
+        return (number.lstrip("0") or "0") + (TWIN if inner or outer else _prefixes()[prefix])
     named = _NAMED.fullmatch(unicodedata.normalize("NFC", text))
     assert named is not None
     return named[1] + (named[2] or "")

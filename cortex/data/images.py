@@ -6,13 +6,17 @@ import io
 import warnings
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
+from cortex.data.rasters import Raster, as_bytes, read_deep_tiff
+from cortex.data.text import read_bytes
 from cortex.errors import CortexError
 
 MAX_PIXELS = 50_500_000  # a "50 megapixel" sensor gives up to 8192 x 6144
+MAX_FILE = 2**30
 WORKING_SIDE = 1536  # no model looks closer than this
 FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "GIF", "HEIF")
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".heic", ".heif")
@@ -21,15 +25,31 @@ ORIENTATION = 0x0112
 ImageSource = str | Path | Image.Image
 
 
-def load_image(source: ImageSource) -> tuple[Image.Image, tuple[int, int]]:
-    """RGB of at most WORKING_SIDE, and the upright size that the image came in."""
+class Loaded(NamedTuple):
+    image: Image.Image  # RGB, of at most WORKING_SIDE
+    size: tuple[int, int]  # upright, as it came
+    remarks: tuple[str, ...] = ()
+
+
+def read_image_file(path: Path) -> bytes:
+    if not (content := read_bytes(path, MAX_FILE)):
+        raise CortexError(f"{path}: is empty.")
+    return content
+
+
+def load_image(source: ImageSource, content: bytes | None = None, partner: bytes | None = None) -> Loaded:
+    """`content` is the file's, if it has been read. `partner` is the pair's other file, to share a stretch with."""
     if not isinstance(source, ImageSource):
         raise CortexError(f"Expected a path or a PIL image, not {type(source).__name__}.")
     name = getattr(source, "filename", "") or "The image" if isinstance(source, Image.Image) else source
     try:
         if isinstance(source, Image.Image):
             return _prepare(source, name)
-        with _open(Path(source)) as image:
+        content = content or read_image_file(Path(source))
+        if raster := read_deep_tiff(content, name, MAX_PIXELS):
+            other = partner and read_deep_tiff(partner, name, MAX_PIXELS)
+            return _prepare_raster(as_bytes(raster, [other] if other else []), name)
+        with _open(content) as image:
             return _prepare(image, name)
     except CortexError:
         raise
@@ -39,8 +59,6 @@ def load_image(source: ImageSource) -> tuple[Image.Image, tuple[int, int]]:
         raise CortexError(
             f"{name}: is not an image, or is truncated. Use PNG, JPEG, WebP, TIFF, BMP, GIF or HEIC."
         ) from error
-    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
-        raise CortexError(f"{name}: cannot be read ({error.strerror}).") from error
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         raise CortexError(f"{name}: is truncated or damaged ({str(error).strip()}).") from error
 
@@ -53,13 +71,11 @@ def encode_jpeg(image: Image.Image, side: int, quality: int = 90) -> bytes:
     return file.getvalue()
 
 
-def _open(path: Path) -> Image.Image:
-    if path.is_file() and path.stat().st_size == 0:
-        raise CortexError(f"{path}: is empty.")
+def _open(content: bytes) -> Image.Image:
     _register_heif()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # our own limit and messages follow
-        return Image.open(path, formats=FORMATS)
+        return Image.open(io.BytesIO(content), formats=FORMATS)
 
 
 @cache
@@ -69,27 +85,30 @@ def _register_heif() -> None:
     pillow_heif.register_heif_opener()
 
 
-def _prepare(image: Image.Image, name: object) -> tuple[Image.Image, tuple[int, int]]:
+def _prepare_raster(raster: Raster, name: object) -> Loaded:
+    image = Image.fromarray(raster.values[..., 0] if raster.values.shape[2] == 1 else raster.values)
+    image.getexif()[ORIENTATION] = raster.orientation
+    return _prepare(image, name)._replace(remarks=raster.remarks)
+
+
+def _prepare(image: Image.Image, name: object) -> Loaded:
     if not 0 < image.width * image.height <= MAX_PIXELS:
         pixels = f"{image.width} x {image.height} pixels"
         raise CortexError(f"{name}: has {pixels}; the limit is 50 megapixels. Save a smaller copy.")
     image.load()
     orientation, profile = image.getexif().get(ORIENTATION, 1), image.info.get("icc_profile")
+    if image.mode.startswith(("I", "F")):
+        return _prepare_raster(as_bytes(Raster(np.asarray(image)[..., None], (), orientation)), name)
     width, height = image.size
     image = _to_rgb(image, profile)
     if (shrink := WORKING_SIDE / max(width, height)) < 1:
         image = image.resize((max(1, round(width * shrink)), max(1, round(height * shrink))), Image.Resampling.BOX)
     plain = Image.fromarray(np.asarray(image))  # without metadata, and detached from the file
     plain.getexif()[ORIENTATION] = orientation
-    return ImageOps.exif_transpose(plain), (height, width) if orientation in (5, 6, 7, 8) else (width, height)
+    return Loaded(ImageOps.exif_transpose(plain), (height, width) if orientation in (5, 6, 7, 8) else (width, height))
 
 
 def _to_rgb(image: Image.Image, profile: bytes | None) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
-        values = np.nan_to_num(np.asarray(image, np.float32))
-        sixteen_bits = image.mode.startswith("I;16") or values.max() > 255
-        white = 65535 if sixteen_bits else 1 if image.mode == "F" and values.max() <= 1 else 255
-        return Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8)).convert("RGB")
     if image.has_transparency_data:
         colored, image = image.convert("RGBA"), Image.new("RGB", image.size, "white")
         image.paste(colored, mask=colored)

@@ -1,250 +1,152 @@
-"""Recognises datasets as they are downloaded. Files are matched by the number in their name, never by order."""
+"""Recognises datasets as they are downloaded, by their shape. `cortex.extensions` lists the layouts that are tried."""
 
 from __future__ import annotations
 
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
-from cortex.clevr.graph import NO_CHANGE
-from cortex.data.dataset import Dataset, Pair
-from cortex.data.ids import TWIN, canonical
+from cortex.data.dataset import Dataset
+from cortex.data.fields import SIDE_WORDS, FieldRule
+from cortex.data.gathering import Gathered, captions_in, folders_in, images_in
+from cortex.data.ids import canonical
 from cortex.data.images import SUFFIXES
-from cortex.data.records import REFERENCE_COLUMNS, read_records
-from cortex.data.tables import change_type_of, read_table, speaks_clevr
-from cortex.data.text import read_json
+from cortex.data.records import REFERENCES
+from cortex.data.tables import read_table
 from cortex.errors import CortexError
+from cortex.extensions import extensions
 from cortex.files import bundled
 from cortex.garbage import collector_paused
 from cortex.wording import counted, some
 
 FOLDER_NAMES = (
-    *(("before", "after"), ("bef", "aft"), ("a", "b"), ("old", "new"), ("pre", "post")),
-    *(("t1", "t2"), ("t0", "t1"), ("left", "right"), ("images", "sc_images")),
+    *(s for s in SIDE_WORDS if not s[0].isdigit()),
+    ("im1", "im2"),
+    ("time1", "time2"),
+    ("images", "sc_images"),
 )
-EXPECTED = (
-    "CLEVR-Change (images/, sc_images/, nsc_images/), CLEVR-DC (bef/, aft/, split.json), Spot-the-Diff "
-    "(annotations/, resized_images/), LEVIR-CC (LevirCCcaptions.json, images/), before/ and after/ with matching "
-    "file names, or a CSV or JSON Lines table with the columns before and after"
-)
+SPLITS = ("train", "val", "valid", "validation", "dev", "test")
+NOT_PHOTOS = re.compile(r"sem|seg|label|mask|annot|depth|^gt")
+TABLES = ("json", "jsonl", "csv", "tsv", "parquet")
 
 
 @collector_paused()
-def open_dataset(path: str | Path) -> Dataset:
+def open_dataset(path: str | Path, rule: FieldRule = REFERENCES) -> Dataset:
     """A folder, a table, two folders as "BEFORE,AFTER", or "examples" for the bundled set."""
-    root = bundled("examples") if str(path) == "examples" else Path(path).expanduser()
-    first, comma, second = str(path).partition(",")
-    if not root.exists() and comma and Path(first).is_dir() and Path(second).is_dir():
-        return _two_folders(Path(first).absolute().parent, Path(first), Path(second))
-    if not root.exists():
+    return _annotated(_open(str(path), rule), None)
+
+
+def open_references(path: str | Path, rule: FieldRule = REFERENCES) -> Dataset:
+    """A dataset, or one file of references."""
+    if not os.path.isfile(path):
+        return open_dataset(path, rule)
+    return _annotated(read_table(Path(path), ("caption",), rule), Path(path))
+
+
+def _annotated(dataset: Dataset, references: Path | None) -> Dataset:
+    for annotate in extensions("annotation"):
+        dataset = annotate(dataset, references)
+    return dataset
+
+
+def _open(path: str, rule: FieldRule) -> Dataset:
+    root = bundled("examples") if path == "examples" else Path(os.path.expanduser(path))
+    sides = [Path(os.path.expanduser(part.strip())) for part in path.split(",", 1)]
+    if not os.path.exists(root) and len(sides) == 2 and all(map(os.path.isdir, sides)):
+        if not (dataset := _two_folders(sides[0].absolute().parent, *sides)).pairs:
+            raise CortexError(f"{sides[0]} and {sides[1]}: hold no images.")
+        return dataset
+    if not os.path.exists(root):
         raise CortexError(f"{root}: no such file or folder.")
     if root.is_file():
-        return read_table(root, required=("before", "after"))
-    root = root.resolve()
-    inner = _folders(root)
+        return read_table(root, ("before", "after"), rule)
+    root, layouts = root.resolve(), extensions("layout")
+    inner = folders_in(root)
     for folder in [root, *(inner if len(inner) == 1 else [f for f in inner if f.name == "data"])]:
-        for recognise in LAYOUTS:
-            if (dataset := recognise(folder)) and dataset.pairs:
-                dataset.name = root.name
-                return dataset
-    found = sorted(entry.name + "/" * entry.is_dir() for entry in root.iterdir())
+        for recognise in layouts:
+            if (found := recognise(folder)) and found.pairs:
+                found.name = root.name
+                return found  # type: ignore[no-any-return]
+    expected = ", ".join(layout.__doc__ for layout in layouts if layout.__doc__)
+    entries = sorted(entry.name + "/" * entry.is_dir() for entry in root.iterdir())
     raise CortexError(
-        f"{root}: is not a dataset that CORTEX knows. Expected {EXPECTED}. Found: {some(found, 8) or 'nothing'}."
+        f"{root}: is not a dataset that CORTEX knows. Expected {expected}, or a table with the columns before and "
+        f"after. Found: {some(entries, 8) or 'nothing'}."
     )
 
 
-def open_references(path: str | Path) -> Dataset:
-    """A dataset, or one file of references. A file inside a CLEVR-Change folder gets that folder's types."""
-    file = Path(path)
-    if not file.is_file():
-        return open_dataset(path)
-    dataset = read_table(file, required=("caption",))
-    if _is_clevr_change(file.parent) and all(canonical(pair.id).removesuffix(TWIN).isdigit() for pair in dataset.pairs):
-        twin = TWIN if file.name.startswith("no_change") else ""
-        captions = {canonical(pair.id + twin): list(pair.references) for pair in dataset.pairs}
-        parts = _Parts(captions=captions, types=_clevr_types(file.parent, captions))
-        parts.splits = _with_twins(_listed(file.parent / "splits.json"))
-        return Dataset(file.stem, "CLEVR-Change", file.parent, parts.pairs(captions, _clevr_id))
-    return dataset
-
-
-@dataclass
-class _Parts:
-    """What a layout found, each by canonical id."""
-
-    before: dict[str, str] = field(default_factory=dict)
-    after: dict[str, str] = field(default_factory=dict)
-    captions: dict[str, list[str]] = field(default_factory=dict)
-    types: dict[str, str] = field(default_factory=dict)
-    splits: dict[str, str] = field(default_factory=dict)
-
-    @cached_property
-    def clevr_grammar(self) -> bool:
-        return speaks_clevr(self.captions.values())
-
-    def dataset(self, root: Path, layout: str, spell: Callable[[str], str] = str) -> Dataset:
-        present = self.before.keys() | self.after.keys() | self.captions.keys() or self.splits.keys()
-        absent = [spell(key) for key in self.splits if key not in present]
-        return Dataset(root.name, layout, root, self.pairs(present, spell), sorted(absent))
-
-    def pairs(self, keys: Iterable[str], spell: Callable[[str], str]) -> list[Pair]:
-        pairs = []
-        for key in sorted(keys, key=_natural_order):
-            references = tuple(self.captions.get(key, ()))
-            kind = self.types.get(key) or (change_type_of(references) if self.clevr_grammar else None)
-            pairs.append(
-                Pair(spell(key), self.before.get(key), self.after.get(key), references, kind, self.splits.get(key))
-            )
-        return pairs
-
-
-def _natural_order(key: str) -> tuple[int, str]:
-    number = key.removesuffix(TWIN)
-    return len(number) if number.isdigit() else 99, key.replace(TWIN, " ")
-
-
-def _folders(root: Path) -> list[Path]:
-    return sorted(entry for entry in root.iterdir() if entry.is_dir() and not entry.name.startswith((".", "__")))
-
-
-def _images(folder: Path) -> dict[str, str]:
-    if not folder.is_dir():
-        return {}
-    with os.scandir(folder) as entries:
-        return {
-            canonical(entry.name): entry.path
-            for entry in entries
-            if entry.name.lower().endswith(SUFFIXES) and not entry.name.startswith(".")
-        }
-
-
-def _captions(*paths: Path, suffix: str = "") -> dict[str, list[str]]:
-    """From the first of `paths` that exists."""
-    captions: dict[str, list[str]] = defaultdict(list)
-    for path in [path for path in paths if path.is_file()][:1]:
-        for record in read_records(path, REFERENCE_COLUMNS):
-            captions[canonical(record["id"]) + suffix] += record["caption"]
-    return dict(captions)
-
-
-def _listed(path: Path) -> dict[str, str]:
-    """{"train": [12, 7]} turned round."""
-    groups = read_json(path) if path.is_file() else {}
-    if not isinstance(groups, dict) or not all(isinstance(ids, list) for ids in groups.values()):
-        raise CortexError(f'{path}: expected lists of ids by name, like {{"train": [12, 7]}}.')
-    return {canonical(pair_id): name for name, ids in groups.items() for pair_id in ids}
-
-
-def _with_twins(values: Mapping[str, str]) -> dict[str, str]:
-    return {**values, **{key + TWIN: value for key, value in values.items()}}
-
-
-def _clevr_id(key: str) -> str:
-    return f"{key.removesuffix(TWIN):0>6}.png" + TWIN * key.endswith(TWIN)
-
-
-def _clevr_types(root: Path, keys: Iterable[str]) -> dict[str, str]:
-    return _listed(root / "type_mapping.json") | {key: NO_CHANGE for key in keys if key.endswith(TWIN)}
-
-
-def _is_clevr_change(root: Path) -> bool:
-    marks = ("nsc_images", "no_change_captions.json", "type_mapping.json", "total_change_captions_reformat.json")
-    return any((root / mark).exists() for mark in marks) or any(root.glob("*images/CLEVR_*semantic_*"))
-
-
-def _clevr_change(root: Path) -> Dataset | None:
-    if not _is_clevr_change(root):
-        return None
-    unchanged = {key.removesuffix(TWIN) + TWIN: path for key, path in _images(root / "nsc_images").items()}
-    parts = _Parts(_with_twins(_images(root / "images")), _images(root / "sc_images") | unchanged)
-    parts.captions = _captions(root / "change_captions.json") | _captions(root / "no_change_captions.json", suffix=TWIN)
-    if not ((root / "change_captions.json").is_file() and (root / "no_change_captions.json").is_file()):
-        parts.captions = _captions(root / "total_change_captions_reformat.json") | parts.captions
-    parts.splits = _with_twins(_listed(root / "splits.json"))
-    parts.types = _clevr_types(root, [*parts.before, *parts.after, *parts.captions, *parts.splits])
-    dataset = parts.dataset(root, "CLEVR-Change", _clevr_id)
-    dataset.pairs = [pair if pair.change_type else pair._replace(change_type="change") for pair in dataset.pairs]
-    return dataset
-
-
-def _clevr_dc(root: Path) -> Dataset | None:
-    if not ((root / "split.json").is_file() or ((root / "bef").is_dir() and (root / "captions.json").is_file())):
-        return None
-    parts = _Parts(_images(root / "bef"), _images(root / "aft"), _captions(root / "captions.json"))
-    parts.splits = _listed(root / "split.json")
-    return parts.dataset(root, "CLEVR-DC")
-
-
-def _renamed(root: Path) -> Dataset | None:
-    """CLEVR-DC as DIRL and CORTEX rename it, or Spot-the-Diff as CARD does."""
-    names = ("change_captions", "change_captions_reformat", "change_multi_captions", "change_multi_captions_reformat")
-    files = [root / f"{name}.json" for name in names]
-    if not any(file.is_file() for file in [*files, root / "splits.json"]):
-        return None
-    parts = _Parts(_images(root / "images"), _images(root / "sc_images"), _captions(*files))
-    parts.splits = _listed(root / "splits.json")
-    return parts.dataset(root, "Spot-the-Diff" if parts.captions and not parts.clevr_grammar else "CLEVR-DC", _clevr_id)
-
-
-def _spot_the_diff(root: Path) -> Dataset | None:
+def spot_the_diff(root: Path) -> Dataset | None:
+    """Spot-the-Diff (annotations/, resized_images/)"""
     files = [file for split in ("train", "val", "test") if (file := root / "annotations" / f"{split}.json").is_file()]
     if not files and not (root / "resized_images").is_dir():
         return None
-    parts = _Parts()
-    for key, path in _images(root / "resized_images").items():
+    found = Gathered()
+    for key, path in images_in(root / "resized_images").items():
         if key.endswith("_2"):
-            parts.after[canonical(key.removesuffix("_2"))] = path
+            found.after[canonical(key.removesuffix("_2"))] = path
         elif not key.endswith("_diff"):
-            parts.before[key] = path
+            found.before[key] = path
     for file in files:
-        captions = _captions(file)
-        parts.captions |= captions
-        parts.splits |= dict.fromkeys(captions, file.stem)
-    return parts.dataset(root, "Spot-the-Diff")
+        captions = captions_in(file)
+        found.captions |= captions
+        found.splits |= dict.fromkeys(captions, file.stem)
+    return found.dataset(root, "Spot-the-Diff")
 
 
-def _levir_cc(root: Path) -> Dataset | None:
-    file = root / "LevirCCcaptions.json"
-    folders = [folder for folder in root.glob("images/*") if (folder / "A").is_dir() or (folder / "B").is_dir()]
-    if not file.is_file() and not folders:
+def split_folders(root: Path) -> Dataset | None:
+    """LEVIR-CC and its kin (a JSON file of images and sentences, and A/ and B/ for each split)"""
+    file, places = _captions_by_image(root), list(_sided_folders(root))
+    if file is None and not places:
         return None
-    parts = _Parts()
-    for folder in folders:
-        before, after = _images(folder / "A"), _images(folder / "B")
-        parts.before |= before
-        parts.after |= after
-        parts.splits |= dict.fromkeys(before | after, folder.name)
-    for pair in read_table(file, required=("id", "caption")).pairs if file.is_file() else []:
-        key = canonical(pair.id)
-        parts.captions[key], parts.types[key] = list(pair.references), pair.change_type or ""
-        parts.splits[key] = pair.split or parts.splits.get(key, "")
-    return parts.dataset(root, "LEVIR-CC", lambda key: f"{key}.png")
-
-
-def _two_folders(root: Path, before: Path, after: Path) -> Dataset:
-    parts = _Parts(_images(before), _images(after))
-    parts.captions = _captions(*(root / f"captions.{kind}" for kind in ("json", "jsonl", "csv", "tsv")))
-    names = {key: os.path.basename(path) for key, path in (parts.after | parts.before).items()}
-    dataset = parts.dataset(root, "two folders", lambda key: names.get(key, key))
-    for folder, kept in ((before, parts.before), (after, parts.after)):
-        files = {entry.name for entry in folder.iterdir() if entry.suffix.lower() in SUFFIXES and entry.name[0] != "."}
-        if twice := sorted(files - {os.path.basename(path) for path in kept.values()}):
-            files_are = counted(len(twice), "file is", "files are")
-            dataset.notes.append(f"{files_are} left out of {folder.name}/, for repeating another's id: {some(twice)}.")
+    table = read_table(file, ("id", "caption")) if file else Dataset("", "", root, [])
+    found, spelled = Gathered(), {}
+    for pair in table.pairs:
+        spelled[key := canonical(pair.id)] = pair.id
+        found.captions[key], found.types[key] = list(pair.references), pair.change_type or ""
+        found.splits[key] = pair.split or ""
+    for split, *folders in places or [(None, *pair) for pair in _side_folders(root)[:1]]:
+        before, after = map(images_in, folders)
+        for name, path in (after | before).items():
+            key = f"{split}_{name}" if split and found.splits.get(name, split) not in ("", split) else name
+            spelled.setdefault(key, key.removesuffix(name) + os.path.basename(path))
+            found.splits[key] = found.splits.get(key) or split or ""
+            found.before |= {key: before[name]} if name in before else {}
+            found.after |= {key: after[name]} if name in after else {}
+    levir = not file or "levir" in file.name.lower()
+    dataset = found.dataset(root, "LEVIR-CC" if levir else "split folders", spelled.__getitem__)
+    dataset.other_names, dataset.notes = table.other_names, table.notes
     return dataset
 
 
-def _folder_pair(root: Path) -> Dataset | None:
-    folders = {folder.name.lower(): folder for folder in _folders(root)}
-    for before, after in FOLDER_NAMES:
-        if before in folders and after in folders:
-            return _two_folders(root, folders[before], folders[after])
-    if len(folders) != 2:
+def image_folder(root: Path) -> Dataset | None:
+    """a Hugging Face image folder (metadata.jsonl)"""
+    files = [
+        f for folder in (root, *folders_in(root)) for kind in TABLES if (f := folder / f"metadata.{kind}").is_file()
+    ]
+    dataset = Dataset(root.name, "image folder", root, [])
+    for file in files:
+        try:
+            table = read_table(file, ("before", "after"))
+        except CortexError:
+            if _side_folders(root):
+                return None  # metadata of another kind, beside two folders of images
+            raise
+        split, taken = None if file.parent == root else file.parent.name, {pair.id for pair in dataset.pairs}
+        for pair in table.pairs:
+            pair_id = f"{split}_{pair.id}" if pair.id in taken else pair.id
+            dataset.pairs.append(pair._replace(id=pair_id, split=pair.split or split))
+        dataset.notes += table.notes
+    return dataset
+
+
+def folder_pair(root: Path) -> Dataset | None:
+    """before/ and after/ with matching file names"""
+    for before, after in _side_folders(root):
+        return _two_folders(root, before, after)
+    if len(folders := folders_in(root)) != 2:
         return None
-    first, second = sorted(folders.values(), key=lambda folder: ("aft" in folder.name.lower(), folder.name))
+    first, second = sorted(folders, key=lambda folder: ("aft" in folder.name.lower(), folder.name))
     dataset = _two_folders(root, first, second)
     dataset.notes.append(
         f'{first.name}/ is taken as before and {second.name}/ as after. To choose, give "BEFORE,AFTER".'
@@ -252,4 +154,48 @@ def _folder_pair(root: Path) -> Dataset | None:
     return dataset if any(pair.has_images for pair in dataset.pairs) else None
 
 
-LAYOUTS = (_clevr_change, _clevr_dc, _renamed, _spot_the_diff, _levir_cc, _folder_pair)
+def _two_folders(root: Path, before: Path, after: Path) -> Dataset:
+    found = Gathered(images_in(before), images_in(after), captions_in(*(root / f"captions.{kind}" for kind in TABLES)))
+    names = {key: os.path.basename(path) for key, path in (found.after | found.before).items()}
+    dataset = found.dataset(root, "two folders", lambda key: names.get(key, key))
+    for folder, kept in ((before, found.before), (after, found.after)):
+        files = {entry.name for entry in folder.iterdir() if entry.suffix.lower() in SUFFIXES and entry.name[0] != "."}
+        if twice := sorted(files - {os.path.basename(path) for path in kept.values()}):
+            files_are = counted(len(twice), "file is", "files are")
+            dataset.notes.append(f"{files_are} left out of {folder.name}/, for repeating another's id: {some(twice)}.")
+    return dataset
+
+
+def _side_folders(root: Path) -> list[tuple[Path, Path]]:
+    folders = {folder.name.lower(): folder for folder in folders_in(root)}
+    return [(folders[before], folders[after]) for before, after in FOLDER_NAMES if {before, after} <= folders.keys()]
+
+
+def _sided_folders(root: Path) -> Iterator[tuple[str | None, Path, Path]]:
+    """Each split's two folders of photographs, however deep the split and the sides lie, down to three levels."""
+    level, seen = [] if _side_folders(root) else [root], set()
+    for _ in range(3):
+        level = [
+            inner for folder in level[:50] for inner in folders_in(folder) if not NOT_PHOTOS.search(inner.name.lower())
+        ]
+        for folder in level:
+            parts = [part.lower() for part in folder.relative_to(root).parts]
+            split = next((part for part in parts if part in SPLITS), parts[1] if parts[:-1] == ["images"] else None)
+            if split and split not in seen and (sides := _side_folders(folder)):
+                seen.add(split)
+                yield split, *sides[0]
+        level = [folder for folder in level if not _side_folders(folder)]
+
+
+def _captions_by_image(root: Path) -> Path | None:
+    """The JSON file that lists images with their sentences, as Karpathy's splits do."""
+
+    def fits(file: Path) -> bool:
+        with file.open("rb") as opened:
+            head = opened.read(20_000).replace(b"\0", b"")
+        return all(key in head for key in (b'"images"', b'"sentences"'))
+
+    files = [f for f in sorted(root.glob("*.json")) if f.is_file() and (f.name == "LevirCCcaptions.json" or fits(f))]
+    if len(files := [file for file in files if file.name == "LevirCCcaptions.json"] or files) > 1:
+        raise CortexError(f"{root}: has several files of captions ({some([f.name for f in files])}). Keep one there.")
+    return files[0] if files else None

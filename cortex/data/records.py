@@ -4,74 +4,172 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from cortex.data.fields import Columns, Record, pick_fields
+from cortex.data.cleaning import clean_caption, repaired
+from cortex.data.fields import FieldRule, Record, UnsureError, is_naming
 from cortex.data.spreadsheets import parse_table
-from cortex.data.text import looks_like_json, parse_json, read_text
+from cortex.data.text import MAX_BYTES, decode, looks_like_json, parse_json, read_bytes, too_large
 from cortex.errors import CortexError
 
-_ID = ("imageid", "imgid", "pairid", "uid", "filename", "id", "pair", "image", "file", "name", "key")
-_REFERENCE = ("references", "reference", "groundtruth", "gt")
-_PREDICTION = ("prediction", "predictedcaption", "pred", "candidates", "candidate", "hypothesis", "output")
-_CAPTION = ("caption", "captions", "sentences", "sentence", "sents", "text")
-
-PREDICTION_COLUMNS: Columns = {"id": _ID, "caption": (*_PREDICTION, *_CAPTION), "leak": ("leak",)}
-REFERENCE_COLUMNS: Columns = {
-    "id": ("filename", *_ID),
-    "caption": (*_REFERENCE, *_CAPTION),
-    "before": ("before", "beforeimage", "imagebefore", "beforepath", "img0"),
-    "after": ("after", "afterimage", "imageafter", "afterpath", "img1"),
-    "type": ("changetype", "type"),
-    "changed": ("changeflag",),
-    "split": ("split",),
-}
-_WRAPPERS = ("annotations", "predictions", "results", "images", "pairs", "data")
+PREDICTIONS, REFERENCES = FieldRule("predictions"), FieldRule("references")
+_WRAPPERS = ("annotations", "predictions", "results", "images", "pairs", "data", "samples", "outputs")
 
 
-def read_records(path: Path, columns: Columns, required: Collection[str] = ("id", "caption")) -> list[Record]:
-    """Records under the names of `columns`. Ids are strings, and a caption is a list of strings."""
-    text = read_text(path)
-    if re.match(r"\s*img_id:", text):
-        records = [pick_fields(block, columns) for block in _text_blocks(path, text)]
-    elif looks_like_json(path, text):
-        records = _from_json(path, parse_json(path, text), columns)
-    else:
-        records = parse_table(path, text, columns, required)
-    if not records:
+@dataclass
+class Records:
+    """Rows under our field names. An id is a string, a caption is a list of them, and `names` are the other ids."""
+
+    rows: list[Record] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # what was chosen or removed
+
+
+def read_records(
+    path: Path, rule: FieldRule = REFERENCES, required: Collection[str] = ("id", "caption"), data: bytes | None = None
+) -> Records:
+    """`data` stands in for the file's bytes."""
+    try:
+        raw, in_cells = _raw_rows(path, read_bytes(path) if data is None else data, rule, required)
+        records = _under_our_names(raw, rule)
+    except UnsureError as error:
+        raise CortexError(f"{path}: {error}.") from error
+    if not raw:
         raise CortexError(f"{path}: holds an empty list: there are no captions in it.")
-    for number, record in enumerate(records, 1):
+    for wanted in filter(None, (rule.caption, rule.id if rule.role == "predictions" else None)):
+        if not rule.named_by(wanted, list(raw[0])):
+            raise CortexError(f"{path}: has no column {wanted!r}. It has: {', '.join(map(str, raw[0]))}.")
+    removed: set[str] = set()
+    for number, (record, given) in enumerate(zip(records.rows, raw, strict=True), 1):
         if lacking := [name for name in required if record.get(name) is None]:
-            raise CortexError(f"{path}: record {number} has no {' and no '.join(lacking)}.")
-        if "id" in record:
-            if isinstance(record["id"], bool | list | dict):
-                raise CortexError(f"{path}: the id of record {number} is neither text nor a number.")
-            record["id"] = str(record["id"]).strip()
-        record["caption"] = _captions(path, number, record.get("caption"))
+            advice = f" Its fields are {', '.join(map(str, list(given)[:12]))}." if lacking[0] not in record else ""
+            raise CortexError(f"{path}: record {number} has no {' and no '.join(lacking)}.{advice}")
+        if isinstance(record.get("id"), bool | list | dict):
+            raise CortexError(f"{path}: the id of record {number} is neither text nor a number.")
+        if record.get("id") is not None:
+            record["id"] = repaired(str(record["id"]).strip())
+        captions = _captions(path, number, record.get("caption"), in_cells)
+        if rule.role == "predictions" and not any(" " in part.strip() for part in captions):
+            captions = [" ".join(captions)]  # a list of single words is one tokenised caption
+        captions = [clean_caption(caption, removed) for caption in captions]
+        record["caption"] = list(filter(None, captions)) if in_cells and rule.role == "references" else captions
+    records.notes += [f"{name} were removed from its captions" for name in sorted(removed)]
     return records
 
 
-def _from_json(path: Path, value: Any, columns: Columns) -> list[Record]:
+def _raw_rows(path: Path, data: bytes, rule: FieldRule, required: Collection[str]) -> tuple[list[Record], bool]:
+    """Under the file's own names, and whether they are a table's cells."""
+    if data.startswith(b"PAR1"):
+        return _parquet_rows(path, data), False
+    text = decode(path, data)
+    if re.match(r"\s*img_id:", text):
+        return _text_blocks(path, text), False
+    if looks_like_json(path, text):
+        return _json_rows(path, parse_json(path, text), rule), False
+
+    def is_header(cells: list[str], first: bool) -> bool:
+        if not all(len(cell.split()) <= 5 for cell in cells if rule.caption != cell) and len(cells) < 3:
+            return False
+        found = rule.choose(dict.fromkeys(cells, "")).keys()
+        named = "id" in found or "before" in found or (first and (len(cells) > 1 or path.suffix.lower() == ".csv"))
+        chosen = "caption" in found and rule.caption, "id" in found and rule.id  # the other is then reported as lacking
+        return (named and set(required) <= found) or any(chosen) or bool(rule.caption and "id" in found)
+
+    if (rows := parse_table(path, text, is_header)) is not None:
+        return rows, True
+    if path.suffix.lower() in (".csv", ".tsv") or "before" in required:
+        wanted = " and ".join(["id", "caption"] if "caption" in required else required)
+        raise CortexError(f"{path}: has no header that names the columns {wanted}. It starts {text.strip()[:60]!r}.")
+    lines = text.rstrip("\n").split("\n")
+    if all(line.count("\t") == 1 for line in lines):
+        return [dict(zip(("id", "caption"), line.split("\t"), strict=True)) for line in lines], True
+    return [{"caption": line.strip()} for line in lines], True
+
+
+def _under_our_names(raw: list[Record], rule: FieldRule) -> Records:
+    records, choices = Records(), {}
+    for given in raw:
+        if (shape := tuple(given)) not in choices:
+            choice = rule.choose(given)
+            taken = [column for columns in choice.values() for column in columns]
+            choices[shape] = choice, [name for name in shape if name not in taken and is_naming(name)]
+            if not records.notes and "caption" in choice and not rule.caption and (others := rule.rivals(given, taken)):
+                read = " and ".join(map(repr, choice["caption"]))
+                records.notes.append(f"its captions were read from {read}, not from {' or '.join(map(repr, others))}")
+        choice, other_names = choices[shape]
+        record = {name: given[columns[0]] for name, columns in choice.items()}
+        if len(choice.get("caption", ())) > 1:
+            record["caption"] = [given[column] for column in choice["caption"] if given[column]]
+        if other_names:
+            record["names"] = {name: given[name] for name in other_names if isinstance(given[name], str | int)}
+        if rule.role == "predictions":
+            told = given.get("sentences") if isinstance(given.get("sentences"), dict) else None
+            record["extras"] = {k: v for k, v in (("maps", given.get("maps")), ("sentences", told)) if v is not None}
+        records.rows.append(record)
+    return records
+
+
+def _json_rows(path: Path, value: Any, rule: FieldRule) -> list[Record]:
     if isinstance(value, dict):
         wrapper = next((key for key in _WRAPPERS if isinstance(value.get(key), list)), None)
         if wrapper and not any(isinstance(item, str) for item in value[wrapper][:1]):
-            value = value[wrapper]
-        elif len(value) < 50 and len(pick_fields(value, columns)) >= 2:
+            value = _with_images(value) if wrapper == "annotations" else value[wrapper]
+        elif len(value) < 50 and len(rule.choose(value)) >= 2:
             value = [value]  # JSON Lines with one line
         else:
-            return [{"id": key, "caption": caption} for key, caption in getattr(value, "repeated", value.items())]
+            items = getattr(value, "repeated", value.items())
+            return [
+                {**item, "id": key} if isinstance(item, dict) else {"id": key, "caption": item} for key, item in items
+            ]
     if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
         raise CortexError(f'{path}: expected records like {{"image_id": "12.png", "caption": "..."}}, or id: caption.')
-    return [pick_fields(item, columns) for item in value]
+    return value
 
 
-def _captions(path: Path, number: int, value: Any) -> list[str]:
+def _with_images(coco: dict[str, Any]) -> list[Any]:
+    """COCO's annotations, each with the other names that `images` gives its image."""
+
+    def dicts(items: object) -> Iterable[Record]:
+        return (item for item in items if isinstance(item, dict)) if isinstance(items, list) else ()
+
+    names = {
+        str(image.get("id")): {f"image {key}": name for key, name in image.items() if key != "id" and is_naming(key)}
+        for image in dicts(coco.get("images"))
+    }
+    for annotation in dicts(coco["annotations"]):
+        if "image_id" in annotation:
+            annotation.pop("id", None)  # the annotation's own, which names no image
+            annotation.update(names.get(str(annotation["image_id"]), {}))
+    return list(coco["annotations"])
+
+
+def _parquet_rows(path: Path, data: bytes) -> list[Record]:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data))
+        if (size := sum(file.metadata.row_group(k).total_byte_size for k in range(file.num_row_groups))) > MAX_BYTES:
+            raise too_large(path, size, MAX_BYTES)
+        rows: list[Record] = file.read().to_pylist()
+    except (pyarrow.ArrowException, OSError) as error:
+        raise CortexError(f"{path}: is a damaged Parquet file ({error}).") from error
+    # An embedded image is known by its path.
+    return [{k: v["path"] if isinstance(v, dict) and "path" in v else v for k, v in row.items()} for row in rows]
+
+
+def _captions(path: Path, number: int, value: Any, in_cells: bool) -> list[str]:
+    if in_cells and isinstance(value, str) and re.match(r"""\[\s*['"].*\]$""", value, re.DOTALL):
+        with suppress(ValueError, SyntaxError, MemoryError, RecursionError):  # a list, as pandas prints one
+            value = ast.literal_eval(re.sub(r"""(?<=['"])\s+(?=['"])""", ", ", value))
     if type(value) is list and set(map(type, value)) == {str}:
         return value
     items = value if isinstance(value, list) else [] if value is None else [value]
     captions: list[Any] = [item.get("raw", item.get("caption")) if isinstance(item, dict) else item for item in items]
+    captions = [" ".join(map(str, item)) if isinstance(item, list) else item for item in captions]
     if not all(isinstance(caption, str) for caption in captions):
         raise CortexError(f"{path}: the caption of record {number} is not text.")
     return captions

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Collection
+import re
+from collections.abc import Callable, Collection
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
-from cortex.data.fields import Columns, Record, pick_fields
+from cortex.data.fields import Record
 from cortex.errors import CortexError
 
 HEADER_WITHIN = 30  # rows
@@ -16,21 +18,23 @@ END_OF_FILE = "\uffff"  # appended as a last row; an unclosed quote swallows it
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def parse_table(path: str | Path, text: str, columns: Columns, required: Collection[str]) -> list[Record]:
-    """The rows below the first row that names the `required` fields, whatever the delimiter."""
-    for delimiter in ",\t;|":
+def parse_table(path: str | Path, text: str, is_header: Callable[[list[str], bool], bool]) -> list[Record] | None:
+    """The rows below the first header, whatever the delimiter; None without one.
+
+    `is_header` is given a row, and whether it may be lenient: that is tried last, and on the first row only.
+    """
+    for lenient, delimiter in product((False, True), sorted(",\t;|", key=lambda d: d not in text.partition("\n")[0])):
         reader = csv.reader(io.StringIO(f"{text}\n{END_OF_FILE}"), delimiter=delimiter, skipinitialspace=True)
         try:
-            for _, header in zip(range(HEADER_WITHIN), reader, strict=False):
-                if set(required) <= pick_fields(dict.fromkeys(header, "x"), columns).keys():
-                    return _rows(path, reader, header, columns, delimiter)
+            for header in islice(reader, 1 if lenient else HEADER_WITHIN):
+                if is_header(header := [cell.strip() for cell in header], lenient):
+                    return _rows(path, reader, header, delimiter, text.split("\n"))
         except csv.Error as error:
             raise CortexError(f"{path}: line {reader.line_num} cannot be read ({error}).") from error
-    wanted = " and ".join(required)
-    raise CortexError(f"{path}: has no header that names the columns {wanted}. It starts {text.strip()[:60]!r}.")
+    return None
 
 
-def _rows(path: str | Path, reader: Any, header: list[str], columns: Columns, delimiter: str) -> list[Record]:
+def _rows(path: str | Path, reader: Any, header: list[str], delimiter: str, lines: list[str]) -> list[Record]:
     names = [name if name not in header[:k] else f"{name}{k}" for k, name in enumerate(header)]
     records = []
     line = reader.line_num + 1
@@ -45,11 +49,24 @@ def _rows(path: str | Path, reader: Any, header: list[str], columns: Columns, de
             if len(row) > 1 or row[0] != END_OF_FILE:
                 raise CortexError(f"{path}: the quote that opens on line {line} is never closed.")
             break
+        if reader.line_num > line and _swallows_rows(lines[line - 1 : reader.line_num], delimiter):
+            raise CortexError(f"{path}: the quote that opens on line {line} swallows the rows below it. Double it.")
         line = reader.line_num + 1
-        if any(cells) and row != header and not (cells[0].startswith(("#", "```")) and not any(cells[1:])):
+        if any(cells) and cells != header and not (cells[0].startswith(("#", "```")) and not any(cells[1:])):
             cells += [""] * (len(header) - len(cells))
-            records.append(pick_fields(dict(zip(names, cells, strict=False)), columns))
+            records.append(dict(zip(names, cells, strict=False)))
     return records
+
+
+def _swallows_rows(lines: list[str], delimiter: str) -> bool:
+    """Whether a cell of several lines is rather a stray quote: each line looks like a row, or it ends mid-cell."""
+    if all(re.match(rf"[^\s{delimiter}]+[{delimiter}]" + r"\S" * (delimiter == ","), line) for line in lines):
+        return True
+    try:
+        list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return True
+    return False
 
 
 def to_cell(value: object) -> object:

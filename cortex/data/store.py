@@ -6,19 +6,22 @@ import hashlib
 import json
 import os
 import sqlite3
+import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
+from safetensors import SafetensorError
 
-from cortex.errors import CortexError
 from cortex.files import atomic, cache_dir
 
 FORMAT_VERSION = 1
 LARGE = 64 * 1024  # bytes; a larger array gets a file of its own, and is memory-mapped
+_warned: set[Path] = set()
 
 
 def fingerprint(*parts: object) -> str:
@@ -33,39 +36,50 @@ class Store:
 
     def __init__(self, folder: Path | None = None, keep_large: bool = False) -> None:
         self.folder = (folder or cache_dir()) / f"v{FORMAT_VERSION}"
-        self.keep_large = keep_large
+        self.keep_large, self.fault = keep_large, ""
         self._lock = threading.Lock()
         self._process = -1
         self._connection: sqlite3.Connection
 
-    @classmethod
-    def if_writable(cls) -> Store | None:
-        """The user's cache, for callers that can do without one."""
-        store = cls()
-        try:
-            store.get("")
-        except CortexError:
-            return None
-        return store
-
     def get(self, key: str) -> Any:
         """The value, or None."""
-        with self._lock:
+        with self._forgiving(), self._lock:
             row = self._database().execute("SELECT kind, value FROM entries WHERE key = ?", (key,)).fetchone()
-        if row is None:
-            return None
-        kind, value = row
-        if kind == "json":
-            return json.loads(value)
-        if kind == "file":
-            return np.load(self.folder / value, mmap_mode="r") if (self.folder / value).is_file() else None
-        arrays = safetensors.numpy.load(value)
-        return arrays[""] if kind == "array" else arrays
+            if row is None:
+                return None
+            kind, value = row
+            if kind == "json":
+                return json.loads(value)
+            if kind == "file":
+                return np.load(self.folder / value, mmap_mode="r") if (self.folder / value).is_file() else None
+            arrays = safetensors.numpy.load(value)
+            return arrays[""] if kind == "array" else arrays
+        return None
 
     def put(self, entries: Mapping[str, Any]) -> None:
-        rows = [(key, *packed) for key, value in entries.items() if (packed := self._pack(key, value))]
-        with self._lock, self._database() as database:
-            database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
+        with self._forgiving():
+            rows = [(key, *packed) for key, value in entries.items() if (packed := self._pack(key, value))]
+            with self._lock, self._database() as database:
+                database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
+
+    def check(self) -> str:
+        """What is wrong with the cache, if anything."""
+        self.put({"check": True})
+        with self._forgiving(), self._lock:
+            if (answer := self._database().execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise sqlite3.DatabaseError(answer)
+        return self.fault
+
+    @contextmanager
+    def _forgiving(self) -> Iterator[None]:
+        """A cache that is damaged, full or read-only costs time, and one warning."""
+        try:
+            yield
+        except (OSError, ValueError, EOFError, sqlite3.Error, SafetensorError) as error:
+            self.fault = f"{self.folder}: the cache cannot be used ({error}). Delete it, or move it with CORTEX_HOME."
+            if self.folder not in _warned:
+                _warned.add(self.folder)
+                print(f"Warning: {self.fault}", file=sys.stderr)
 
     def _pack(self, key: str, value: Any) -> tuple[str, str | bytes] | None:
         if isinstance(value, np.ndarray) and value.nbytes > LARGE:
@@ -84,15 +98,11 @@ class Store:
 
     def _database(self) -> sqlite3.Connection:
         if self._process != os.getpid():  # a connection must not cross a fork
-            path = self.folder / "cache.sqlite"
-            try:
-                self.folder.mkdir(parents=True, exist_ok=True)
-                self._connection = sqlite3.connect(path, timeout=60, check_same_thread=False)
-                self._connection.executescript(
-                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                    "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, kind TEXT, value BLOB)"
-                )
-            except (OSError, sqlite3.Error) as error:
-                raise CortexError(f"{path}: the cache cannot be used ({error}). Set CORTEX_HOME to move it.") from error
+            self.folder.mkdir(parents=True, exist_ok=True)
+            self._connection = sqlite3.connect(self.folder / "cache.sqlite", timeout=60, check_same_thread=False)
+            self._connection.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, kind TEXT, value BLOB)"
+            )
             self._process = os.getpid()
         return self._connection

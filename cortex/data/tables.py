@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
-from itertools import islice
+from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 
-from cortex.clevr.claims import quick_type
-from cortex.clevr.graph import NO_CHANGE
+from cortex.data.changes import NO_CHANGE, SOME_CHANGE
 from cortex.data.dataset import Dataset, Pair
-from cortex.data.fields import Record, plain_name
+from cortex.data.fields import FieldRule, Record, plain_name
 from cortex.data.ids import TWIN, canonical
-from cortex.data.records import REFERENCE_COLUMNS, read_records
+from cortex.data.records import REFERENCES, read_records
 from cortex.errors import CortexError
 
 TYPE_NAMES = {
@@ -24,51 +23,53 @@ TYPE_NAMES = {
 }
 
 
-def change_type_of(references: Sequence[str]) -> str | None:
-    """The type that a pair's first reference states in CLEVR's grammar, if it does."""
-    return quick_type(references[0]) if references else None
-
-
-def speaks_clevr(references: Iterable[Sequence[str]]) -> bool:
-    """Whether types can be read from the references. A few sentences of free text fit the grammar by chance."""
-    types = [change_type_of(captions) for captions in islice(filter(any, references), 200)]
-    return 2 * types.count(None) <= len(types) > 0
-
-
-def read_table(path: Path, required: Collection[str]) -> Dataset:
-    """Rows with the same id, or without ids the same two images, are one pair."""
+def read_table(path: Path, required: Collection[str], rule: FieldRule = REFERENCES) -> Dataset:
+    """Rows with the same id, or without ids the same two images, are one pair. Rows with neither are numbered."""
+    records = read_records(path, rule, required)
+    numbered = not any("id" in record or "before" in record for record in records.rows)
     groups: dict[object, list[Record]] = {}
-    for number, record in enumerate(read_records(path, REFERENCE_COLUMNS, required), 1):
+    for number, record in enumerate(records.rows):
+        if numbered:
+            record["id"] = str(number)
         images = record.get("before") and (str(record["before"]), str(record.get("after")))
         if not (key := record.get("id") or images):
-            raise CortexError(f"{path}: record {number} has no id and no before image.")
-        groups.setdefault(key, []).append(record)
+            raise CortexError(f"{path}: record {number + 1} has no id and no before image.")
+        groups.setdefault((key, record.get("split")), []).append(record)
 
-    clevr_grammar = speaks_clevr(rows[0]["caption"] for rows in groups.values())
     folder = str(path.absolute().parent)
-    pairs, taken = [], {key for key in groups if isinstance(key, str)}
+    pairs, taken = [], {rows[0]["id"] for rows in groups.values() if rows[0].get("id")}
+    used: set[str] = set()
+    other_names: dict[str, dict[str, str]] = defaultdict(dict)
     for number, (first, *rest) in enumerate(groups.values(), 1):
         if any((row.get("before"), row.get("after")) != (first.get("before"), first.get("after")) for row in rest):
             raise CortexError(f'{path}: the id "{first["id"]}" is given to two different pairs of images.')
+        split = str(first["split"]).lower() if first.get("split") else None
         if not (pair_id := first.get("id")):
             names = (re.split(r"[/\\]", str(first[side]))[-1] for side in ("before", "after"))
             pair_id = next((name for name in names if name and name not in taken), f"pair {number}")
             taken.add(pair_id)
+        pair_id = f"{split}_{pair_id}" if pair_id in used else pair_id  # some sets number each split anew
+        used.add(pair_id)
         references = tuple(caption for row in (first, *rest) for caption in row["caption"])
         if "before" in first:
-            references = tuple(filter(None, references))  # an empty cell is no caption
-        kind = _stated_type(first, pair_id) or (change_type_of(references) if clevr_grammar else None)
-        split = str(first["split"]).lower() if first.get("split") else None
+            references = tuple(filter(None, references))
+            images = {side: str(first.get(side)) for side in ("before", "after")}
+            first["names"] = first.get("names", {}) | images | {"both": "\t".join(images.values())}
+        for column, name in first.get("names", {}).items():
+            other_names[column][pair_id] = str(name)
         before, after = _find(folder, first.get("before")), _find(folder, first.get("after"))
-        pairs.append(Pair(pair_id, before, after, references, kind, split))
-    return Dataset(path.stem, "table", Path(folder), pairs)
+        pairs.append(Pair(pair_id, before, after, references, _stated_type(first, pair_id), split))
+    notes = [f"{path.name}: {note}." for note in records.notes]
+    return Dataset(
+        path.stem, "table", Path(folder), pairs, notes=notes, other_names=dict(other_names), file=path.resolve()
+    )
 
 
 def _stated_type(record: Record, pair_id: str) -> str | None:
     if name := str(record.get("type") or "").strip().lower():
         return TYPE_NAMES.get(plain_name(name), name)
     if record.get("changed") not in (None, ""):
-        return NO_CHANGE if str(record["changed"]) == "0" else "change"
+        return NO_CHANGE if str(record["changed"]).lower() in ("0", "0.0", "false") else SOME_CHANGE
     return NO_CHANGE if pair_id.endswith(TWIN) and canonical(pair_id)[:-2].isdigit() else None
 
 

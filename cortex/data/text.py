@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import codecs
 import json
+import math
 import re
 from pathlib import Path
 from typing import Any
+
+import chardet
 
 from cortex.errors import CortexError
 
 MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 32
-MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251", "gb18030", "cp932")
 
 
 class JsonObject(dict[str, Any]):
@@ -26,18 +23,34 @@ class JsonObject(dict[str, Any]):
     repeated: list[tuple[str, Any]]
 
 
-def read_text(path: str | Path) -> str:
-    """The file's text, with \\n for every line ending."""
-    path = Path(path)
+def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     try:
-        if (size := path.stat().st_size) > MAX_BYTES:
-            raise CortexError(f"{path}: is {size / 2**20:,.0f} MB; the limit is {MAX_BYTES // 2**20} MB.")
-        data = path.read_bytes()
-    except OSError as error:
-        raise CortexError(f"{path}: cannot be read ({error.strerror}).") from error
+        if (size := path.stat().st_size) > limit:
+            raise too_large(path, size, limit)
+        return path.read_bytes()
+    except CortexError:
+        raise
+    except (OSError, ValueError) as error:
+        raise CortexError(f"{path}: cannot be read ({getattr(error, 'strerror', error)}).") from error
+
+
+def too_large(path: Path, size: int, limit: int) -> CortexError:
+    return CortexError(f"{path}: is {math.ceil(10 * size / 2**20) / 10:,} MB; the limit is {limit // 2**20:,} MB.")
+
+
+def read_text(path: str | Path) -> str:
+    return decode(Path(path), read_bytes(Path(path)))
+
+
+def decode(path: Path, data: bytes) -> str:
+    """A file's text, with \\n for every line ending."""
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise CortexError(f"{path}: is a workbook or an archive. Save it as CSV, or unpack it.")
-    text = _decode(path, data).lstrip("\ufeff").rstrip("\x00\x1a")
+    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
+    try:
+        text = data.decode(str(encoding)).lstrip("\ufeff").rstrip("\x00\x1a")
+    except (LookupError, UnicodeDecodeError) as error:
+        raise CortexError(f"{path}: is not text in an encoding that we can tell. Save it as UTF-8.") from error
     if "\x00" in text:
         raise CortexError(f"{path}: is not a text file.")
     if not text.strip():
@@ -45,19 +58,6 @@ def read_text(path: str | Path) -> str:
     if re.match(r"\s*<(!doctype|html|head|body|\?xml|!--)", text[:2000], re.IGNORECASE):
         raise CortexError(f"{path}: is a web page, not data. Download the raw file instead of the page that shows it.")
     return re.sub(r"\r+\n?", "\n", text) if "\r" in text else text
-
-
-def _decode(path: Path, data: bytes) -> str:
-    encoding = next((name for mark, name in MARKS if data.startswith(mark)), None)
-    head = data[:400]
-    if encoding is None and head.count(0) > len(head) / 3:
-        encoding = "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-    for attempt in [encoding] if encoding else ["utf-8", "cp1252"]:
-        try:
-            return data.decode(attempt)
-        except UnicodeDecodeError:
-            continue
-    raise CortexError(f"{path}: is not text in UTF-8, UTF-16 or Windows-1252.")
 
 
 def read_json(path: str | Path) -> Any:

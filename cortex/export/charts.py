@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import html
+from collections.abc import Mapping
 from itertools import cycle
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from cortex.analysis.distractors import DISTRACTORS
+from cortex.analysis.judging import VERDICTS
 from cortex.analysis.results import FACETS, Results
 from cortex.analysis.significance import wilson
-from cortex.analysis.verdicts import VERDICTS
-from cortex.clevr.graph import PAIR_TYPES
+from cortex.data.changes import PAIR_TYPES
 from cortex.export.html import spaced, system_title
 
 # Okabe and Ito's colors, which stay apart for color-blind readers.
 COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999999", "#f0e442")
-HEIGHT = 250
+HEIGHT, MAX_BARS = 250, 8
 
 
 class Chart(NamedTuple):
@@ -33,6 +36,28 @@ def overview_charts(results: Results) -> dict[str, list[Chart]]:
     confusions = [_confusion(results, k) for k in judged] if "type" in results.known_facets else []
     accuracies = [_accuracy(results, facet, judged) for facet in results.known_facets]
     return {"verdicts": [_verdicts(results), *confusions], "accuracy": accuracies}
+
+
+def probe_chart(test: str, results: Mapping[str, Mapping[str, Any]]) -> Chart:
+    """Right answers and false changes against a distractor's strength. `results` are by system, then by strength."""
+    lines = []
+    for (name, rows), color in zip(results.items(), cycle(COLORS)):
+        judged = all(row["right"] is not None for row in rows.values())
+        for measure, dash in (
+            (("right", "solid"), ("false_changes", "dash")) if judged else (("captions_changed", "solid"),)
+        ):
+            if points := [
+                (x, row[measure], *row["intervals"][measure]) for x, row in rows.items() if row[measure] is not None
+            ]:
+                x, y, low, high = (np.array(values) for values in zip(*points, strict=True))
+                margins = {"array": (high - y).tolist(), "arrayminus": (y - low).tolist(), "thickness": 1, "width": 3}
+                title = html.escape(f"{system_title(name)}, {spaced(measure)}", quote=False)
+                line = {"color": color, "dash": dash}
+                lines.append(go.Scatter(x=x.tolist(), y=y.tolist(), error_y=margins, name=title, line=line))
+    axes = {"xaxis": {"title": DISTRACTORS[test].unit, "type": "category"}, "yaxis": {"title": "%", "range": [-2, 102]}}
+    chart = _chart(DISTRACTORS[test].title, lines, 330, **axes)
+    chart.figure["layout"] |= {"showlegend": True, "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"}}
+    return chart
 
 
 def legend(results: Results) -> list[tuple[str, str]]:
@@ -65,14 +90,15 @@ def _verdicts(results: Results) -> Chart:
 
 def _confusion(results: Results, k: int) -> Chart:
     table, name = results.table[results.judged(k)], results.names[k]
-    types = [*PAIR_TYPES, *sorted(set(table["type"]) - {*PAIR_TYPES, ""})]
-    counts = pd.crosstab(table["type"], table[f"said {k}"]).reindex(index=types, columns=PAIR_TYPES, fill_value=0)
+    present = {*table["type"], *table[f"said {k}"]} - {""}
+    types = [*(kind for kind in PAIR_TYPES if kind in present), *sorted(present - set(PAIR_TYPES))]
+    counts = pd.crosstab(table["type"], table[f"said {k}"]).reindex(index=types, columns=types, fill_value=0)
     cells = go.Heatmap(
         z=counts.div(counts.sum(axis=1).clip(lower=1), axis=0).pow(0.5).to_numpy().tolist(),
-        x=[spaced(kind) for kind in PAIR_TYPES],
+        x=[html.escape(spaced(kind)) for kind in types],
         y=[html.escape(spaced(kind)) for kind in types],
         text=counts.to_numpy().tolist(),
-        customdata=[[{"system": name, "type": true, "said": said} for said in PAIR_TYPES] for true in types],
+        customdata=[[{"system": name, "type": true, "said": said} for said in types] for true in types],
         texttemplate="%{text}",
         hovertemplate="true %{y}, said %{x}: %{text}<extra></extra>",
         colorscale=[[0, "rgba(0,114,178,.07)"], [1, "rgba(0,114,178,.6)"]],  # translucent, to suit either theme
@@ -90,9 +116,7 @@ def _confusion(results: Results, k: int) -> Chart:
 
 
 def _accuracy(results: Results, facet: str, systems: list[int]) -> Chart:
-    label, order = FACETS[facet]
-    present = set(results.table[facet]) - {""}
-    values = [*(value for value in order if value in present), *sorted(present - set(order))]
+    label, values = FACETS[facet][0], results.values_of(facet)[:MAX_BARS]
     bars = []
     for k in systems:
         table = results.table[results.judged(k)]

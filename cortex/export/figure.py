@@ -1,116 +1,149 @@
-"""A figure in the style of the paper's Figure 4: each pair with its ground truth and captions, cues marked."""
+"""Figures in the paper's styles: pairs with their captions, with their sentences too, or a sentence's ITDA maps."""
 
 from __future__ import annotations
 
-import io
-import threading
 from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
 import matplotlib as mpl
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
-from matplotlib.lines import Line2D
-from matplotlib.textpath import text_to_path
+from matplotlib.axes import Axes
+from PIL import Image
 
-from cortex.analysis.marks import Token, mark_caption
-from cortex.data.views import SIDES
+from cortex.analysis.compared import ComparedPair
+from cortex.data.inputs import SIDES, InputImage
 from cortex.errors import CortexError
 from cortex.export.html import system_title
-from cortex.export.pair_view import PairView
+from cortex.export.page import INK, LINE, WIDTHS, Page, Piece, printing
+from cortex.export.viewer import is_flat, mapped_system
+from cortex.wording import counted
 
-FORMATS = ("pdf", "svg", "png")
+STYLES = ("captions", "sentences", "itda")
 MAX_PAIRS = 12
-# Lengths are points. The width is that of a two-column page.
-WIDTH, IMAGE_WIDTH, IMAGE_HEIGHT, GAP, LINE, SIZE = 504, 126, 84, 6, 11, 8
-TEXT_LEFT = 2 * (IMAGE_WIDTH + GAP) + 2
-COLORS = {True: "#0b5cc4", False: "#c81e1e", None: "#111111"}
-STYLE = {"font.family": "DejaVu Sans", "pdf.fonttype": 42, "svg.fonttype": "none", "text.parse_math": False}
-_drawing = threading.Lock()  # Matplotlib's settings are global
-
-Placed = tuple[float, float, str, bool | None, bool]  # x, y, text, right, bold
+GAP = 6  # points
+COLORS = {True: "#0b5cc4", False: "#c81e1e", None: INK}
+QUIET, ALONE = "#555555", "#8a5a00"
 
 
-def draw_figure(views: Sequence[PairView], kind: str, maps: bool = False) -> bytes:
-    if kind not in FORMATS:
-        raise CortexError(f'A figure is one of {", ".join(FORMATS)}, not "{kind}".')
-    if not 0 < len(views) <= MAX_PAIRS:
-        raise CortexError(f"A figure holds 1 to {MAX_PAIRS} pairs, not {len(views)}.")
-    with _drawing, mpl.rc_context(STYLE):  # type: ignore[arg-type]
-        texts = [_lay_out(view) for view in views]
-        heights = [max(IMAGE_HEIGHT, max((y for _, y, *_ in text), default=0) + 3) + GAP for text in texts]
-        height = sum(heights) + 2 * LINE + 4
-        figure = Figure((WIDTH / 72, height / 72))
-        for k, side in enumerate(SIDES):
-            _write(figure, (k * (IMAGE_WIDTH + GAP), SIZE + 1, side.title(), None, True))
-        top = LINE + 2.0
-        for view, text, row_height in zip(views, texts, heights, strict=True):
-            _draw_images(figure, view, top, maps)
-            for x, y, word, right, bold in text:
-                _write(figure, (x, top + y, word, right, bold))
-            top += row_height
-        _write(figure, (TEXT_LEFT, top + SIZE, "right cue", True, False))
-        _write(figure, (TEXT_LEFT + 46, top + SIZE, "wrong cue", False, False))
-        file = io.BytesIO()
-        figure.savefig(file, format=kind, dpi=300)
-    return file.getvalue()
+class Panel(NamedTuple):
+    compared: ComparedPair
+    reader: str = ""  # whose sentences
+    map: str = ""  # whose change map
+    sentence: str = ""  # as "before:2"
 
 
-def _lay_out(view: PairView) -> list[Placed]:
-    captions: list[tuple[str, list[Token]]] = [("Ground truth", mark_caption(text)) for text in view.references[:1]]
-    captions += [(system_title(r.name) + " (label leak)" * r.info.leak, [t for t, _ in r.tokens]) for r in view.rows]
-    placed: list[Placed] = []
-    y = float(SIZE)
-    for label, tokens in captions:
-        placed.append((TEXT_LEFT, y, f"{label}:", None, True))
-        x = TEXT_LEFT + _width(f"{label}: ", True)
-        for token in tokens:
-            if mark := token.gap.strip():
-                placed.append((x, y, mark, None, False))
-            x += _width(token.gap, False)
-            if x + _width(token.text, False) > WIDTH - GAP:
-                x, y = TEXT_LEFT, y + LINE
-            placed.append((x, y, token.text, token.right, False))
-            x += _width(token.text, False)
-        y += LINE + 4
-    return placed
+class Drawn(NamedTuple):
+    content: bytes
+    warnings: list[str]
 
 
-def _width(text: str, bold: bool) -> float:
-    font = FontProperties(size=SIZE, weight="bold" if bold else "normal")
-    # Between two bars, because a space alone has no width of its own.
-    outer, bars = (text_to_path.get_text_width_height_descent(f"|{t}|", font, False)[0] for t in (text, ""))
-    return float(outer - bars)
-
-
-def _write(figure: Figure, placed: Placed) -> None:
-    x, y, text, right, bold = placed
-    height = figure.get_figheight() * 72
-    figure.text(x / WIDTH, 1 - y / height, text, size=SIZE, color=COLORS[right], weight="bold" if bold else "normal")
-    if right is False:  # underlined, so that it also shows in grey print
-        ends = [x / WIDTH, (x + _width(text, bold)) / WIDTH]
-        figure.add_artist(Line2D(ends, [1 - (y + 2) / height] * 2, color=COLORS[False], linewidth=0.7))
-
-
-def _draw_images(figure: Figure, view: PairView, top: float, maps: bool) -> None:
-    height = figure.get_figheight() * 72
-    change = next((result.maps["change"] for result in view.explanations.values() if result.maps), None)
-    for k, (side, source) in enumerate(zip(SIDES, view.case.views, strict=True)):
-        box = (
-            k * (IMAGE_WIDTH + GAP) / WIDTH,
-            1 - (top + IMAGE_HEIGHT) / height,
-            IMAGE_WIDTH / WIDTH,
-            IMAGE_HEIGHT / height,
+def draw_figure(
+    panels: Sequence[Panel], kind: str, maps: bool = False, style: str = "captions", columns: int = 2
+) -> Drawn:
+    if not 0 < len(panels) <= MAX_PAIRS:
+        raise CortexError(f"A figure holds 1 to {MAX_PAIRS} pairs, not {len(panels)}.")
+    with printing(kind, columns):
+        page, top = Page(WIDTHS[columns]), 0.0
+        for panel in panels:
+            top = GAP + (_itda(page, panel, top) if style == "itda" else _pair(page, panel, top, maps, style))
+        if style != "itda" and any(answer.judgement for p in panels for answer in p.compared.answers.values()):
+            key = [Piece("right cue ", COLORS[True]), Piece("wrong cue ", COLORS[False], underlined=True)]
+            page.paragraph(key + [Piece("in one image only", ALONE)] * (style == "sentences"), 0, top, page.width)
+        content = page.save(kind)
+    warnings = [f"{name}: {cause}" for panel in panels for name, cause in panel.compared.failures.items()]
+    if page.undrawable:
+        texts = counted(len(page.undrawable), "text is", "texts are")
+        warnings.append(
+            f"{texts} left out of the figure, in a script that its font cannot draw: {page.undrawable[0][:30]}"
         )
-        axes = figure.add_axes(box)
-        axes.set_axis_off()
-        if not view.images[side]["uri"]:
-            axes.text(0.5, 0.5, "no image", size=SIZE, color="grey", ha="center")
-            continue
+    return Drawn(content, list(dict.fromkeys(warnings)))
+
+
+def _pair(page: Page, panel: Panel, top: float, with_maps: bool, style: str) -> float:
+    compared, beside = panel.compared, page.width == WIDTHS[2]
+    right = page.width * (0.52 if style == "captions" else 0.68) if beside else page.width
+    name = mapped_system(compared, panel.map, panel.reader) if with_maps else None
+    grids = compared.answers[name].explanation.maps["change"] if name else {}
+    titles = [side.title() for side in SIDES]
+    bottom = _images(page, compared, top, right, titles, grids, f"{system_title(name or '')} change map")
+    if style == "sentences":
+        start, half = bottom + 2, (right + GAP) / 2
+        for k, side in enumerate(SIDES):
+            y = start
+            for row in compared.answers[_reader(panel)].sentences[side]:
+                y = 1.5 + page.paragraph(
+                    [Piece(row.text, ALONE if row.alone else QUIET)], k * half, y, (k + 1) * half - GAP
+                )
+            bottom = max(bottom, y)
+    left, y = (right + GAP + 2, top + LINE) if beside else (0, bottom + 3)
+    lines = [("Ground truth", [Piece(text)]) for text in (compared.truth.references[:1] if compared.truth else [])]
+    for name, answer in compared.answers.items():
+        marked = [(Piece(t.gap), Piece(t.text, COLORS[t.right], underlined=t.right is False)) for t in answer.tokens]
+        lines.append((system_title(name) + " (label leak)" * answer.info.leak, [p for two in marked for p in two]))
+    for label, pieces in lines:
+        y = 3 + page.paragraph([Piece(f"{label}: ", bold=True), *pieces], left, y, page.width)
+    return max(bottom, y)
+
+
+def _itda(page: Page, panel: Panel, top: float) -> float:
+    answer = panel.compared.answers[name := _reader(panel)]
+    rows = {f"{side}:{n}": row for side in SIDES for n, row in enumerate(answer.sentences[side])}
+    if panel.sentence and panel.sentence not in rows:
+        raise CortexError(f'There is no sentence "{panel.sentence}". Name one as before:0 or after:2.')
+    if not rows or "static" not in answer.explanation.maps:
+        raise CortexError(f"{system_title(name)} gives no maps for sentences, so there is no ITDA figure.")
+    chosen = panel.sentence or max(rows, key=lambda key: rows[key].alone)
+    own, number = chosen.split(":")
+    kinds = {side: "static" if side == own else "dynamic" for side in SIDES}
+    maps = answer.explanation.maps
+    grids = {side: maps[kind][side][int(number)] for side, kind in kinds.items() if side in maps.get(kind, {})}
+    top = 2 + page.paragraph([Piece(f"{own.title()}: ", bold=True), Piece(rows[chosen].text)], 0, top, page.width)
+    titles = [f"{side.title()}, {kind}" for side, kind in kinds.items()]
+    return _images(page, panel.compared, top, page.width, titles, grids, f"{system_title(name)} ITDA")
+
+
+def _reader(panel: Panel) -> str:
+    if not (readers := panel.compared.with_sentences):
+        raise CortexError("This figure needs a system with sentences, such as cortex.")
+    return panel.reader if panel.reader in readers else readers[0]
+
+
+def _images(
+    page: Page,
+    compared: ComparedPair,
+    top: float,
+    right: float,
+    titles: list[str],
+    grids: dict[str, np.ndarray],
+    label: str,
+) -> float:
+    """Side by side, each under its title, with the maps' name and scale below. Returns the bottom."""
+    width = (right - GAP) / 2
+    low = min([0.0, *(float(grid.min()) for grid in grids.values())])
+    peak = max((float(grid.max()) for grid in grids.values()), default=1)
+    for k, (side, source) in enumerate(zip(SIDES, compared.inputs.images, strict=True)):
+        flat = side in grids and is_flat(grids[side])
+        left, note = k * (width + GAP), [Piece(" (flat map)", QUIET)] * flat
+        page.paragraph([Piece(titles[k], bold=True), *note], left, top, left + width)
+        shares = None if flat or side not in grids else (grids[side] - low) / (peak - low)
+        page.axes(left, top + LINE + 1, width, width / 1.5, partial(_image, source, shares))
+    bottom = top + LINE + 1 + width / 1.5
+    if not grids:
+        return bottom
+    page.axes(right - 40, bottom + 4, 40, 5, lambda axes: axes.imshow([range(256)], cmap="plasma", aspect="auto"))
+    return page.paragraph([Piece(f"{label}, from {low:.2g} to {peak:.2g}", QUIET)], 0, bottom + 1, right - 44)
+
+
+def _image(source: InputImage, shares: np.ndarray | None, axes: Axes) -> None:
+    try:
         extent = (0, source.image.width, source.image.height, 0)
-        axes.imshow(source.image, extent=extent)
-        if maps and change:
-            weights = change[side] / max(*(grid.max() for grid in change.values()), 1e-9)
-            colors = mpl.colormaps["plasma"](weights)
-            colors[..., 3] = 0.85 * np.sqrt(weights)
-            axes.imshow(colors, extent=extent, interpolation="bilinear")
+    except CortexError:
+        axes.text(0.5, 0.5, "no image", color="grey", ha="center")
+        return
+    axes.imshow(source.image, extent=extent)
+    if shares is not None:
+        smooth = np.asarray(Image.fromarray(shares.astype(np.float32)).resize((240, 160), Image.Resampling.BICUBIC))
+        colors = mpl.colormaps["plasma"](smooth := smooth.clip(0, 1))
+        colors[..., 3] = 0.8 * np.minimum(1, 1.25 * smooth**0.7)
+        axes.imshow(colors, extent=extent)

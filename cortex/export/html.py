@@ -8,11 +8,13 @@ from pathlib import Path
 import jinja2
 from PIL import Image
 
+from cortex.analysis.judging import VERDICTS
 from cortex.data.images import encode_jpeg
-from cortex.wording import counted
+from cortex.wording import counted, decimal
 
 HERE = Path(__file__).parent
-TITLES = {"cortex-scorer": "CORTEX (SCORER)", "cortex-smart": "CORTEX (SMART)"}
+SCRIPTS = ("heat.js", "viewer.js", "charts.js")
+TITLES = {"cortex-scorer": "CORTEX (SCORER)", "cortex-smart": "CORTEX (SMART)", "dirl-objects": "DIRL (objects)"}
 TITLES |= {name: name.upper() for name in ("cortex", "dirl", "scorer", "smart", "vlm")}
 
 
@@ -36,7 +38,8 @@ def environment(*folders: Path) -> jinja2.Environment:
         auto_reload=False,
     )
     templates.filters |= {"system_title": system_title, "spaced": spaced, "thousands": "{:,}".format}
-    templates.filters["counted"] = counted
+    templates.filters |= {"counted": counted, "decimal": decimal}
+    templates.globals["VERDICTS"] = VERDICTS
     templates.filters["paired"] = lambda first, second: list(zip(first, second, strict=True))
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return templates

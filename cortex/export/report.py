@@ -6,27 +6,27 @@ import html
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from cortex.analysis.compared import ComparedPair
 from cortex.data.dataset import Pair
-from cortex.export.html import environment, static_text
-from cortex.export.pair_view import PairView
+from cortex.export.html import SCRIPTS, environment, static_text
+from cortex.export.viewer import Viewer
 
 if TYPE_CHECKING:
     from cortex.analysis.results import Results
+    from cortex.export.overview import Overview
 
 PER_GROUP = 3
 
 
-def report_html(results: Results, views: Sequence[PairView]) -> str:
+def report_html(overview: Overview, pairs: Sequence[ComparedPair]) -> str:
     from plotly.offline import get_plotlyjs
 
-    from cortex.export.overview import Overview
-
-    return _document(views, overview=Overview(results), plotly=get_plotlyjs())
+    return _document(pairs, overview=overview, plotly=get_plotlyjs())
 
 
-def notebook_html(view: PairView) -> str:
+def notebook_html(pair: ComparedPair) -> str:
     """In a frame, so that its styles and the notebook's leave each other alone."""
-    page = html.escape(_document([view], overview=None, plotly=""))
+    page = html.escape(_document([pair], overview=None, plotly=""))
     style = "width: 100%; height: 720px; border: 0; background: white"
     return f'<iframe srcdoc="{page}" title="CORTEX" sandbox="allow-scripts" style="{style}"></iframe>'
 
@@ -41,9 +41,9 @@ def telling_pairs(results: Results) -> list[Pair]:
     return [results.dataset.by_id[pair_id] for rows in groups for pair_id in rows["id"][:PER_GROUP]]
 
 
-def _document(views: Sequence[PairView], **values: object) -> str:
+def _document(pairs: Sequence[ComparedPair], **values: object) -> str:
     assets = {
         "css": static_text("base.css", "viewer.css", "overview.css"),
-        "script": static_text("viewer.js", "charts.js"),
+        "script": static_text(*SCRIPTS),
     }
-    return environment().get_template("report.html").render(views=views, **assets, **values)
+    return environment().get_template("report.html").render(viewers=list(map(Viewer.of, pairs)), **assets, **values)

@@ -69,7 +69,7 @@ class Captioner(nn.Module):
         cells = coordinates(inputs.before.positions, self.config), coordinates(inputs.after.positions, self.config)
         alignment = self.itda(detection, before, after, cells) if self.itda else None
         if self.rows:
-            rows = self.rows(before, after, alignment, cells)
+            rows = self.rows(before, after, alignment, detection.grids, cells)
             bias = F.pad(NEVER * ~torch.cat([before.mask, after.mask], 1), (memory.shape[1], 0))[:, None, None]
             return Encoded(torch.cat([self._finish(memory), rows.values], 1), detection, alignment, bias, rows.twins)
         shared = [self._join(before.mean(before.vectors), after.mean(after.vectors))]  # f_rte

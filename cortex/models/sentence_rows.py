@@ -20,6 +20,7 @@ from cortex.models.twins import NEVER, Drift, TwinFinder
 MEASURES = 12
 LINKS = 6
 LINK_WIDTH = 16
+GLANCE, GLANCE_REACH = 24, 0.13  # channels; in half heights of the image
 
 
 class Rows(NamedTuple):
@@ -55,15 +56,18 @@ class SentenceRows(nn.Module):
         width = config.width
         self.twins = TwinFinder(width)
         self.aligned = nn.Linear(2 * width, width) if config.itda else None
+        self.glance = nn.Sequential(nn.Linear(width, GLANCE), nn.ReLU()) if config.itda else None
         self.compared = nn.Sequential(
-            nn.Linear(2 * width + MEASURES, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
+            nn.Linear(2 * width + MEASURES + (2 * GLANCE + 1) * bool(config.itda), 2 * width),
+            nn.ReLU(),
+            nn.Linear(2 * width, width),
         )
         self.link = nn.Sequential(nn.Linear(LINKS, LINK_WIDTH), nn.ReLU())
         self.layers = nn.ModuleList(RowLayer(config) for _ in range(2))
         self.norm = nn.LayerNorm(width)
 
-    def forward(self, before: Text, after: Text, alignment: Alignment | None, coordinates: Both) -> Rows:
-        """`coordinates` (B, N, 2) are the cells'. Without ITDA, no sentence has a place."""
+    def forward(self, before: Text, after: Text, alignment: Alignment | None, grids: Both, coordinates: Both) -> Rows:
+        """`coordinates` (B, N, 2) are those of the cells of `grids`. Without ITDA, no sentence has a place."""
         texts = before, after
         if alignment:
             first, second = map(_centre_and_spread, alignment.static_maps, coordinates)
@@ -72,11 +76,16 @@ class SentenceRows(nn.Module):
         places, spreads = (first[0], second[0]), (first[1], second[1])
         twins = self.twins(before, after, places, spreads)
 
-        sides = []
+        sides, sights = [], [self.glance(grid) for grid in grids] if self.glance else []
         for k, text in enumerate(texts):
             chances = twins.chances[k]
             difference = chances @ texts[1 - k].vectors - chances.sum(-1, keepdim=True) * text.vectors
             measures = _measures(k, chances, places, spreads, twins.drifts[k])
+            if alignment:
+                # What lies where the thing should be tells one that is gone from one that is hidden, or undescribed.
+                here, there = _around(places[k], coordinates[k]), _around(twins.drifts[k].expected, coordinates[1 - k])
+                found = (there * alignment.dynamic_maps[1 - k]).sum(-1, keepdim=True)
+                measures = torch.cat([measures, here @ sights[k], there @ sights[1 - k], 10 * found], -1)
             row = text.vectors + self.compared(torch.cat([text.vectors, difference, measures], -1))
             if alignment and self.aligned:  # eq. 1 and eq. 5, before their means
                 row = row + self.aligned(torch.cat([alignment.own[k], alignment.other[k]], -1)) / 8
@@ -100,6 +109,11 @@ class SentenceRows(nn.Module):
             return torch.cat([offsets, 2 * rest], -1)
 
         return torch.cat([torch.cat([block(k, other) for other in range(2)], 2) for k in range(2)], 1)
+
+
+def _around(places: Tensor, coordinates: Tensor) -> Tensor:
+    """(B, S, N): weights on the cells near each place."""
+    return (-(torch.cdist(places.detach(), coordinates) / GLANCE_REACH).square() / 2).exp() / 2
 
 
 def _centre_and_spread(maps: Tensor, coordinates: Tensor) -> Both:

@@ -13,8 +13,8 @@ import torch.nn.functional as F
 from PIL import Image
 
 from cortex.data.ids import TWIN, canonical
+from cortex.data.inputs import InputImage, per_image
 from cortex.data.store import fingerprint
-from cortex.data.views import View, per_view
 from cortex.errors import CortexError, require
 from cortex.parts.devices import on_accelerator
 from cortex.parts.hub import hub_errors
@@ -35,7 +35,7 @@ class Backbone(Protocol):
     sparse: bool
     reads_pixels: bool  # false for features that are looked up by pair id
 
-    def encode(self, views: Sequence[View]) -> list[Features]: ...
+    def encode(self, views: Sequence[InputImage]) -> list[Features]: ...
 
 
 class DenseBackbone:
@@ -57,8 +57,8 @@ class ResNetBackbone(DenseBackbone):
             raise CortexError(f"{model}: is not a bottleneck ResNet, whose stage 3 has {self.channels} channels.")
         self._run = on_accelerator(self._forward)
 
-    def encode(self, views: Sequence[View]) -> list[Features]:
-        grids = per_view(self.id, views, lambda new: list(self._run(np.stack([self.pixels(v.image) for v in new]))))
+    def encode(self, views: Sequence[InputImage]) -> list[Features]:
+        grids = per_image(self.id, views, lambda new: list(self._run(np.stack([self.pixels(v.image) for v in new]))))
         return [self._features(grid) for grid in grids]
 
     def pixels(self, image: Image.Image) -> np.ndarray:
@@ -89,10 +89,10 @@ class FeatureFiles(DenseBackbone):
         if not self.files:
             raise CortexError(f"{root}: has no .npy files in features/, sc_features/ or nsc_features/.")
 
-    def encode(self, views: Sequence[View]) -> list[Features]:
+    def encode(self, views: Sequence[InputImage]) -> list[Features]:
         return [self._features(self._load(view)) for view in views]
 
-    def _load(self, view: View) -> np.ndarray:
+    def _load(self, view: InputImage) -> np.ndarray:
         if view.place is None:
             raise CortexError(f"{self.root}: holds features of dataset pairs only, and this image is not one.")
         key, side = canonical(view.place[0]), view.place[1]

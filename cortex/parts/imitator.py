@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cortex.data.views import View, per_view
+from cortex.data.inputs import InputImage, per_image
 from cortex.parts.backbones import Features
 from cortex.parts.pixels import INPUT, as_input, conv_block, light_gains, small_pixels, standardised
 from cortex.parts.weights import load_weights, read_config, weights_digest
@@ -47,12 +47,12 @@ class Imitator:
         self.id, self.device = f"imitator-{weights_digest(folder)}", device
         self.net = load_weights(folder, ImitatorNet()).to(device)
 
-    def encode(self, views: Sequence[View]) -> list[Features]:
+    def encode(self, views: Sequence[InputImage]) -> list[Features]:
         cells = np.arange(GRID[0] * GRID[1])
-        return [Features(values, cells) for values in per_view(self.id, views, self._run)]
+        return [Features(values, cells) for values in per_image(self.id, views, self._run)]
 
     @torch.inference_mode()
-    def _run(self, views: list[View]) -> list[np.ndarray]:
+    def _run(self, views: list[InputImage]) -> list[np.ndarray]:
         pixels = np.stack([small_pixels(view) for view in views])
         grids = self.net(as_input(pixels, light_gains(pixels)).to(self.device))
         return list(grids.flatten(1, 2).half().cpu().numpy())  # half the room in the cache, and in training

@@ -7,7 +7,7 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from cortex.data.views import View
+from cortex.data.inputs import InputImage
 
 INPUT = (240, 160)
 NEUTRAL = 118  # what `light_gains` makes of an image's median, in each channel
@@ -19,7 +19,7 @@ def resized(image: Image.Image) -> np.ndarray:
     return np.asarray(image.resize(INPUT, Image.Resampling.BICUBIC))
 
 
-def small_pixels(view: View) -> np.ndarray:
+def small_pixels(view: InputImage) -> np.ndarray:
     """`resized`, once for all the networks that look at a view."""
     if "small pixels" not in view.results:
         view.results["small pixels"] = resized(view.image)

@@ -22,8 +22,11 @@ class TextEncoder(Protocol):
     def encode(self, sentences: Sequence[str]) -> np.ndarray:
         """(sentences, channels)."""
 
+    def unknown_words(self, sentences: Sequence[str]) -> list[str]:
+        return []
 
-class BertEncoder:
+
+class BertEncoder(TextEncoder):
     """The last hidden state at [CLS], not the pooler's output, as in the release."""
 
     def __init__(self, model: str, device: str) -> None:

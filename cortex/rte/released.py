@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from cortex.data.ids import TWIN, canonical
-from cortex.data.records import REFERENCE_COLUMNS, read_records
+from cortex.data.inputs import InputImage
+from cortex.data.records import read_records
 from cortex.data.store import fingerprint
-from cortex.data.views import View
 from cortex.errors import CortexError, require
 from cortex.rte.source import Description, SentenceSource
 
@@ -23,19 +25,20 @@ class ReleasedText(SentenceSource):
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        texts = {side: path for side, stem in SIDES.items() if (path := folder / f"{stem}.json").is_file()}
-        vectors = {side: path for side, stem in SIDES.items() for path in sorted(folder.glob(f"{stem.title()}Cap*.h5"))}
+        texts = {side: path for side, stem in SIDES.items() if (path := _one_file(folder, f"{stem}.json"))}
+        vectors = {side: path for side, stem in SIDES.items() if (path := _one_file(folder, f"{stem.title()}Cap*.h5"))}
         if len(texts) < 2 and len(vectors) < 2:
             raise CortexError(f"{folder}: has neither bef.json and aft.json nor BefCap*.h5 and AftCap*.h5.")
         self.sentences = {side: _read_sentences(path) for side, path in texts.items()}
         self.vector_files = vectors if len(vectors) == 2 else {}
+        self.spans = {side: _read_spans(path) for side, path in self.vector_files.items()}
         files = [*texts.values(), *self.vector_files.values()]
         self.id = f"released-{fingerprint([(str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in files])}"
 
-    def describe(self, views: Sequence[View]) -> list[Description]:
+    def describe(self, views: Sequence[InputImage]) -> list[Description]:
         return [self._describe(view) for view in views]
 
-    def _describe(self, view: View) -> Description:
+    def _describe(self, view: InputImage) -> Description:
         if view.place is None:
             raise CortexError(f"{self.folder}: describes dataset pairs only. For other images, use a VLM as --rte.")
         key, side = canonical(view.place[0]), view.place[1]
@@ -46,7 +49,7 @@ class ReleasedText(SentenceSource):
                 "view, or --authors-protocol to reuse the before sentences, a marked leak."
             )
         key = key.removesuffix(TWIN)
-        vectors = _read_vectors(self.vector_files[side], key) if self.vector_files else None
+        vectors = _read_vectors(self.vector_files[side], key, self.spans[side]) if self.vector_files else None
         sentences = self.sentences.get(side, {}).get(key)
         if vectors is not None and (sentences is None or len(sentences) != len(vectors)):
             sentences = [f"(sentence {n + 1}: the file holds only its vector)" for n in range(len(vectors))]
@@ -55,20 +58,46 @@ class ReleasedText(SentenceSource):
         return Description(sentences, vectors=vectors)
 
 
+def _one_file(folder: Path, pattern: str) -> Path | None:
+    """The authors keep the vectors in data/, and the text in data/RTE_datasets/NAME/. Either folder may be named."""
+    above = [parent for parent in folder.parents[:2] if "RTE_datasets" in folder.relative_to(parent).parts[:1]]
+    places = [(folder, pattern), (folder, f"RTE_datasets/**/{pattern}"), (folder, f"*/{pattern}")]
+    found = next(filter(None, (sorted(root.glob(where)) for root, where in places + [(p, pattern) for p in above])), [])
+    if len(found) > 1:
+        names = ", ".join(path.relative_to(path.parents[1]).as_posix() for path in found)
+        raise CortexError(f"{folder}: has several files like {pattern} ({names}). Name a folder that has one.")
+    return found[0] if found else None
+
+
+def _keys(path: Path, names: Sequence[object]) -> list[str]:
+    """Each entry's pair, by its name. Where no name holds a number, entry n is pair n, as in the authors' loader."""
+    keys = [canonical(canonical(name).removesuffix("_2")) for name in names]  # Spot-the-Diff's after images
+    keys = [canonical(found[0]) if (found := re.findall(r"^[a-z_]*?(\d+)$", key)) else key for key in keys]
+    if not any(re.search(r"\d", key) for key in keys):
+        return [str(n) for n in range(len(keys))]
+    if twice := [key for key, count in Counter(keys).items() if count > 1]:
+        raise CortexError(f"{path}: has several entries for pair {twice[0]}.")
+    return keys
+
+
 def _read_sentences(path: Path) -> dict[str, list[str]]:
-    """By the number in each id. Where ids hold none, entry n is pair n, as in the authors' loader."""
-    records = read_records(path, REFERENCE_COLUMNS)
-    keys = [canonical(record["id"]) for record in records]
-    if not all(key.isdigit() for key in keys):
-        keys = [str(n) for n in range(len(records))]
-    return {key: record["caption"] for key, record in zip(keys, records, strict=True)}
+    rows = read_records(path).rows
+    return dict(zip(_keys(path, [row["id"] for row in rows]), (row["caption"] for row in rows), strict=True))
 
 
-def _read_vectors(path: Path, key: str) -> np.ndarray:
+def _read_spans(path: Path) -> dict[str, tuple[int, int]]:
     h5py = require("h5py", "paper", "Reading the authors' sentence features")
     try:
         with h5py.File(path, "r") as file:
-            start, end = file["start_end_idx"][int(key)]
-            return np.asarray(file["embeddings"][start:end], np.float32)
-    except (OSError, LookupError, ValueError) as error:
-        raise CortexError(f"{path}: has no sentence features for pair {key} ({error}).") from error
+            spans = file["start_end_idx"][:].tolist()
+            names = file["image_names"].asstr()[:] if "image_names" in file else [""] * len(spans)
+    except (OSError, LookupError, ValueError, TypeError) as error:
+        raise CortexError(f"{path}: is not a file of the authors' sentence features ({error}).") from error
+    return dict(zip(_keys(path, names), spans, strict=False))
+
+
+def _read_vectors(path: Path, key: str, spans: dict[str, tuple[int, int]]) -> np.ndarray:
+    if key not in spans:
+        raise CortexError(f"{path}: has no sentence features for pair {key}.")
+    with require("h5py", "paper", "Reading the authors' sentence features").File(path, "r") as file:
+        return np.asarray(file["embeddings"][slice(*spans[key])], np.float32)

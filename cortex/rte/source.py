@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from cortex.data.views import View
+from cortex.data.inputs import InputImage
 
 # Quoted from Park et al., "Leveraging Textual Compositional Reasoning for Robust Change Captioning" (AAAI 2026).
 PROMPTS = {
@@ -40,14 +40,17 @@ class SentenceSource(Protocol):
     id: str  # changes whenever the sentences would
     label: str
     reads_pixels: bool  # false for text that is looked up by pair id
+    cheap: bool = False
+    remote: bool = False
 
-    def describe(self, views: Sequence[View]) -> list[Description]:
+    def describe(self, views: Sequence[InputImage]) -> list[Description]:
         """Each view on its own."""
 
-    def doubts(self, view: View) -> list[str]:
+    def doubts(self, view: InputImage) -> list[str]:
         """Reasons not to trust the sentences about this image."""
         return []
 
-    def record(self, view: View) -> dict[str, Any]:
+    def record(self, view: InputImage) -> dict[str, Any]:
         """What `cortex describe --json` and /describe say of one image."""
-        return {**self.describe([view])[0].to_dict(view.size), "warnings": self.doubts(view)}
+        remarks = [f"This image {remark}." for remark in view.remarks]
+        return {**self.describe([view])[0].to_dict(view.size), "warnings": remarks + self.doubts(view)}

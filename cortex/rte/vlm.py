@@ -1,34 +1,36 @@
-"""Vision-language models, run here through transformers or behind an OpenAI-compatible server."""
+"""Vision-language models: loading one, running one here through transformers, and one as an RTE source."""
 
 from __future__ import annotations
 
-import base64
-import os
-import time
+import re
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Protocol
+from functools import cache
+from importlib.util import find_spec
+from typing import Protocol
 
 from PIL import Image
 
-from cortex.data.images import encode_jpeg
+from cortex.data.inputs import InputImage, per_image
 from cortex.data.store import fingerprint
-from cortex.data.views import View, per_view
 from cortex.errors import CortexError, require
-from cortex.parts.devices import on_accelerator
+from cortex.parts.devices import gpu_gigabytes, on_accelerator, on_zero_gpu, pick_device
 from cortex.parts.hub import hub_errors
+from cortex.rte.server import ServerVlm
 from cortex.rte.source import PROMPTS, Description, SentenceSource
 from cortex.rte.splitting import split_sentences
 
 PAPER_VLM = "InternVL2-8B"
 # The paper's model needs remote code that fails on transformers 5. This is its successor, at the same size.
 GPU_VLM = "OpenGVLab/InternVL3-8B-hf"
+GPU_VLM_GIGABYTES = 20  # 16 for its weights, and room to work
 CPU_VLM = "HuggingFaceTB/SmolVLM-Instruct"
 BATCH = 8
 RTE_TOKENS = 384
 
 
 class Vlm(Protocol):
+    id: str
+    remote: bool
     name: str
 
     def ask(self, questions: Sequence[Sequence[Image.Image]], prompt: str, max_tokens: int) -> list[str]:
@@ -36,7 +38,19 @@ class Vlm(Protocol):
 
 
 def default_vlm(device: str) -> str:
-    return GPU_VLM if device.startswith("cuda") else CPU_VLM
+    """The large one where it fits, and where torchvision, which its processor needs, is installed."""
+    return GPU_VLM if gpu_gigabytes(device) >= GPU_VLM_GIGABYTES and find_spec("torchvision") else CPU_VLM
+
+
+def load_vlm(name: str, device: str | None) -> Vlm:
+    """A Hub id, a folder, "URL#MODEL", or nothing for the default."""
+    if re.match(r"https?://", name):
+        url, _, model = name.partition("#")
+        if not model:
+            raise CortexError(f"{name}: name the server's model after a #, as in http://localhost:8000/v1#MODEL.")
+        return ServerVlm(url, model)
+    device = pick_device(device)
+    return _local_vlm(name or default_vlm(device), device)
 
 
 def vlm_label(name: str) -> str:
@@ -44,21 +58,30 @@ def vlm_label(name: str) -> str:
 
 
 class LocalVlm:
+    remote = False
+
     def __init__(self, name: str, device: str) -> None:
         import torch
 
         transformers = require("transformers", "paper", "A vision-language model")
-        self.name, self.device, self.dtype = name, device, torch.float32
+        self.id, self.name, self.device, self.dtype = name, name, device, torch.float32
         if device != "cpu":
-            self.dtype = (
-                torch.bfloat16 if device.startswith("cuda") and torch.cuda.is_bf16_supported() else torch.float16
+            native = device.startswith("cuda") and (
+                on_zero_gpu() or torch.cuda.is_bf16_supported(including_emulation=False)
             )
+            self.dtype = torch.bfloat16 if native else torch.float16
         with hub_errors(name):
-            self.processor = transformers.AutoProcessor.from_pretrained(name)
-            self.model = transformers.AutoModelForImageTextToText.from_pretrained(name, dtype=self.dtype)
-        self.model.to(device).eval()
+            config, _ = transformers.PretrainedConfig.get_config_dict(name)
+            if config.get("auto_map") and config.get("model_type") not in transformers.CONFIG_MAPPING:
+                raise CortexError(
+                    f"{name}: needs its authors' own code, which CORTEX does not run. Use a checkpoint that is native "
+                    f"to transformers, such as {GPU_VLM}."
+                )
+            self.processor = transformers.AutoProcessor.from_pretrained(name, trust_remote_code=False)
+            load = transformers.AutoModelForImageTextToText.from_pretrained
+            self.model = load(name, dtype=self.dtype, trust_remote_code=False).to(device).eval()
         self.processor.tokenizer.padding_side = "left"  # every row's answer must start at the same position
-        self._run = on_accelerator(self._generate, seconds=45)
+        self._run = on_accelerator(self._generate, seconds=20)  # of a visitor's 120 a day; ZeroGPU adds half
 
     def ask(self, questions: Sequence[Sequence[Image.Image]], prompt: str, max_tokens: int) -> list[str]:
         batches = (questions[start : start + BATCH] for start in range(0, len(questions), BATCH))
@@ -81,46 +104,7 @@ class LocalVlm:
         return list(self.processor.batch_decode(tokens[:, inputs["input_ids"].shape[1] :], skip_special_tokens=True))
 
 
-class ServerVlm:
-    """vLLM, Ollama and their like. CORTEX_API_KEY, if set, is sent as the bearer token."""
-
-    def __init__(self, url: str, name: str, timeout: float = 120, attempts: int = 3, pause: float = 1) -> None:
-        self.url = url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
-        self.name, self.timeout, self.attempts, self.pause = name, timeout, attempts, pause
-
-    def ask(self, questions: Sequence[Sequence[Image.Image]], prompt: str, max_tokens: int) -> list[str]:
-        with ThreadPoolExecutor(4) as pool:
-            return list(pool.map(lambda images: self._ask(images, prompt, max_tokens), questions))
-
-    def _ask(self, images: Sequence[Image.Image], prompt: str, max_tokens: int) -> str:
-        urls = ["data:image/jpeg;base64," + base64.b64encode(encode_jpeg(image, 1024, 95)).decode() for image in images]
-        content = [*({"type": "image_url", "image_url": {"url": url}} for url in urls), _text(prompt)]
-        body = {"model": self.name, "messages": [{"role": "user", "content": content}]}
-        response = self._post({**body, "max_tokens": max_tokens, "temperature": 0})
-        try:
-            return str(response.json()["choices"][0]["message"]["content"] or "")
-        except (ValueError, LookupError, TypeError) as error:
-            raise CortexError(f"{self.url}: did not answer with a chat completion: {response.text[:200]}") from error
-
-    def _post(self, body: dict[str, Any]) -> Any:
-        import httpx
-
-        headers = {"Authorization": f"Bearer {key}"} if (key := os.environ.get("CORTEX_API_KEY")) else {}
-        for attempt in range(self.attempts):
-            time.sleep(self.pause * (2**attempt - 1))
-            try:
-                response = httpx.post(self.url, json=body, headers=headers, timeout=self.timeout)
-            except httpx.TimeoutException:
-                cause = f"no answer within {self.timeout:g} s"
-            except (httpx.HTTPError, httpx.InvalidURL) as error:
-                cause = str(error)
-            else:
-                if response.is_success:
-                    return response
-                cause = f"HTTP {response.status_code}: {response.text[:200]}"
-                if response.status_code < 500 and response.status_code not in (408, 429):
-                    raise CortexError(f"{self.url}: refused the request ({cause}).")
-        raise CortexError(f"{self.url}: failed {self.attempts} times ({cause}).")
+_local_vlm = cache(LocalVlm)
 
 
 class VlmSource(SentenceSource):
@@ -130,11 +114,12 @@ class VlmSource(SentenceSource):
 
     def __init__(self, vlm: Vlm, prompt: str = "compositional", max_tokens: int = RTE_TOKENS) -> None:
         self.vlm, self.prompt, self.max_tokens = vlm, PROMPTS.get(prompt, prompt), max_tokens
-        self.id = f"vlm-{fingerprint(vlm.name, self.prompt, max_tokens)}"
+        self.remote = vlm.remote
+        self.id = f"vlm-{fingerprint(vlm.id, self.prompt, max_tokens)}"
         self.label = f"{vlm_label(vlm.name)}, with {f'the {prompt}' if prompt in PROMPTS else 'a custom'} prompt"
 
-    def describe(self, views: Sequence[View]) -> list[Description]:
-        answers = per_view(
+    def describe(self, views: Sequence[InputImage]) -> list[Description]:
+        answers = per_image(
             self.id, views, lambda new: self.vlm.ask([[v.image] for v in new], self.prompt, self.max_tokens)
         )
         return [Description(split_sentences(answer)) for answer in answers]

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,28 +12,17 @@ from cortex.errors import CortexError
 from cortex.extensions import EXTENSIONS, extension
 from cortex.files import bundled
 from cortex.parts.backbones import RESNET_101, Backbone, FeatureFiles, ResNetBackbone
-from cortex.parts.devices import on_zero_gpu, pick_device
+from cortex.parts.devices import pick_device, small_model_device
 from cortex.parts.text_encoders import BERT, BertEncoder, TextEncoder
 from cortex.parts.weights import CONFIG, weights_digest
 from cortex.rte.released import ReleasedText
 from cortex.rte.source import SentenceSource
-from cortex.rte.vlm import RTE_TOKENS, LocalVlm, ServerVlm, Vlm, VlmSource, default_vlm
+from cortex.rte.vlm import RTE_TOKENS, VlmSource, load_vlm
+from cortex.systems.loading import RunOptions
 from cortex.systems.trained import FrozenParts
 
 Spec = Mapping[str, Any]
 SHIPPED = {"backbone": "imitator", "rte": "describer", "text": "text"}  # folders of `checkpoints`
-
-
-@dataclass(frozen=True)
-class RunOptions:
-    """What the user chooses for one run, over what a checkpoint says."""
-
-    device: str | None = None
-    rte: str | None = None  # "describer", a VLM's id or folder, "URL#MODEL", or a folder of the authors' text
-    prompt: str | None = None
-    features: str | None = None  # a folder of the authors' feature files
-    authors_protocol: bool = False
-    vocab: str | None = None  # for a checkpoint of the authors' code
 
 
 def build_parts(config: Spec, folder: Path, options: RunOptions) -> FrozenParts:
@@ -58,23 +45,13 @@ def build_source(
         reader = own or small_part(part_folder(spec, folder, "rte"), device)
         return extension("source", "describer")(reader, spec.get("relations", True))
     # A server or a folder of text comes from the user alone: a downloaded config must not send images anywhere.
-    name = options.rte or spec.get("model") or default_vlm(device)
+    name = options.rte or spec.get("model") or ""
     if not options.rte and (spec.get("kind") != "vlm" or "://" in name):
         raise CortexError("This system was trained on sentences from a server or from files. Name them with --rte.")
-    if Path(name).is_dir() and not (Path(name) / "config.json").is_file():
+    if name and Path(name).is_dir() and not (Path(name) / "config.json").is_file():
         return _released_text(Path(name).resolve())
     prompt = options.prompt or spec.get("prompt", "compositional")
     return VlmSource(load_vlm(name, device), prompt, spec.get("max_tokens", RTE_TOKENS))
-
-
-@cache
-def load_vlm(name: str, device: str) -> Vlm:
-    if re.match(r"https?://", name):
-        url, _, model = name.partition("#")
-        if not model:
-            raise CortexError(f"{name}: name the server's model after a #, as in http://localhost:8000/v1#MODEL.")
-        return ServerVlm(url, model)
-    return LocalVlm(name, device)
 
 
 def part_folder(spec: Spec, folder: Path, part: str) -> Path:
@@ -89,11 +66,6 @@ def small_part(folder: Path, device: str) -> Any:
     if not isinstance(config, dict) or config.get("format") not in EXTENSIONS["part"]:
         raise CortexError(f"{folder / CONFIG}: is not a CORTEX backbone, describer or text encoder.")
     return _small_part(config["format"], folder, small_model_device(device), weights_digest(folder))
-
-
-def small_model_device(device: str) -> str:
-    """On ZeroGPU only large models borrow the GPU, whose minutes are rationed."""
-    return "cpu" if on_zero_gpu() else device
 
 
 def _backbone(spec: Spec, folder: Path, options: RunOptions, device: str) -> Backbone:

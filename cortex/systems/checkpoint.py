@@ -16,14 +16,20 @@ from cortex.models.captioner import Captioner
 from cortex.models.config import ModelConfig
 from cortex.models.vocabulary import Vocabulary
 from cortex.parts.backbones import RESNET_101
-from cortex.parts.devices import pick_device
+from cortex.parts.devices import pick_device, small_model_device
 from cortex.parts.text_encoders import BERT
 from cortex.parts.weights import CONFIG, WEIGHTS, load_weights, read_config, save_part, weights_digest
-from cortex.systems.assembly import SHIPPED, RunOptions, build_parts, part_folder, small_model_device, small_part
+from cortex.systems.assembly import SHIPPED, build_parts, part_folder, small_part
 from cortex.systems.importer import Imported, import_checkpoint, read_vocabulary
+from cortex.systems.loading import RunOptions
 from cortex.systems.trained import TrainedSystem
 
+STORED = ("size", "trained_on", "grounded", "trained_with_leak")  # of SystemInfo; the rest is worked out
 SMALL_KINDS = ("small", "scene", "describer")  # of parts whose weights travel with a system
+DESCRIBER_REMARK = (
+    "The describer is trained on labels, so its text is better than a VLM's, and the gap wider than the paper's."
+)
+OBJECTS_REMARK = "A system on object features has the describer's knowledge in them."
 
 
 def save_system(out: Path, model: Captioner, vocabulary: Vocabulary, config: Mapping[str, Any], base: Path) -> None:
@@ -60,9 +66,9 @@ def load_folder(folder: Path, options: RunOptions) -> TrainedSystem:
     config = read_config(folder, "system")
     try:
         model, vocabulary = Captioner(ModelConfig(**config["model"])), Vocabulary(config["vocabulary"])
-        about = SystemInfo(**config["about"])
+        about = SystemInfo(**{key: value for key, value in config["about"].items() if key in STORED})
         config["backbone"]["kind"]
-    except (KeyError, TypeError) as error:
+    except (KeyError, TypeError, AttributeError) as error:
         raise CortexError(f"{folder / CONFIG}: is incomplete or has an unknown setting ({error}).") from error
     return _assemble(load_weights(folder, model), vocabulary, config, about, folder, weights_digest(folder), options)
 
@@ -106,12 +112,19 @@ def _assemble(
     options: RunOptions,
 ) -> TrainedSystem:
     parts = build_parts(config, folder, options)
+    remote = bool(parts.rte and parts.rte.remote)
+    cheap = about.size == "bundled" and (not parts.rte or parts.rte.cheap)
     running: dict[str, Any] = {
         "rte": parts.rte and parts.rte.label,
         "itda": model.config.itda,
-        "needs_images": parts.backbone.reads_pixels,
-        "kept_cells": parts.backbone.sparse,
         "leak": parts.authors_protocol,
+        "remark": OBJECTS_REMARK if parts.backbone.sparse else DESCRIBER_REMARK if cheap and parts.rte else "",
+        "reads_sentences": model.config.rte,
+        "probabilities": True,
+        "needs_images": parts.backbone.reads_pixels,
+        "cheap": cheap,
+        "remote": remote,
+        "exclusive": not cheap and not (remote and about.size == "bundled"),
     }
     ids = [part and part.id for part in (parts.backbone, parts.rte, parts.text)]
     device = pick_device(options.device)

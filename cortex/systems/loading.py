@@ -1,43 +1,58 @@
-"""From what a user types after --system to a loaded system, which then stays loaded."""
+"""From what a user types after --system to a loaded system, which stays loaded until its files change."""
 
 from __future__ import annotations
 
+import os
 import re
 import threading
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cache
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cortex.errors import CortexError
 from cortex.explanation import System
 from cortex.files import bundled, bundled_systems
-from cortex.parts.devices import pick_device
 from cortex.parts.hub import HUB_ID, hub_errors
-from cortex.parts.weights import WEIGHTS
-from cortex.rte.vlm import default_vlm
-from cortex.systems.assembly import RunOptions, load_vlm
-from cortex.systems.checkpoint import load_authors_file, load_folder
-from cortex.systems.vlm_baseline import VlmBaseline
+from cortex.systems import function
 
 AUTHORS_PROTOCOL = "+authors-protocol"
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """What the user chooses for one run, over what a checkpoint says."""
+
+    device: str | None = None
+    rte: str | None = None  # "describer", a VLM's id or folder, "URL#MODEL", or a folder of the authors' text
+    prompt: str | None = None
+    features: str | None = None  # a folder of the authors' feature files
+    authors_protocol: bool = False
+    vocab: str | None = None  # for a checkpoint of the authors' code
+
+
 _locks: dict[str, threading.Lock] = {}
+_loaded: dict[tuple[str, RunOptions], tuple[object, System]] = {}  # each with the state of its files
 
 
-def load_system(spec: str | Path, options: RunOptions | None = None) -> System:
-    """A bundled name, a folder of ours, an authors' checkpoint, a Hub id, "vlm" or "vlm:MODEL"."""
+def load_system(spec: str | Path, options: RunOptions | None = None, allow_code: bool = False) -> System:
+    """A bundled name, a folder of ours, an authors' checkpoint, a Hub id, "vlm" or "vlm:MODEL".
+
+    Also `FILE.py:NAME` or `MODULE:NAME`, with `allow_code`, which is for the person who started the program.
+    """
     spec, options = str(spec), options or RunOptions()
     if spec.endswith(AUTHORS_PROTOCOL):
         spec, options = spec.removesuffix(AUTHORS_PROTOCOL), replace(options, authors_protocol=True)
-    path = Path(spec).expanduser()
-    weights = path / WEIGHTS if path.is_dir() else path
+    kind = kind_of(spec, allow_code)
     with _locks.setdefault(spec, threading.Lock()):
-        return _load(spec, options, weights.stat().st_mtime_ns if weights.is_file() else 0)
+        state = files_state(spec, kind)
+        if (spec, options) not in _loaded or _loaded[spec, options][0] != state:
+            _loaded[spec, options] = state, _load(spec, kind, options)
+        return _loaded[spec, options][1]
 
 
-def load_systems(specs: Sequence[str | Path], options: RunOptions) -> dict[str, System]:
+def load_systems(specs: Sequence[str | Path], options: RunOptions, allow_code: bool = False) -> dict[str, System]:
     specs = list(dict.fromkeys(map(str, specs)))
-    return {name: load_system(spec, options) for name, spec in zip(system_names(specs), specs, strict=True)}
+    return {n: load_system(spec, options, allow_code) for n, spec in zip(system_names(specs), specs, strict=True)}
 
 
 def system_names(specs: Sequence[str | Path]) -> list[str]:
@@ -46,38 +61,62 @@ def system_names(specs: Sequence[str | Path]) -> list[str]:
     return [str(spec) if short.count(name) > 1 else name for spec, name in zip(specs, short, strict=True)]
 
 
+def kind_of(spec: str, allow_code: bool = False) -> str:
+    """What a spec names, without loading it: "bundled", "vlm", "folder", "file", "function" or "hub"."""
+    spec = spec.removesuffix(AUTHORS_PROTOCOL)
+    path = os.path.expanduser(spec)
+    if spec.lower() in bundled_systems():
+        return "bundled"
+    if spec.partition(":")[0] == "vlm":
+        return "vlm"
+    if spec.endswith(".py"):
+        raise CortexError(f"{spec}: name the function too, as in {spec}:caption.")
+    if os.path.exists(path):
+        return "folder" if os.path.isdir(path) else "file"
+    if function.SPEC.fullmatch(spec):
+        if not allow_code:
+            raise CortexError(f"{spec}: code is run only when it is named at the start: cortex app --system {spec}")
+        return "function"
+    if re.fullmatch(HUB_ID, spec) and not spec.endswith((".pt", ".pth")) and not Path(path).parent.exists():
+        return "hub"
+    raise CortexError(
+        f"{spec}: no such system. Use one of {', '.join(bundled_systems())}, vlm, a checkpoint's folder or file, "
+        "a Hugging Face Hub id, or FILE.py:NAME."
+    )
+
+
+def files_state(spec: str, kind: str) -> object:
+    """Changes when the files behind a spec do."""
+    if kind == "function":
+        return (source := function.source_of(spec)) and source.read_bytes()
+    path = Path(os.path.expanduser(spec.removesuffix(AUTHORS_PROTOCOL)))
+    files = [path] if kind == "file" else [*path.glob("config.json"), *path.glob("**/model.safetensors")]
+    found = [(file.resolve(), file.stat()) for file in files if file.is_file()] if kind in ("file", "folder") else []
+    return [(file, status.st_size, status.st_mtime_ns, status.st_ctime_ns) for file, status in found]
+
+
 def _short_name(spec: str) -> str:
     stem = spec.removesuffix(AUTHORS_PROTOCOL)
     path = Path(stem)
     if stem.startswith("vlm:"):
         return "vlm" if "://" in stem else f"vlm:{path.name}"
-    return (path.stem if path.is_file() else path.absolute().name) + spec[len(stem) :]
+    if not os.path.exists(stem) and (found := function.SPEC.fullmatch(stem)):
+        return found["name"]
+    return (path.stem if os.path.isfile(stem) else path.absolute().name) + spec[len(stem) :]
 
 
-def kind_of(spec: str) -> str:
-    """What a spec names, without loading it: "bundled", "vlm", "folder", "file" or "hub"."""
-    spec = spec.removesuffix(AUTHORS_PROTOCOL)
-    path = Path(spec).expanduser()
-    if spec.lower() in bundled_systems():
-        return "bundled"
-    if spec.partition(":")[0] == "vlm":
-        return "vlm"
-    if path.exists():
-        return "folder" if path.is_dir() else "file"
-    if re.fullmatch(HUB_ID, spec) and path.suffix not in (".pt", ".pth") and not path.parent.exists():
-        return "hub"
-    raise CortexError(
-        f"{spec}: no such system. Use one of {', '.join(bundled_systems())}, vlm, a checkpoint's folder or file, "
-        "or a Hugging Face Hub id."
-    )
-
-
-@cache
-def _load(spec: str, options: RunOptions, _modified: int) -> System:
-    kind, path = kind_of(spec), Path(spec).expanduser()
+def _load(spec: str, kind: str, options: RunOptions) -> System:
+    """torch is imported only by the kinds that need it."""
+    path = Path(os.path.expanduser(spec))
+    if kind == "function":
+        return function.load_function(spec)
     if kind == "vlm":
-        device = pick_device(options.device)
-        return VlmBaseline(load_vlm(spec.partition(":")[2] or default_vlm(device), device))
+        from cortex.rte.vlm import load_vlm
+        from cortex.systems.vlm_baseline import VlmBaseline
+
+        return VlmBaseline(load_vlm(spec.partition(":")[2], options.device))
+    from cortex.systems.checkpoint import load_authors_file, load_folder
+
     if kind == "file":
         return load_authors_file(path, Path(options.vocab) if options.vocab else None, options)
     if kind == "hub":

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from cortex.data.inputs import InputPair
 from cortex.data.store import fingerprint
-from cortex.data.views import Case
-from cortex.explanation import Explanation, SystemInfo
+from cortex.explanation import Explanation, System, SystemInfo
 from cortex.rte.splitting import split_sentences
 from cortex.rte.vlm import Vlm, vlm_label
 
@@ -18,14 +18,11 @@ PROMPT = (
 MAX_TOKENS = 48
 
 
-class VlmBaseline:
+class VlmBaseline(System):
     def __init__(self, vlm: Vlm) -> None:
-        self.vlm, self.id = vlm, fingerprint(vlm.name, PROMPT, MAX_TOKENS)
-        self.info = SystemInfo("vlm", trained_on=vlm_label(vlm.name))
+        self.vlm, self.id = vlm, fingerprint(vlm.id, PROMPT, MAX_TOKENS)
+        self.info = SystemInfo("vlm", vlm_label(vlm.name), any_scene=True, remote=vlm.remote, exclusive=not vlm.remote)
 
-    def caption(self, cases: Sequence[Case]) -> list[str]:
-        answers = self.vlm.ask([[view.image for view in case.views] for case in cases], PROMPT, MAX_TOKENS)
-        return [next(iter(split_sentences(answer)), "") for answer in answers]
-
-    def explain(self, cases: Sequence[Case]) -> list[Explanation]:
-        return [Explanation(caption) for caption in self.caption(cases)]
+    def explain(self, cases: Sequence[InputPair]) -> list[Explanation]:
+        answers = self.vlm.ask([[one.image for one in case.images] for case in cases], PROMPT, MAX_TOKENS)
+        return [Explanation(next(iter(split_sentences(answer)), "")) for answer in answers]

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from cortex.analysis.cider import Cider
-from cortex.analysis.verdicts import judge
+from cortex.analysis.judging import Truth
 from cortex.errors import CortexError
 from cortex.models.attention import attention_map
 from cortex.models.captioner import Captioner, Inputs, mean_over_words
@@ -91,14 +91,14 @@ class CaptionerTask(Task):
         scores = {"CIDEr": 100 * float(Cider(captions, references).scores().mean())}
         right: dict[str, list[bool]] = {}
         for pair, caption in zip(pairs, captions, strict=True):
-            judgement = judge(caption, pair.references, self.corpus.dataset.graph(pair))
+            judgement = Truth.of(self.corpus.dataset, pair).judge(caption)
             if judgement.true_type:
                 right.setdefault(judgement.true_type, []).append(judgement.is_right)
         by_type = {kind: 100 * float(np.mean(hits)) for kind, hits in right.items()}
         if by_type:
             scores |= {"right": float(np.mean(list(by_type.values()))), **by_type}
         elif self.config.select_by == "right":
-            raise CortexError("select_by: right needs references in CLEVR's grammar. Use CIDEr.")
+            raise CortexError("select_by: right needs references that a judge can read. Use CIDEr.")
         return {self.config.select_by: scores[self.config.select_by], **scores}
 
     def save(self, out: Path, scores: dict[str, float]) -> None:

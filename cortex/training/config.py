@@ -45,6 +45,7 @@ class TrainConfig:
     loss_pairs: int | None = None  # a saving: the detector's losses and L_align use only so many pairs of a batch
     no_change_share: float | None = None  # of each batch; the dataset's own if not set
     lookalike_share: float = 0.0  # of changed pairs, drawn from those whose object only a relation can pick out
+    hidden_share: float = 0.0  # of no-change pairs, drawn from those whose second view all but hides an object
     swap_twin: float = 0.0  # how often a scene's unchanged view stands in for its before view
     reverse: float = 0.0  # how often a pair runs backwards; needs scene graphs
     select_by: Literal["CIDEr", "right"] = "CIDEr"

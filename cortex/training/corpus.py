@@ -9,11 +9,11 @@ from random import Random
 
 from tqdm import tqdm
 
-from cortex.clevr.graph import NO_CHANGE
+from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.ids import TWIN
+from cortex.data.inputs import InputPair
 from cortex.data.store import Store
-from cortex.data.views import Case
 from cortex.errors import CortexError
 from cortex.systems.trained import FrozenParts, Percept
 from cortex.training.config import TrainConfig
@@ -34,7 +34,7 @@ def extract(parts: FrozenParts, pairs: Sequence[Pair], store: Store) -> None:
     """Fill the cache with each view's features and sentences."""
     with tqdm(total=len(pairs), desc="Extracting", unit="pair") as progress:
         for start in range(0, len(pairs), CHUNK):
-            progress.update(len(parts.perceive(Case.sharing(pairs[start : start + CHUNK], store))))
+            progress.update(len(parts.perceive(InputPair.sharing(pairs[start : start + CHUNK], store))))
 
 
 class Corpus:
@@ -64,7 +64,7 @@ class Corpus:
         return other
 
     def percepts(self, pairs: Sequence[Pair]) -> list[tuple[Percept, Percept]]:
-        return self.parts.perceive(Case.sharing(pairs, self.store))
+        return self.parts.perceive(InputPair.sharing(pairs, self.store))
 
     def choose(self, random: Random, config: TrainConfig) -> tuple[Pair, Pair | None]:
         """A pair, and its unchanged twin if that is to stand in for its before image."""

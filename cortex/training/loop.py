@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import math
+import os
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -15,7 +16,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 from tqdm import tqdm
@@ -85,6 +86,8 @@ def fit(task: Task, schedule: Schedule, out: Path, device: str = "cpu") -> None:
     """Train, or carry on from the state in `out`. The best weights so far are always in `out`."""
     accelerate = require("accelerate", "train", "Training")
     torch.set_flush_denormal(True)  # peaked attention makes denormals, which are very slow on a CPU
+    if device.startswith("cuda:") and "LOCAL_RANK" not in os.environ:
+        os.environ["ACCELERATE_TORCH_DEVICE"] = device  # or it takes GPU 0
     accelerator = accelerate.Accelerator(
         cpu=device == "cpu",
         mixed_precision=schedule.precision if device != "cpu" or schedule.precision == "bf16" else "no",
@@ -150,8 +153,11 @@ def _store(
 
 
 def _read_progress(path: Path, schedule: Schedule) -> dict[str, Any]:
-    with safe_open(path, "pt") as state:
-        progress: dict[str, Any] = json.loads(state.metadata()["progress"])
+    try:
+        with safe_open(path, "pt") as state:
+            progress: dict[str, Any] = json.loads(state.metadata()["progress"])
+    except (SafetensorError, OSError, ValueError, LookupError, TypeError) as error:
+        raise CortexError(f"{path}: is truncated or damaged ({error}). Delete it to start the run again.") from error
     check_version(path, progress["version"], STATE_VERSION)
     if changed := [key for key, value in progress["schedule"].items() if getattr(schedule, key) != value]:
         raise CortexError(f"{path}: was started with another {', '.join(changed)}. Restore it, or use another folder.")

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from cortex.export.pair_view import PairView
-from webapp.visit import Regions, Visit
+from typing import Any
+
+from cortex.analysis.compared import ComparedPair
+from cortex.analysis.judging import Truth
+from cortex.export.viewer import Viewer
+from webapp.request import PageRequest
 
 
-def render(visit: Visit) -> Regions:
-    workspace = visit.workspace
-    dataset = workspace.examples
-    pair = dataset.by_id.get(visit.state.pair, dataset.pairs[0])
-    view = PairView(workspace.case(pair), {}, {}, pair, dataset.graph(pair))
-    view.run({"cortex": workspace.slots["cortex"].system}, workspace.explain)
-    changed = [f"before:{n}" for n, row in enumerate(view.sentences.get("before", [])) if row.alone]
-    return {"about": visit.render("about.html", view=view.judged(dataset), selected=[*changed, "before:0"][0])}
+def prepare(request: PageRequest) -> dict[str, dict[str, Any]]:
+    dataset = request.catalog.examples
+    pair = dataset.by_id.get(request.state.pair, dataset.pairs[0])
+    case = request.workspace.inputs(pair)
+    outcomes = request.outcomes({"cortex": request.catalog.systems["cortex"].system}, case, unread=True)
+    compared = ComparedPair.of(case, outcomes, Truth.of(dataset, pair))
+    viewer = Viewer.of(compared, picture=request.workspace.picture)
+    return {"about": {"viewer": viewer, "sentence": compared.weightiest_sentence}}

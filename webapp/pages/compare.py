@@ -2,139 +2,157 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from importlib.util import find_spec
-from random import Random
+from typing import Any, NamedTuple
 
-from cortex.clevr.captions import can_describe, reference_captions
-from cortex.clevr.graph import NO_CHANGE
+from cortex.analysis.compared import ComparedPair
+from cortex.analysis.judging import Truth
+from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Pair
-from cortex.data.views import SIDES, Case
-from cortex.errors import CortexError
-from cortex.export.pair_view import PairView
-from webapp.pages import depth
+from cortex.data.inputs import SIDES
+from cortex.errors import CortexError, install_command
+from cortex.export.viewer import Viewer
+from webapp.on_screen import compare_on_screen
+from webapp.own_images import own_pair, put_own_pair
+from webapp.pages import panels
 from webapp.prefetch import prefetch
-from webapp.state import FRESH_PAIR
-from webapp.study import selected_pairs
+from webapp.request import PageRequest, command
+from webapp.split_results import filter_in_words, selected_pairs
+from webapp.state import FRESH_PAIR, MAX_SYSTEMS
 from webapp.uploads import uploaded
-from webapp.visit import Arguments, Command, Regions, Visit
 
 THUMBNAILS = 14
+OPENING_TRIES = 8
 
 
-def render(visit: Visit) -> Regions:
-    pairs = selected_pairs(visit)
-    if not visit.state.pair and visit.waiting and (visit.state.verdict or visit.state.group):
-        return {"waiting": '<p class="notice">Working out which pairs this link selects…</p>'}
-    pair = current_pair(visit, pairs)
-    position = _position(visit, pairs)
-    start = (position or 0) // THUMBNAILS * THUMBNAILS
-    view = pair_view(visit, pair)
-    if position is not None and not visit.state.uploads:
-        prefetch(visit.workspace, list(visit.live()[0].values()), pairs[position + 1 : position + 1 + THUMBNAILS])
+class Thumbnail(NamedTuple):
+    place: dict[str, Any]
+    uri: str
+    label: str
+    title: str
+    current: bool
+
+
+def prepare(request: PageRequest) -> dict[str, dict[str, Any]]:
+    pairs = selected_pairs(request)
+    if not request.state.pair:
+        if pairs is None:
+            return {"waiting": {}}
+        pairs_to_try = pairs or request.pairs
+        request.change(pair=next((pair for pair in pairs_to_try if pair.has_images), pairs_to_try[0]).id)
+    state, pairs, own = request.state, pairs or [], own_pair(request)
+    position = _position(request, pairs)
+    compared = compare_on_screen(request, unread=True)
+    if position is not None and not own:
+        prefetch(request.workspace, list(request.systems()[0].values()), pairs[position + 1 :][:THUMBNAILS])
+    viewer = Viewer.of(compared, state.focus, request.workspace.picture)
+    lacking = [side for side in SIDES if own and side not in own.images]
+    for side in lacking:
+        viewer.pictures[side] = viewer.pictures[side]._replace(
+            problem=f"Now add the {side} image: drop it here, or paste it."
+        )
+    picker = {"total": len(pairs), "position": position, "shown": _strip(request, pairs, position or 0)}
     return {
-        "picker": visit.render(
-            "picker.html", total=len(pairs), position=position, shown=pairs[start : start + THUMBNAILS]
-        ),
-        "viewer": visit.render("compare.html", view=view),
-        "depth": depth.render(visit, view),
+        "picker": picker | {"own": own, "filter": filter_in_words(request)},
+        "viewer": {
+            "viewer": viewer,
+            "file_names": {side: uploaded(path).name for side, path in own.images.items()} if own else {},
+            "lacking": lacking,
+            "can_ask": compared.unfamiliar and not any(s.info.any_scene for s in request.systems()[0].values()),
+        },
+        "panels": panels.prepare(request, viewer),
     }
 
 
-def current_pair(visit: Visit, pairs: list[Pair]) -> Pair:
-    if not visit.state.pair:
-        pairs = pairs or visit.pairs
-        visit.change(pair=next((pair for pair in pairs if pair.has_images), pairs[0]).id)
-    return visit.dataset.by_id[visit.state.pair]
-
-
-def pair_view(visit: Visit, pair: Pair) -> PairView:
-    state, workspace = visit.state, visit.workspace
-    view = PairView(workspace.case(pair), {}, {}, pair, visit.dataset.graph(pair))
-    view.focus, view.picture = state.focus, workspace.picture
-    if state.swapped:
-        _swap(view)
-    if state.uploads:
-        own = {str(side): path for side, path in state.uploads.items()}
-        before, after = (
-            workspace.view(uploaded(path), None) if (path := own.get(side)) else getattr(view.case, side)
-            for side in SIDES
-        )
-        view.case, view.pair, view.graph = Case(before, after), None, None
-    systems, view.failures = visit.live()
-    view.run(systems, workspace.explain)
-    if state.swapped or state.uploads:
-        view.failures |= {file.name: "A file has captions for the dataset's own pairs only." for file in visit.quoted}
-    else:
-        view.quote(visit.quoted)
-    return view.judged(visit.dataset)
-
-
-def _swap(view: PairView) -> None:
-    """The references describe the other direction. A scene graph can give new ones."""
-    view.case = replace(view.case, before=view.case.after, after=view.case.before)
-    view.graph = view.graph.swapped() if view.graph else None
-    if view.pair and view.pair.change_type != NO_CHANGE:
-        told = view.graph and can_describe(view.graph) and reference_captions(view.graph, Random(0))
-        view.pair = view.pair._replace(
-            references=tuple(told or ()), change_type=view.graph.change if view.graph else None
-        )
-
-
-def _position(visit: Visit, pairs: list[Pair]) -> int | None:
-    return next((k for k, pair in enumerate(pairs) if pair.id == visit.state.pair), None)
-
-
-def open_pair(visit: Visit, arguments: Arguments) -> None:
-    visit.change(FRESH_PAIR, page="compare", pair=visit.dataset.find(arguments.get("pair")).id)
-
-
-def step(visit: Visit, arguments: Arguments) -> None:
-    if pairs := selected_pairs(visit):
-        position = _position(visit, pairs)
-        target = 0 if position is None else (position + (-1 if arguments.get("back") else 1)) % len(pairs)
-        visit.change(FRESH_PAIR, pair=pairs[target].id)
-
-
-def swap(visit: Visit, _: Arguments) -> None:
-    state, other = visit.state, dict(zip(SIDES, reversed(SIDES), strict=True))
-    visit.change(FRESH_PAIR, swapped=not state.swapped, uploads={other[s]: path for s, path in state.uploads.items()})
-
-
-def use_images(visit: Visit, arguments: Arguments) -> None:
-    """Two files replace both images. One replaces `side`, or else the before image first and the after image next."""
-    paths, uploads = list(arguments.get("paths", ())), visit.state.uploads
-    if not 1 <= len(paths) <= len(SIDES):
-        raise CortexError(f"Choose one image or two, not {len(paths)}.")
-    for path in paths:
-        visit.workspace.view(uploaded(path), None).checked()
-    side = arguments.get("side")
-    sides = SIDES if len(paths) == 2 else [side or ("after" if list(uploads) == ["before"] else "before")]
-    kept = uploads if side or len(uploads) == 1 else {}
-    new = dict(zip(sides, paths, strict=True))
-    visit.change(FRESH_PAIR, page="compare", swapped=visit.state.swapped, uploads={**kept, **new})
-    if lacking := [side for side in SIDES if side not in visit.state.uploads]:
-        visit.message = f"Now add the {lacking[0]} image: drop it, paste it, or use Replace."
-
-
-def ask_vlm(visit: Visit, _: Arguments) -> None:
-    workspace = visit.workspace
-    name = next(
-        (name for name, slot in workspace.slots.items() if slot.spec.startswith("vlm:") or slot.spec == "vlm"), None
+def go_to_opening_pair(request: PageRequest) -> None:
+    """The first changed pair on which the first two systems differ, with the sentence that mattered most selected."""
+    systems = {name: system for name, system in list(request.systems()[0].items())[:2] if system.info.cheap}
+    wanted = request.state.type
+    changed = (
+        p for p in request.pairs if p.has_images and (p.change_type == wanted if wanted else p.change_type != NO_CHANGE)
     )
-    if name is None:
-        if workspace.policy.hosted:
-            raise CortexError(
-                'This server has no VLM. Run CORTEX yourself after pip install ".[paper]" to caption photos.'
-            )
-        if not find_spec("transformers"):
-            raise CortexError(
-                'A VLM needs transformers. In the project\'s folder, run pip install ".[paper]" and restart.'
-            )
-        name = workspace.add_system("vlm", workspace.options)
-    elif not workspace.policy.hosted:
-        name = workspace.add_system(workspace.slots[name].spec, workspace.slots[name].options)  # retries a failure
-    visit.change(systems=list(dict.fromkeys([name, *visit.state.systems]))[:8])
+    for pair, _ in zip(changed, range(OPENING_TRIES if len(systems) == 2 else 0), strict=False):
+        case = request.workspace.inputs(pair)
+        compared = ComparedPair.of(case, request.outcomes(systems, case, unread=True), Truth.of(request.dataset, pair))
+        if len({a.judgement.verdict if a.judgement else a.explanation.caption for a in compared.answers.values()}) > 1:
+            request.change(pair=pair.id, sentence=request.state.sentence or compared.weightiest_sentence)
+            return
 
 
-COMMANDS: dict[str, Command] = {"open": open_pair, "step": step, "swap": swap, "images": use_images, "ask_vlm": ask_vlm}
+def _strip(request: PageRequest, pairs: list[Pair], position: int) -> list[Thumbnail]:
+    state, picture = request.state, request.workspace.thumbnail
+    own = [
+        Thumbnail(
+            {"own": p.id}, picture(uploaded(path)), "yours", f"Your pair {uploaded(path).name}", p.id == state.own
+        )
+        for p in state.own_pairs
+        for path in [p.images.get("after") or p.images["before"]]
+    ]
+    start = position // THUMBNAILS * THUMBNAILS
+    return own + [
+        Thumbnail(
+            {"pair": p.id},
+            picture(p.after or p.before),
+            p.change_type or p.id,
+            f"Pair {p.id}",
+            p.id == state.pair and not state.own,
+        )
+        for p in pairs[start : start + THUMBNAILS]
+    ]
+
+
+def _position(request: PageRequest, pairs: list[Pair]) -> int | None:
+    return next((k for k, pair in enumerate(pairs) if pair.id == request.state.pair), None)
+
+
+@command
+def open_pair(request: PageRequest, pair: str = "", own: str = "") -> None:
+    request.change(
+        FRESH_PAIR, page="compare", own=own, pair=request.state.pair if own else request.dataset.find(pair).id
+    )
+
+
+@command
+def step(request: PageRequest, back: bool = False) -> None:
+    """The visitor's own pairs come before the dataset's, as in the strip."""
+    state, pairs = request.state, selected_pairs(request) or []
+    places = [{"own": own.id} for own in state.own_pairs] + [{"pair": pair.id} for pair in pairs]
+    here = {"own": state.own} if state.own else {"pair": state.pair}
+    if places:
+        target = places.index(here) + (-1 if back else 1) if here in places else len(state.own_pairs)
+        request.change(FRESH_PAIR, places[target % len(places)])
+
+
+@command
+def swap(request: PageRequest) -> None:
+    if own := own_pair(request):
+        put_own_pair(request, {SIDES[side == "before"]: path for side, path in own.images.items()}, own)
+    else:
+        request.change(FRESH_PAIR, swapped=not request.state.swapped)
+
+
+@command
+def ask_vlm(request: PageRequest) -> None:
+    catalog = request.catalog
+    name = next((name for name, offered in catalog.systems.items() if offered.kind == "vlm"), None)
+    if name is None and request.workspace.policy.hosted:
+        raise CortexError("This server has no VLM. Run CORTEX on your own machine to ask one.")
+    if name is None and not find_spec("transformers"):
+        raise CortexError(f"A VLM needs transformers. Run {install_command('paper')} and restart.")
+    name = name or catalog.offer("vlm", catalog.options)
+    request.change(systems=list(dict.fromkeys([name, *request.state.systems]))[:MAX_SYSTEMS])
+
+
+@command
+def cancel_answer(request: PageRequest, name: str) -> None:
+    if system := request.systems()[0].get(name):
+        request.workspace.tasks.cancel(lambda key, task: task.lane == system.id and task.owner == request.tab)
+
+
+@command
+def retry(request: PageRequest, name: str) -> None:
+    if system := request.systems()[0].get(name):
+        request.workspace.tasks.cancel(lambda key, task: task.lane == system.id and not task.running, forget=True)
+    elif (offered := request.catalog.systems.get(name)) and offered.failed:
+        request.require_trust()
+        offered.load()

@@ -10,7 +10,7 @@ import torch
 
 from cortex.clevr.describer import closeups, scene_net
 from cortex.clevr.describer.familiarity import strangeness
-from cortex.data.views import View, per_view
+from cortex.data.inputs import InputImage, per_image
 from cortex.parts.backbones import Features
 from cortex.parts.pixels import as_input, light_gains, small_pixels
 from cortex.parts.weights import load_weights, read_config, weights_digest
@@ -31,21 +31,21 @@ class ObjectReader:
             self.id += f"-{weights_digest(second)}"
             self.closeups = load_weights(second, closeups.CloseupNet()).to(device)
 
-    def encode(self, views: Sequence[View]) -> list[Features]:
+    def encode(self, views: Sequence[InputImage]) -> list[Features]:
         return [Features(reading["features"], reading["cells"]) for reading in self.read(views)]
 
-    def read(self, views: Sequence[View]) -> list[dict[str, np.ndarray]]:
+    def read(self, views: Sequence[InputImage]) -> list[dict[str, np.ndarray]]:
         """By kept cell: features, cells, centres, objectness, attributes (as indices) and ground."""
-        return per_view(self.id, views, self._read)
+        return per_image(self.id, views, self._read)
 
-    def unfamiliar(self, view: View) -> str | None:
+    def unfamiliar(self, view: InputImage) -> str | None:
         if (key := f"{self.id}/strangeness") not in view.results:  # every system that shares the reader asks
             view.results[key] = strangeness(small_pixels(view), self.read([view])[0]["objectness"])
         reason: str | None = view.results[key]
         return reason and f"is unlike the CLEVR-style scenes that the bundled models were trained on: {reason}"
 
     @torch.inference_mode()
-    def _read(self, views: list[View]) -> list[dict[str, np.ndarray]]:
+    def _read(self, views: list[InputImage]) -> list[dict[str, np.ndarray]]:
         pixels = np.stack([small_pixels(view) for view in views])
         gains = light_gains(pixels) if self.balanced else np.ones((len(views), 3), np.float32)
         found, readings = self.net(as_input(pixels, gains).to(self.device))

@@ -8,30 +8,31 @@ from typing import Any
 import numpy as np
 
 from cortex.clevr.describer.reader import ObjectReader
-from cortex.clevr.graph import ATTRIBUTES
+from cortex.clevr.graph import ATTRIBUTES, FRAME
 from cortex.clevr.sentences import write_sentences
-from cortex.data.views import View
+from cortex.data.inputs import InputImage
 from cortex.rte.source import Description, SentenceSource
 
-THRESHOLD = 0.5
+THRESHOLD, POOLED_THRESHOLD = 0.5, 0.2
+SAME_OBJECT = 16  # pixels of FRAME between two cells' guesses of its centre; twice that for a large one
 
 
 class Describer(SentenceSource):
-    reads_pixels = True
+    reads_pixels = cheap = True
 
     def __init__(self, reader: ObjectReader, relations: bool = True) -> None:
         self.reader, self.relations = reader, relations
         self.id = f"describer-{reader.id}-{relations}"
         self.label = "the bundled describer" + ("" if relations else ", without relations")
 
-    def describe(self, views: Sequence[View]) -> list[Description]:
+    def describe(self, views: Sequence[InputImage]) -> list[Description]:
         return [self._describe(reading) for reading in self.reader.read(views)]
 
-    def doubts(self, view: View) -> list[str]:
+    def doubts(self, view: InputImage) -> list[str]:
         return [f"This image {reason}."] if (reason := self.reader.unfamiliar(view)) else []
 
     def _describe(self, reading: dict[str, np.ndarray]) -> Description:
-        slots = described_slots(reading)
+        slots = self.slots(reading)
         looks = [
             {name: values[k] for (name, values), k in zip(ATTRIBUTES.items(), row, strict=True)}
             for row in reading["attributes"][slots].tolist()
@@ -40,8 +41,21 @@ class Describer(SentenceSource):
         objects: list[dict[str, Any]] = [{**look, "x": x, "y": y} for look, (x, y) in zip(looks, centres, strict=True)]
         return Description(write_sentences(looks, reading["ground"][slots].tolist(), self.relations), objects)
 
+    def slots(self, reading: dict[str, np.ndarray]) -> np.ndarray:
+        """The kept cell behind each sentence, from left to right."""
+        # Systems that were trained on the first describer's sentences keep getting exactly those.
+        found = _pooled(reading) > POOLED_THRESHOLD if self.reader.balanced else reading["objectness"] > THRESHOLD
+        slots = np.flatnonzero(found)
+        return slots[np.argsort(reading["centres"][slots, 0], kind="stable")]
 
-def described_slots(reading: dict[str, np.ndarray]) -> np.ndarray:
-    """The kept cell behind each sentence, from left to right."""
-    slots = np.flatnonzero(reading["objectness"] > THRESHOLD)
-    return slots[np.argsort(reading["centres"][slots, 0], kind="stable")]
+
+def _pooled(reading: dict[str, np.ndarray]) -> np.ndarray:
+    """Objectness, with that of cells which split one object between them given to the strongest."""
+    chances, looks, centres = reading["objectness"].copy(), reading["attributes"], reading["centres"] * FRAME
+    for k in np.argsort(-chances):
+        near = np.linalg.norm(centres - centres[k], axis=1) < SAME_OBJECT * (1 + looks[k, 0] * looks[:, 0])
+        alike = (looks[:, 1] == looks[k, 1]) & ((chances < THRESHOLD) | (looks == looks[k]).all(1))
+        shares = near & alike & (chances <= chances[k])
+        total, chances[shares] = chances[shares].sum(), 0
+        chances[k] = total
+    return chances

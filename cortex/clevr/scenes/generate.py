@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, dataclass
@@ -16,9 +15,10 @@ import numpy as np
 from tqdm import tqdm
 
 from cortex.clevr.captions import reference_captions
-from cortex.clevr.graph import CHANGE_TYPES
 from cortex.clevr.scenes.layout import draw_pairs
 from cortex.clevr.scenes.render import render
+from cortex.data.changes import CHANGE_TYPES
+from cortex.data.text import read_json
 from cortex.errors import CortexError
 from cortex.files import atomic, write_json
 
@@ -69,7 +69,7 @@ def _claim(out: Path, recipe: Recipe) -> None:
     """Refuse to mix with other data, or with scenes of another recipe."""
     marker, wanted = out / "generator.json", {"version": FORMAT_VERSION, **asdict(recipe)}
     if marker.is_file():
-        if (found := json.loads(marker.read_text())) != wanted:
+        if (found := read_json(marker)) != wanted:
             raise CortexError(f"{out}: was started with {found}. Use the same settings, or another folder.")
     elif out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise CortexError(f"{out}: already holds other files. Name a new or empty folder.")

@@ -9,8 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from cortex.clevr.captions import can_describe
-from cortex.clevr.graph import ATTRIBUTES, NO_CHANGE, PairGraph, Scene, SceneObject, Vector
+from cortex.clevr.graph import ATTRIBUTES, PairGraph, Scene, SceneObject, Vector
 from cortex.clevr.scenes.render import with_visibility
+from cortex.data.changes import NO_CHANGE
 
 CAMERA = (7.48, -6.51, 5.34)
 CAMERA_JITTER = 2.0  # for the before view, and again from there for each second view

@@ -9,15 +9,16 @@ from typing import Any
 
 from cortex.clevr.describer import closeups
 from cortex.clevr.scenes.generate import Recipe, generate
-from cortex.systems.assembly import RunOptions
+from cortex.data.text import read_json
 from cortex.systems.checkpoint import copy_part
+from cortex.systems.loading import RunOptions
 from cortex.training.config import TrainConfig, load_config
 from cortex.training.corpus import Corpus
 from cortex.training.loop import is_finished
 from cortex.training.run import build_corpus, train
 
-PARTS = ("cells", "backbone", "closeups", "text")
-SYSTEMS = ("cortex", "dirl", "cortex-scorer", "scorer", "cortex-smart", "smart")
+PARTS = ("cells", "backbone", "closeups", "text", "imitator", "describer-cells", "describer", "describer-closeups")
+SYSTEMS = ("dirl-objects", "cortex", "dirl", "cortex-scorer", "scorer", "cortex-smart", "smart")
 TRAINING_SCENES = Recipe(seed=1, width=240, samples=4)
 TEST_SCENES = Recipe(seed=2)
 TRIAL = {"schedule.steps": 2, "closeups": 8}
@@ -30,18 +31,18 @@ class Workshop:
     work: Path
     device: str | None = None
     trial: bool = False
-    _corpora: dict[str, Corpus] = field(default_factory=dict)
+    _corpora: dict[str, tuple[str, Corpus]] = field(default_factory=dict)
 
     def rebuild(self, out: Path, workers: int) -> None:
         self.render_training_scenes(workers)
         for name in (*PARTS, *SYSTEMS):
             self.train(self.config(name))
-        for name in ("backbone", "text", *SYSTEMS):
+        for name in ("backbone", "text", "imitator", "describer", *SYSTEMS):
             copy_part(self.work / name, out / name)
 
-    def render_training_scenes(self, workers: int) -> None:
-        if not (self.work / "scenes" / "scene_graphs.json").is_file():
-            scenes, val = (15, 5) if self.trial else (18_000, 300)
+    def render_training_scenes(self, workers: int, scenes: int = 18_000) -> None:
+        scenes, val = (15, 5) if self.trial else (scenes, 300)
+        if not (self.work / "scenes" / "scene_graphs.json").is_file() or self._rendered() < scenes:
             generate(self.work / "scenes", scenes, TRAINING_SCENES, val=val, workers=workers)
 
     def render_test_scenes(self, workers: int) -> Path:
@@ -52,9 +53,14 @@ class Workshop:
         return folder
 
     def config(self, name: str, overrides: Mapping[str, Any] | None = None) -> TrainConfig:
-        paths = {"dataset": "scenes", "cells": "cells", "backbone.path": "backbone", "text.path": "text", "out": name}
-        if name == "closeups":
-            paths |= {"dataset": "closeup-crops", "out": f"backbone/{closeups.FOLDER}"}
+        paths = {"dataset": "scenes", "cells": "cells", "out": name, "text.path": "text"}
+        paths |= {"backbone.path": "backbone"} if name == "dirl-objects" else {"backbone.path": "imitator"}
+        paths |= {"start": "backbone", "cells": "describer-cells"} if "describer" in name else {"rte.path": "describer"}
+        if name.endswith("closeups"):
+            paths |= {
+                "dataset": "closeup-crops",
+                "out": f"{'describer' if 'start' in paths else 'backbone'}/{closeups.FOLDER}",
+            }
         settings = {key: str(self.work / folder) for key, folder in paths.items()} | dict(overrides or {})
         return load_config(f"bundled/{name}", settings | (TRIAL if self.trial else {}))
 
@@ -62,10 +68,14 @@ class Workshop:
         if not is_finished(Path(config.out), config.schedule):
             train(config, RunOptions(self.device), self._corpus(config) if config.part == "captioner" else None)
 
+    def _rendered(self) -> int:
+        return sum(map(len, read_json(self.work / "scenes" / "splits.json").values()))
+
     def _corpus(self, config: TrainConfig) -> Corpus:
         """Systems that read the same sentences share one corpus, and the baselines use its features."""
-        if self._corpora and not config.model.get("rte"):
-            return next(iter(self._corpora.values())).without_text()
-        if (key := repr(config.parts)) not in self._corpora:
-            self._corpora = {key: build_corpus(config, RunOptions(self.device))}
-        return self._corpora[key]
+        key = repr((config.backbone, config.train_pairs))
+        if key in self._corpora and not config.model.get("rte"):
+            return self._corpora[key][1].without_text()
+        if self._corpora.get(key, ("",))[0] != repr(config.parts):
+            self._corpora = {key: (repr(config.parts), build_corpus(config, RunOptions(self.device)))}
+        return self._corpora[key][1]

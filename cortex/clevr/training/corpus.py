@@ -11,14 +11,15 @@ from tqdm import trange
 
 from cortex.clevr import grammar
 from cortex.clevr.captions import can_describe, has_lookalike, plain_caption
-from cortex.clevr.dataset import graph_of
 from cortex.clevr.describer.reader import ObjectReader
-from cortex.clevr.describer.source import Describer, described_slots
-from cortex.clevr.graph import FRAME, NO_CHANGE, PairGraph, Scene
+from cortex.clevr.describer.source import Describer
+from cortex.clevr.graph import FRAME, PairGraph, Scene
 from cortex.clevr.scenes.layout import MIN_PIXELS
 from cortex.clevr.training.context import match_objects
+from cortex.clevr.truth import graph_of
+from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset, Pair
-from cortex.data.views import SIDES, View
+from cortex.data.inputs import SIDES, InputImage
 from cortex.systems.trained import FrozenParts, Percept
 from cortex.training.config import TrainConfig
 from cortex.training.corpus import CHUNK, Corpus, Sample
@@ -52,10 +53,11 @@ class SceneCorpus(Corpus):
             self.graphs[pair.id] = graph = replace(graph, before=scenes.setdefault(pair.before, graph.before))
             scenes[pair.after] = graph.after
         self.lookalikes = [pair for pair in self.changed if has_lookalike(self.graphs[pair.id])]
+        self.hiding = [p for p in self.unchanged if any(o.pixels < MIN_PIXELS for o in self.graphs[p.id].after.objects)]
         paths = list(scenes)
         for start in trange(0, len(paths), CHUNK, desc="Extracting", unit="image", unit_scale=CHUNK):
             chunk = paths[start : start + CHUNK]
-            seen = self._look([View(path, store=self.store) for path in chunk], [scenes[path] for path in chunk])
+            seen = self._look([InputImage(path, store=self.store) for path in chunk], [scenes[path] for path in chunk])
             self.seen.update(zip(chunk, seen, strict=True))
 
     def words(self) -> Iterable[str]:
@@ -68,6 +70,8 @@ class SceneCorpus(Corpus):
         pair, twin = self.choose(random, config)
         if pair.change_type != NO_CHANGE and self.lookalikes and random.random() < config.lookalike_share:
             pair, twin = random.choice(self.lookalikes), None
+        elif pair.change_type == NO_CHANGE and self.hiding and random.random() < config.hidden_share:
+            pair = random.choice(self.hiding)
         graph, paths = self.graphs[pair.id], (pair.before, pair.after)
         if twin and twin is not pair and twin.id in self.graphs:
             graph, paths = replace(graph, before=self.graphs[twin.id].after), (twin.after, pair.after)
@@ -84,7 +88,7 @@ class SceneCorpus(Corpus):
         percept = self.seen[path].percept
         return percept if self.parts.text else Percept(percept.features)
 
-    def _look(self, views: list[View], scenes: list[Scene]) -> Iterable[Seen]:
+    def _look(self, views: list[InputImage], scenes: list[Scene]) -> Iterable[Seen]:
         backbone, rte = self.parts.backbone, self.parts.rte
         texts = self.parts.read(views) if rte else [((), None)] * len(views)
         for view, scene, features, text in zip(views, scenes, backbone.encode(views), texts, strict=True):
@@ -94,11 +98,11 @@ class SceneCorpus(Corpus):
                 places = _spread_over(backbone.grid, scene)
             subjects = np.full(len(text[0]), NOTHING)
             if isinstance(rte, Describer):
-                subjects = _owners(rte.reader, view, scene)[described_slots(rte.reader.read([view])[0])]
+                subjects = _owners(rte.reader, view, scene)[rte.slots(rte.reader.read([view])[0])]
             yield Seen(Percept(features, *text), places.astype(np.float32), subjects)
 
 
-def _owners(reader: ObjectReader, view: View, scene: Scene) -> np.ndarray:
+def _owners(reader: ObjectReader, view: InputImage, scene: Scene) -> np.ndarray:
     reading = reader.read([view])[0]
     return match_objects(scene, reading["centres"], reading["objectness"], reading["attributes"])
 

@@ -11,10 +11,12 @@ import numpy as np
 from cortex.analysis.metrics import Scores, from_sums
 from cortex.analysis.published import Row
 from cortex.analysis.significance import Estimate, intervals
-from cortex.analysis.verdicts import judge
-from cortex.clevr.graph import NO_CHANGE
+from cortex.clevr.judge import judge
 from cortex.clevr.training.evaluation import Outcome
+from cortex.clevr.truth import graph_of
+from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset
+from cortex.export.tables import format_table
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,15 @@ class Variant:
     against: str | None = None  # the row that its differences are from
     settings: dict[str, Any] = field(default_factory=dict)
     seeds: int = 1
+    steps: int = 600
 
 
 def tabulate(variants: Sequence[Variant], outcomes: dict[str, list[Outcome]], test: Dataset) -> str:
     """Three Markdown tables: scores, differences and maps. `outcomes` has each variant's seeds, by label."""
     statistics = {label: [_statistics(run.captions, test) for run in runs] for label, runs in outcomes.items()}
-    scores = [["System", "Seeds", "Changes right", "No change right", "BLEU-4", "CIDEr", "Published BLEU-4 / CIDEr"]]
+    scores = [
+        ["System", "Steps", "Seeds", "Changes right", "No change right", "BLEU-4", "CIDEr", "Published BLEU-4 / CIDEr"]
+    ]
     differences = [["System", "Minus", "Changes right", "CIDEr", "Published CIDEr"]]
     maps = [["System", "Change map points right (chance)", "Static map points right (chance)"]]
     published = {variant.label: variant.published for variant in variants}
@@ -40,7 +45,13 @@ def tabulate(variants: Sequence[Variant], outcomes: dict[str, list[Outcome]], te
         each = ", ".join(f"{from_sums('changes', run['changes'].sum(0)):.1f}" for run in runs)
         seeds = f"{len(runs)} ({each})" if len(runs) > 1 else "1"
         scores.append(
-            [variant.label, seeds, *map(_interval, pooled.values()), f"{theirs[0]} / {theirs[3]}" if theirs else ""]
+            [
+                variant.label,
+                f"{variant.steps:,}",
+                seeds,
+                *map(_interval, pooled.values()),
+                f"{theirs[0]} / {theirs[3]}" if theirs else "",
+            ]
         )
         if variant.against:
             # The same seeds on both sides, so that the first batches and the pairs are shared.
@@ -54,13 +65,13 @@ def tabulate(variants: Sequence[Variant], outcomes: dict[str, list[Outcome]], te
             for kind in ("change", "static")
         ]
         maps.append([variant.label, *("" if share is None else f"{share[0]:.1f} ({share[1]:.1f})" for share in shares)])
-    return "\n\n".join(map(_markdown, (scores, differences, maps))) + "\n"
+    return "\n".join(format_table(rows, "markdown", len(rows[0])) for rows in (scores, differences, maps))
 
 
 def _statistics(captions: dict[str, str], test: Dataset) -> dict[str, np.ndarray]:
     """Per-pair tables whose sums give each measure."""
     scores = Scores(captions, {pair.id: pair.references for pair in test.pairs}, use_java=False)
-    right = np.array([judge(captions[pair.id], graph=test.graph(pair)).is_right for pair in test.pairs])
+    right = np.array([judge(captions[pair.id], graph=graph_of(test, pair)).is_right for pair in test.pairs])
     changed = np.array([pair.change_type != NO_CHANGE for pair in test.pairs])
     shares = {
         name: np.stack([right & mask, mask], 1).astype(float)
@@ -78,8 +89,4 @@ def _difference(first: Sequence[dict[str, np.ndarray]], second: Sequence[dict[st
 
 
 def _interval(estimate: Estimate, sign: str = "") -> str:
-    return f"{estimate.value:{sign}.1f} [{estimate.low:{sign}.1f}, {estimate.high:{sign}.1f}]"
-
-
-def _markdown(rows: list[list[str]]) -> str:
-    return "\n".join("| " + " | ".join(row) + " |" for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]])
+    return f"{estimate.value:{sign}.1f} ({estimate.low:{sign}.1f} to {estimate.high:{sign}.1f})"

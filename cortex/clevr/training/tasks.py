@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from cortex.clevr.dataset import graph_of
 from cortex.clevr.graph import Scene
 from cortex.clevr.training.cells import CellTask, LabelledImage
 from cortex.clevr.training.closeups import CloseupTask
 from cortex.clevr.training.context import ContextTask
 from cortex.clevr.training.text import TextTask
+from cortex.clevr.truth import graph_of
 from cortex.data.dataset import Dataset
 from cortex.errors import CortexError
 from cortex.training.config import TrainConfig

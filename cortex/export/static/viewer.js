@@ -1,209 +1,187 @@
-// Draws attention maps over a pair. Every map is already in the page, so nothing here asks the server.
+// Brings a pair viewer to life. Every map is already in the page, so nothing here asks the server.
+// All listeners sit on the root, so its contents may be redrawn; `Viewer.on` then reads them again.
 
 const SIDES = ["before", "after"];
-// Matplotlib's plasma: it rises evenly in lightness, so it reads the same without color vision.
-const PLASMA = [[13, 8, 135], [126, 3, 168], [204, 71, 120], [248, 149, 64], [240, 249, 33]];
-const FLAT_BELOW = 1.25; // the peak over the mean
-
-function heatColor(share) {
-  const position = Math.min(share, 0.9999) * (PLASMA.length - 1);
-  const low = Math.floor(position);
-  return PLASMA[low].map((channel, k) => Math.round(channel + (PLASMA[low + 1][k] - channel) * (position - low)));
-}
-
-function isFlat(values) {
-  return Math.max(...values) * values.length <= FLAT_BELOW * values.reduce((sum, value) => sum + value, 0);
-}
-
+const CHOOSERS = "[data-sentence], [data-word], [data-change]";
+const LISTS = ".sentences, .caption .text";
+const PLACE_REACH = 0.12; // of the image's height
 const percent = (share) => `${(100 * share).toFixed(share < 0.095 ? 1 : 0)}%`;
 
-// A list is one stop for Tab, and the up and down arrows move within it.
-function makeOneStop(items) {
-  items.forEach((item, k) => {
-    item.tabIndex = k ? -1 : 0;
-    item.addEventListener("focus", () => items.forEach((other) => (other.tabIndex = other === item ? 0 : -1)));
-    item.addEventListener("keydown", (event) => {
-      const to = { ArrowUp: k - 1, ArrowDown: k + 1, Home: 0, End: -1 }[event.key];
-      if (to === undefined) return;
-      event.preventDefault();
-      items.at(to % items.length).focus();
-    });
-  });
-}
-
 class Viewer {
-  static opacity = 85;
+  static opacity = 80;
 
-  // A choice is {system} for a change map, {system, word} or {sentence: "before:2"}.
-  constructor(root, onSelect = () => {}) {
-    Object.assign(this, { root, onSelect, place: null }, JSON.parse(root.dataset.maps));
-    if (!this.first) return;
-    const wanted = [...root.querySelectorAll("[data-sentence]")].find((e) => e.dataset.sentence === root.dataset.selected);
-    this.selected = wanted ? this.choiceAt(wanted) : { system: this.first };
-    root.querySelector(".scale i").style.background = `linear-gradient(90deg, ${PLASMA.map((c) => `rgb(${c})`)})`;
-    this.listen();
-    this.select(this.selected);
+  // A choice is {map: system} for a change map, {map, word} or {sentence: "before:2"}.
+  static on(root, onChoose = () => {}) {
+    const viewer = (root.viewer ??= new Viewer(root));
+    Object.assign(viewer, { onChoose, place: null }, JSON.parse(root.dataset.maps));
+    viewer.start(JSON.parse(root.dataset.chosen));
   }
 
-  listen() {
-    const slider = this.root.querySelector("[data-opacity]");
-    slider.value = Viewer.opacity;
-    slider.addEventListener("input", () => {
-      Viewer.opacity = slider.value;
-      this.show(this.selected);
-    });
-    for (const element of this.choosers()) {
+  constructor(root) {
+    this.root = root;
+    const listen = (types, selector, handle) => {
+      for (const type of types.split(" ")) {
+        root.addEventListener(type, (event) => {
+          const target = event.target.closest(selector);
+          if (target && this.first && root.matches(".viewer")) handle(target, event);
+        });
+      }
+    };
+    listen("mouseover focusin", CHOOSERS, (element) => this.show(this.choiceAt(element)));
+    listen("mouseout focusout", CHOOSERS, () => this.show(this.chosen));
+    listen("click", CHOOSERS, (element) => {
       const choice = this.choiceAt(element);
-      for (const type of ["mouseenter", "focus"]) element.addEventListener(type, () => this.show(choice));
-      for (const type of ["mouseleave", "blur"]) element.addEventListener(type, () => this.show(this.selected));
-      element.addEventListener("click", () => {
-        const again = element.getAttribute("aria-pressed") === "true";
-        this.select(again ? { system: choice.system } : choice);
-        this.onSelect(this.selected);
-      });
-    }
-    for (const word of this.root.querySelectorAll("[data-word]")) {
-      word.addEventListener("keydown", (event) => {
-        if (event.key !== "Enter" && event.key !== " ") return;
-        event.preventDefault();
-        word.click();
-      });
-    }
-    for (const list of this.root.querySelectorAll(".sentences, .caption .text")) {
-      makeOneStop([...list.querySelectorAll("[data-sentence], [data-word]")]);
-    }
-    for (const picture of this.root.querySelectorAll(".picture")) this.listenForPlaces(picture);
-  }
-
-  listenForPlaces(picture) {
-    const system = this.systems[this.reader];
-    if (!system?.static) return;
-    const side = picture.closest(".pane").dataset.side;
-    const cells = system.cells[side];
-    picture.tabIndex = 0;
-    picture.setAttribute("role", "button");
-    picture.setAttribute("aria-label", `Select the next place in the ${side} image`);
-    picture.addEventListener("click", (event) => {
+      this.choose(element.getAttribute("aria-pressed") === "true" ? { map: choice.map ?? this.first } : choice);
+      this.onChoose(this.chosen);
+    });
+    listen("keydown", "[data-sentence], [data-word]", (element, event) => this.moveInList(element, event));
+    listen("click", ".picture[tabindex]", (picture, event) => {
       const box = picture.getBoundingClientRect();
-      const x = ((event.clientX - box.left) / box.width) * system.cols - 0.5;
-      const y = ((event.clientY - box.top) / box.height) * system.rows - 0.5;
-      const distances = cells.map((cell) => Math.hypot((cell % system.cols) - x, Math.floor(cell / system.cols) - y));
-      const slot = distances.indexOf(Math.min(...distances));
-      this.selectPlace(this.place?.side === side && this.place.slot === slot ? null : { side, slot });
+      const at = [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];
+      const side = picture.closest(".pane").dataset.side;
+      const again = this.place?.side === side && Math.hypot(...at.map((v, k) => v - this.place.at[k])) < 0.03;
+      if (!root.closest(".covering")) this.choosePlace(again ? null : { side, at });
     });
-    picture.addEventListener("keydown", (event) => {
-      const slot = this.place?.side === side ? (this.place.slot + 1) % cells.length : 0;
-      if (!["Enter", " ", "Escape"].includes(event.key)) return;
-      event.preventDefault();
-      this.selectPlace(event.key === "Escape" ? null : { side, slot });
+    listen("keydown", ".picture[tabindex]", (picture, event) => this.stepThroughPlaces(picture, event));
+    listen("input", "[data-opacity]", (slider) => {
+      Viewer.opacity = slider.value;
+      this.show(this.chosen);
     });
   }
 
-  choosers() {
-    return this.root.querySelectorAll("[data-sentence], [data-word], [data-change]");
+  all(selector) {
+    return [...this.root.querySelectorAll(selector)];
+  }
+
+  start(wanted) {
+    if (!this.first) return this.all("canvas").forEach((canvas) => (canvas.width = HEAT_SIDE));
+    this.root.querySelector(".scale i").style.background = `linear-gradient(90deg, ${PLASMA.map((c) => `rgb(${c})`)})`;
+    this.root.querySelector("[data-opacity]").value = Viewer.opacity;
+    for (const list of this.all(LISTS)) {
+      const items = [...list.querySelectorAll(CHOOSERS)];
+      const stop = items.find((item) => item === document.activeElement) ?? items[0];
+      items.forEach((item) => (item.tabIndex = item === stop ? 0 : -1));
+    }
+    for (const picture of this.systems[this.reader]?.static ? this.all(".picture") : []) {
+      Object.assign(picture, { tabIndex: 0, role: "button" });
+      picture.ariaLabel = `Select the next place in the ${picture.closest(".pane").dataset.side} image`;
+    }
+    const { sentence, word, map } = wanted;
+    const asked = JSON.stringify(sentence ? { sentence } : word ? { map, word } : { map });
+    const choices = this.all(CHOOSERS).map((element) => this.choiceAt(element));
+    this.choose(choices.find((choice) => JSON.stringify(choice) === asked) ?? { map: this.first });
+  }
+
+  // A list is one stop for Tab, and the arrows move within it.
+  moveInList(element, event) {
+    const items = [...element.closest(LISTS).querySelectorAll(CHOOSERS)];
+    const k = items.indexOf(element);
+    const along = element.dataset.word ? { ArrowLeft: k - 1, ArrowRight: k + 1 } : {};
+    const to = { ArrowUp: k - 1, ArrowDown: k + 1, Home: 0, End: -1, ...along }[event.key];
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    if (to !== undefined) {
+      Object.assign(items.at(to % items.length), { tabIndex: 0 }).focus();
+      if (document.activeElement !== element) element.tabIndex = -1;
+    } else if (element.dataset.word && ["Enter", " "].includes(event.key)) element.click();
+    else return;
+    event.preventDefault();
+  }
+
+  // By keyboard, the places are those that the image's own sentences look at.
+  stepThroughPlaces(picture, event) {
+    if (!["Enter", " ", "Escape"].includes(event.key)) return;
+    event.preventDefault();
+    const side = picture.closest(".pane").dataset.side;
+    const maps = this.systems[this.reader].static[side] ?? [];
+    const step = this.place?.side === side ? ((this.place.step ?? -1) + 1) % maps.length : 0;
+    this.choosePlace(event.key === "Escape" || !maps.length ? null : { side, step, at: peakOf(maps[step]) });
   }
 
   choiceAt(element) {
     const { sentence, word } = element.dataset;
-    if (sentence) return { system: this.reader, sentence };
-    const system = element.closest("[data-system]").dataset.system;
-    return word ? { system, word } : { system };
+    if (sentence) return { sentence };
+    const map = element.closest("[data-system]").dataset.system;
+    return word ? { map, word } : { map };
   }
 
-  select(choice) {
-    this.selected = choice;
-    for (const element of this.choosers()) {
+  choose(choice) {
+    this.chosen = choice;
+    for (const element of this.all(CHOOSERS)) {
       element.setAttribute("aria-pressed", JSON.stringify(this.choiceAt(element)) === JSON.stringify(choice));
     }
-    this.selectPlace(null);
+    this.choosePlace(null);
   }
 
-  // Beside each sentence, the weight that it puts on the chosen cell.
-  selectPlace(place) {
+  choosePlace(place) {
     this.place = place;
-    for (const element of this.root.querySelectorAll("[data-sentence]")) {
-      const [side, n] = element.dataset.sentence.split(":");
-      const weight = place && this.systems[this.reader][side === place.side ? "static" : "dynamic"][place.side][n][place.slot];
-      element.style.setProperty("--weight", place ? percent(weight) : "0%");
-      element.querySelector("output").textContent = place ? percent(weight) : "";
-    }
-    this.show(this.selected);
+    this.show(this.chosen);
   }
 
+  sentenceMap(own, n, side) {
+    return this.systems[this.reader]?.[side === own ? "static" : "dynamic"]?.[side]?.[n];
+  }
+
+  // {maps, label(side), meaning}, and perhaps {weight(side, n)} to set beside each sentence.
   describe(choice) {
-    const system = this.systems[choice.system];
+    if (this.place && choice === this.chosen) {
+      const { side, at } = this.place;
+      const ratio = Number(this.root.querySelector(`.${side} .picture`).style.getPropertyValue("--ratio"));
+      const weight = (own, n) => {
+        const map = this.sentenceMap(own, n, side);
+        return map ? shareNear(map, at, ratio, PLACE_REACH) : 0;
+      };
+      return { weight, meaning: "Beside each sentence is the share of its attention inside the ring." };
+    }
+    const system = this.systems[choice.map ?? this.reader];
     if (choice.sentence) {
-      if (!system.static) return { meaning: `${system.title} has no ITDA, so its sentences have no maps.` };
       const [own, n] = choice.sentence.split(":");
-      const kinds = Object.fromEntries(SIDES.map((side) => [side, side === own ? "static" : "dynamic"]));
-      const maps = Object.fromEntries(SIDES.map((side) => [side, system[kinds[side]][side][n]]));
-      return { maps, label: (side) => `${kinds[side]} ITDA map`, meaning: system.itdaMeaning };
+      const maps = Object.fromEntries(SIDES.map((side) => [side, this.sentenceMap(own, n, side)]));
+      if (!maps.before && !maps.after) return { meaning: "This system gives no maps for its sentences." };
+      const label = (side) => `${side === own ? "static" : "dynamic"} ITDA map`;
+      return { system, maps, label, meaning: system.itdaMeaning };
     }
     if (choice.word) {
       const word = system.words[choice.word];
       const others = word.others.map(([text, p]) => `${text} ${percent(p)}`).join(", ");
-      const looked = word.maps ? "The map is where the decoder looked." : "This decoder reads pooled vectors, not places.";
-      const meaning = `“${word.text}”: probability ${percent(word.p)}. Runners-up: ${others}. ${looked}`;
-      return { maps: word.maps, label: () => `${system.title}, for “${word.text}”`, meaning };
+      const read = choice.map === this.reader && word.sentences;
+      let looked = word.maps ? "The map is where the decoder looked" : "This decoder reads pooled vectors, not places";
+      if (read) looked += ", and the bars show which sentences it read";
+      const meaning = `“${word.text}”: probability ${percent(word.p)}. Runners-up: ${others}. ${looked}.`;
+      const label = () => `${system.title}, for “${word.text}”`;
+      return { system, maps: word.maps, label, meaning, weight: read && ((side, n) => read[side][n]) };
     }
+    if (!system.change) return { meaning: "Select a sentence to see its maps." };
     const meaning = `${system.title}'s change map: ${system.changeMeaning}`;
-    return { maps: system.change, label: () => `${system.title} change map`, meaning };
+    return { system, maps: system.change, label: () => `${system.title} change map`, meaning };
   }
 
   show(choice) {
-    const placed = this.place && choice === this.selected;
-    const { maps, label, meaning } = placed
-      ? { meaning: "Beside each sentence is the share of its ITDA attention on the marked cell." }
-      : this.describe(choice);
-    const peak = maps ? Math.max(...maps.before, ...maps.after) : 0;
-    const flat = SIDES.filter((side) => maps && isFlat(maps[side]));
+    const { system, maps, label, meaning, weight } = this.describe(choice);
+    const shown = SIDES.filter((side) => maps?.[side]);
+    const low = Math.min(...shown.map((side) => maps[side].low));
+    const peak = Math.max(...shown.map((side) => maps[side].peak));
+    const flat = shown.filter((side) => maps[side].flat);
     const flatNote = flat.length ? ` The map is flat on the ${flat.join(" and the ")} image: no place stands out.` : "";
     this.root.querySelector("[data-meaning]").textContent = meaning + flatNote;
-    this.root.querySelector("[data-peak]").textContent = maps ? peak.toPrecision(2) : "";
+    this.root.querySelector("[data-low]").textContent = shown.length ? Number(low.toPrecision(2)) : "";
+    this.root.querySelector("[data-peak]").textContent = shown.length ? Number(peak.toPrecision(2)) : "";
+    for (const element of this.all("[data-sentence]")) {
+      const share = weight ? weight(...element.dataset.sentence.split(":")) : 0;
+      element.style.setProperty("--weight", percent(share));
+      element.querySelector("output").textContent = share >= 0.005 ? percent(share) : "";
+    }
     for (const side of SIDES) {
       const pane = this.root.querySelector(`.pane.${side}`);
-      pane.querySelector("[data-label]").textContent = maps ? label(side) + (flat.includes(side) ? " (flat)" : "") : "";
-      const shares = maps && !flat.includes(side) ? maps[side].map((value) => value / peak) : null;
-      this.draw(pane.querySelector("canvas"), this.systems[placed ? this.reader : choice.system], side, shares, placed);
+      const text = shown.includes(side) ? label(side) + (flat.includes(side) ? " (flat)" : "") : "";
+      pane.querySelector("[data-label]").textContent = text;
+      const canvas = pane.querySelector("canvas");
+      if (!canvas) continue;
+      Object.assign(canvas, { width: HEAT_SIDE, height: HEAT_SIDE }).style.opacity = Viewer.opacity / 100;
+      // A system that keeps few cells puts a whole object's weight on one, so that is spread further.
+      if (text && !flat.includes(side)) paintHeat(canvas, maps[side], low, peak, system.sparse ? 1.3 : 0.55);
+      const ring = this.place?.side === side && choice === this.chosen && this.place.at;
+      canvas.parentElement.classList.toggle("placed", Boolean(ring));
+      if (ring) ["--x", "--y"].forEach((name, k) => canvas.parentElement.style.setProperty(name, `${100 * ring[k]}%`));
     }
   }
-
-  draw(canvas, system, side, shares, placed) {
-    if (!canvas) return;
-    const ratio = Number(canvas.parentElement.style.getPropertyValue("--ratio"));
-    [canvas.width, canvas.height] = [960 * Math.min(1, ratio), 960 / Math.max(1, ratio)];
-    const context = canvas.getContext("2d");
-    const [width, height] = [canvas.width / system.cols, canvas.height / system.rows];
-    const boxes = system.cells[side].map((cell) => [(cell % system.cols) * width, Math.floor(cell / system.cols) * height, width, height]);
-    context.globalAlpha = Viewer.opacity / 100;
-    if (shares && system.sparse) drawSpots(context, boxes, shares);
-    else if (shares) drawGrid(context, system, shares);
-    context.strokeStyle = "rgba(255, 255, 255, 0.6)";
-    context.lineWidth = Math.max(1.5, canvas.width / (canvas.clientWidth || canvas.width));
-    if (system.sparse) boxes.forEach((box) => context.strokeRect(...box));
-    if (placed && this.place.side === side) {
-      Object.assign(context, { globalAlpha: 1, strokeStyle: "#f0f921", lineWidth: 6 });
-      context.strokeRect(...boxes[this.place.slot]);
-    }
-  }
-}
-
-// A kept cell is filled with its color. A ring makes so small a square easy to find, and leaves the object visible.
-function drawSpots(context, boxes, shares) {
-  for (const k of [...shares.keys()].sort((a, b) => shares[a] - shares[b])) {
-    const [x, y, width, height] = boxes[k];
-    context.fillStyle = context.strokeStyle = `rgba(${heatColor(shares[k])}, ${Math.sqrt(shares[k])})`;
-    context.fillRect(x, y, width, height);
-    context.lineWidth = 0.3 * Math.min(width, height);
-    context.beginPath();
-    context.ellipse(x + width / 2, y + height / 2, 2.3 * width, 2.3 * height, 0, 0, 2 * Math.PI);
-    context.stroke();
-  }
-}
-
-function drawGrid(context, { rows, cols }, shares) {
-  const grid = Object.assign(document.createElement("canvas"), { width: cols, height: rows });
-  const pixels = shares.flatMap((share) => [...heatColor(share), 255 * Math.sqrt(share)]);
-  grid.getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(pixels), cols, rows), 0, 0);
-  context.drawImage(grid, 0, 0, context.canvas.width, context.canvas.height);
 }

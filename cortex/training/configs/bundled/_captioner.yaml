@@ -2,6 +2,7 @@
 # A part with no `path` is the shipped one.
 part: captioner
 dataset: runs/scenes
+train_pairs: 13400
 trained_on: generated CLEVR-like scenes
 backbone: {kind: small}
 rte: {kind: describer}
@@ -10,8 +11,9 @@ model: {width: 64, heads: 2, word_width: 32, feed_forward: 128, dropout: 0.0, ma
 grounding: 0.2
 cells_per_step: 56
 loss_pairs: 6
-no_change_share: 0.3
+no_change_share: 0.36
 lookalike_share: 0.1
+hidden_share: 0.1
 swap_twin: 0.4
 reverse: 0.45
 select_by: right

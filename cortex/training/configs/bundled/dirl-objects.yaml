@@ -2,10 +2,12 @@
 base: dirl
 out: runs/dirl-objects
 backbone: {kind: scene}
+train_pairs: null
 grounding: 0.1
 loss_pairs: null
 no_change_share: 0.33
 lookalike_share: 0.15
+hidden_share: 0
 swap_twin: 0.15
 reverse: 0.3
 schedule: {steps: 9000, batch: 64, warmup: 100}

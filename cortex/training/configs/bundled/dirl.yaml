@@ -2,4 +2,4 @@ base: _captioner
 out: runs/dirl
 model: {detector: dirl}
 losses: {dirl: 0.001, ccr: 0.001}
-schedule: {steps: 9000}
+schedule: {steps: 5000}

@@ -1,0 +1,1 @@
+"""A judge for captions in free English: what each says happened, and to what."""

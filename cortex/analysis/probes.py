@@ -1,0 +1,106 @@
+"""Why did a system say that? Experiments on one pair, which change its input and run it again."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from cortex.analysis.faithfulness import Trial, change_pointing, static_pointing
+from cortex.analysis.judging import Truth
+from cortex.data.changes import NO_CHANGE
+from cortex.data.dataset import Dataset, KnownScene, Pair
+from cortex.data.inputs import SIDES, Ablation, InputImage, InputPair
+from cortex.explanation import Explanation, System
+from cortex.systems.runner import Runner
+from cortex.systems.split_run import SplitRun
+
+DELETED_SHARE = 0.05  # of an image's cells, and at least one
+RANDOM_DELETIONS = 4
+MAP_TESTS = {
+    "change": "Change map peaks on the changed object",
+    "static": "Static ITDA map peaks on its sentence's object",
+    "deletion": "Fall in the caption's log-probability without the map's top cells",
+}
+
+
+class Influence(NamedTuple):
+    side: str
+    sentence: str
+    change: float  # of the caption's log-probability when the sentence is left out
+
+
+def sentence_influence(runner: Runner, system: System, case: InputPair) -> list[Influence]:
+    """Largest change first."""
+    said = runner.explain(system, [case])[0]
+    texts = [(said.sentences or {}).get(side, []) for side in SIDES]
+    places = [(k, n) for k in range(2) for n in range(len(texts[k]))]
+    variants = [replace(case, ablation=Ablation(sentence=place)) for place in places]
+    whole, *rest = runner.log_probabilities(system, [case, *variants], said.caption)
+    found = (Influence(SIDES[k], texts[k][n], value - whole) for (k, n), value in zip(places, rest, strict=True))
+    return sorted(found, key=lambda influence: -abs(influence.change))
+
+
+def covered(source: InputImage, box: Sequence[float]) -> InputImage:
+    """The image with a box (left, top, right, bottom, as fractions) painted in the image's median color."""
+    (left, right), (top, bottom) = sorted(box[0::2]), sorted(box[1::2])
+
+    def paint(original: Image.Image) -> Image.Image:
+        image, (width, height) = original.copy(), original.size
+        color = tuple(np.median(np.asarray(image.resize((64, 64))).reshape(-1, 3), 0).astype(int).tolist())
+        ImageDraw.Draw(image).rectangle((left * width, top * height, right * width, bottom * height), color)
+        return image
+
+    return source.altered(("covered", left, top, right, bottom), paint)
+
+
+def with_true_sentences(case: InputPair, scene: KnownScene) -> InputPair:
+    """Labels reach the model here. This is a diagnosis, and never a score."""
+    return replace(case, sentences=(scene.sentences("before"), scene.sentences("after")))
+
+
+def deletion(runner: Runner, system: System, case: InputPair, said: Explanation, rng: np.random.Generator) -> Trial:
+    """Zero the features of the change map's top cells in both images; for chance, as many cells drawn at random."""
+    weights = [said.maps["change"][side].ravel() for side in SIDES]
+    read = [np.flatnonzero(said.kept[side]) if said.kept else np.arange(len(weights[0])) for side in SIDES]
+    count = max(1, round(DELETED_SHARE * len(read[0])))
+    choices = [[cells[np.argsort(-w[cells])[:count]] for w, cells in zip(weights, read, strict=True)]]
+    choices += [[rng.choice(cells, count, replace=False) for cells in read] for _ in range(RANDOM_DELETIONS)]
+    variants = [replace(case, ablation=Ablation(cells=(tuple(a), tuple(b)))) for a, b in choices]
+    whole, top, *random = runner.log_probabilities(system, [case, *variants], said.caption)
+    return Trial(whole - top, whole - float(np.mean(random)))
+
+
+@dataclass
+class MapTests:
+    """One system's map tests, and which of its errors true sentences would have cured."""
+
+    trials: dict[str, list[Trial]] = field(default_factory=lambda: defaultdict(list))
+    cured: list[str] = field(default_factory=list)
+    uncured: list[str] = field(default_factory=list)
+
+    def run(self, runner: Runner, system: System, dataset: Dataset, pairs: Sequence[Pair]) -> Iterator[int]:
+        """Does the work, and yields after each pair."""
+        rng = np.random.default_rng(0)
+        for pair, said in SplitRun(system, pairs, runner, runner.explain).results():
+            case, truth = InputPair.of(pair, runner.store), Truth.of(dataset, pair)
+            if said and system.info.probabilities and pair.change_type != NO_CHANGE:
+                self.trials["deletion"].append(deletion(runner, system, case, said, rng))
+            if said and (scene := truth.scene):
+                self.trials["change"] += change_pointing(said, scene)
+                self.trials["static"] += [trial for side in SIDES for trial in static_pointing(said, side, scene)]
+                if system.info.reads_sentences and truth.judge(said.caption).verdict != "correct":
+                    again = runner.caption(system, [with_true_sentences(case, scene)])[0]
+                    (self.cured if truth.judge(again).verdict == "correct" else self.uncured).append(pair.id)
+            yield 1
+
+    def means(self) -> dict[str, tuple[Trial, int]]:
+        return {
+            test: (Trial(*np.mean(self.trials[test], 0).tolist()), len(self.trials[test]))
+            for test in MAP_TESTS
+            if self.trials[test]
+        }

@@ -1,0 +1,1 @@
+"""The commands about generated scenes and the bundled systems."""

@@ -1,0 +1,47 @@
+"""Pairs are known by their content, so that what belongs to one follows it when its dataset moves or grows."""
+
+from __future__ import annotations
+
+import os
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from cortex.data.dataset import Dataset, Pair
+from cortex.data.images import read_image_file
+from cortex.data.store import fingerprint
+from cortex.errors import CortexError
+
+
+class PairKey(NamedTuple):
+    pair: str  # its id
+    images: str  # a digest of both files; empty where one is missing
+    captions: str  # a digest of the references, which stands in for the images until they are there
+
+    @classmethod
+    def of(cls, dataset: Dataset, pair: Pair) -> PairKey:
+        digests = [_digest(path, file_state(path)) if path else "" for path in (pair.before, pair.after)]
+        return cls(pair.id, fingerprint(digests) if all(digests) else "", fingerprint(pair.references or dataset.name))
+
+    def is_in(self, dataset: Dataset) -> bool:
+        if (pair := dataset.by_id.get(self.pair)) is None:
+            return False
+        other = PairKey.of(dataset, pair)
+        return self.images == other.images if self.images and other.images else self.captions == other.captions
+
+
+def file_state(path: str | Path | None) -> tuple[int, ...]:
+    """Changes when the file does."""
+    try:
+        status = os.stat(path or "")
+    except (OSError, ValueError):
+        return ()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+@lru_cache(maxsize=50_000)
+def _digest(path: str, _state: object) -> str:
+    try:
+        return fingerprint(read_image_file(Path(path)))
+    except CortexError:
+        return ""

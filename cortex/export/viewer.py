@@ -1,0 +1,130 @@
+"""A compared pair, arranged for the viewer that the app, the report and notebooks share."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from cortex.analysis.compared import Answer, ComparedPair
+from cortex.analysis.marks import Token
+from cortex.data.inputs import SIDES, InputImage
+from cortex.errors import CortexError
+from cortex.explanation import Word
+from cortex.export.html import image_uri, system_title
+
+FLAT_BELOW = 1.25  # a map's peak over its mean
+FINEST = 96  # cells a side that a page gets; a finer map is averaged down
+ITDA_MEANINGS = {
+    "paper": "ITDA attention: where the sentence looks in its own image (static) and in the other (dynamic).",
+    "release": "ITDA attention, as in the authors' release: where the sentence meets a difference between the "
+    "images, which need not be the object that it names.",
+    None: "The system's own maps for this sentence, on its own image (static) and on the other (dynamic).",
+}
+
+
+class Picture(NamedTuple):
+    uri: str = ""
+    ratio: float = 1.5
+    problem: str = ""
+
+
+def picture_of(source: InputImage) -> Picture:
+    try:
+        return Picture(image_uri(source.image), source.image.width / source.image.height)
+    except CortexError as error:
+        return Picture(problem=str(error))
+
+
+class Viewer(NamedTuple):
+    """All that templates/pair.html and viewer.js need, so that neither asks for more."""
+
+    compared: ComparedPair
+    pictures: dict[str, Picture]
+    reader: str | None  # the system whose sentences are on show
+    words: dict[str, list[tuple[Token, int | None]]]  # by system; each with the decoder step that wrote it
+    data: dict[str, Any]
+
+    @classmethod
+    def of(
+        cls, compared: ComparedPair, focus: str = "", picture: Callable[[InputImage], Picture] = picture_of
+    ) -> Viewer:
+        answers = compared.answers
+        reader = focus if focus in compared.with_sentences else next(iter(compared.with_sentences), None)
+        systems = {name: _map_data(name, answers[name], name == reader) for name in compared.with_maps}
+        data = {
+            "systems": systems,
+            "reader": reader,
+            "first": mapped_system(compared, focus) or next(iter(systems), None),
+        }
+        words = {name: _with_steps(answer.tokens, answer.explanation.words) for name, answer in answers.items()}
+        pictures = dict(zip(SIDES, map(picture, compared.inputs.images), strict=True))
+        return cls(compared, pictures, reader, words, data)
+
+
+def mapped_system(compared: ComparedPair, *wanted: str) -> str | None:
+    """Whose change map is shown: the first of `wanted` that has one, or else the first that does."""
+    having = [name for name, answer in compared.answers.items() if "change" in answer.explanation.maps]
+    return next((name for name in (*wanted, *having) if name in having), None)
+
+
+def is_flat(grid: np.ndarray) -> bool:
+    above = grid - min(grid.min(), 0)
+    return bool(above.max() <= FLAT_BELOW * above.mean())
+
+
+def _with_steps(tokens: Sequence[Token], words: Sequence[Word]) -> list[tuple[Token, int | None]]:
+    starts = np.cumsum([0, *(len(word.text) + 1 for word in words)])
+    ends = np.cumsum([len(token.gap + token.text) for token in tokens])
+    return [
+        (token, int(np.searchsorted(starts, end)) - 1 if words and token.text else None)
+        for token, end in zip(tokens, ends, strict=True)
+    ]
+
+
+def _packed(grid: np.ndarray) -> dict[str, Any]:
+    """One byte a cell, from `low` to `peak`."""
+    flat = is_flat(grid)
+    if max(grid.shape) > FINEST:
+        size = [min(side, FINEST) for side in grid.shape[::-1]]
+        grid = np.asarray(Image.fromarray(grid.astype(np.float32)).resize(size, Image.Resampling.BOX))
+    low, peak = min(float(grid.min()), 0.0), float(grid.max())
+    levels = ((grid - low) * (255 / (peak - low or 1)) + 0.5).astype(np.uint8)
+    cells = base64.b64encode(levels.tobytes()).decode()
+    return {
+        "cols": grid.shape[1],
+        "low": float(f"{low:.4g}"),
+        "peak": float(f"{peak:.4g}"),
+        "flat": flat,
+        "cells": cells,
+    }
+
+
+def _map_data(name: str, answer: Answer, is_reader: bool) -> dict[str, Any]:
+    result = answer.explanation
+    maps = {
+        kind: {side: _packed(grid) if kind == "change" else list(map(_packed, grid)) for side, grid in sides.items()}
+        for kind, sides in result.maps.items()
+        if is_reader or kind == "change"
+    }
+    words = [
+        {
+            "text": word.text,
+            "p": word.probability,
+            "others": word.runners_up,
+            "maps": word.maps and {side: _packed(grid) for side, grid in word.maps.items()},
+            "sentences": word.sentences and {s: w.astype(float).round(3).tolist() for s, w in word.sentences.items()},
+        }
+        for word in result.words
+    ]
+    return {
+        "title": system_title(name),
+        "sparse": result.kept is not None,
+        **maps,
+        "words": words,
+        "changeMeaning": f"{result.change_means}.",
+        "itdaMeaning": ITDA_MEANINGS[answer.info.itda],
+    }

@@ -1,0 +1,86 @@
+"""A user's own Python function as a system: two PIL images in, a caption or a dict out."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import re
+import sys
+import uuid
+from collections.abc import Callable, Sequence
+from functools import reduce
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from PIL import Image
+
+from cortex.data.inputs import InputPair
+from cortex.data.store import fingerprint
+from cortex.errors import CortexError
+from cortex.explanation import Explanation, System, SystemInfo
+from cortex.systems.given import explanation_of
+from cortex.systems.runner import cause_of
+
+Function = Callable[[Image.Image, Image.Image], Any]
+SPEC = re.compile(r"(?P<source>.+\.py|[^\W\d][\w.]*):(?P<name>[^\W\d][\w.]*)")
+_modules: dict[Path, tuple[bytes, ModuleType]] = {}  # with the source that each was made from
+
+
+class FunctionSystem(System):
+    info = SystemInfo("function", any_scene=True, foreign=True)
+
+    def __init__(self, function: Function) -> None:
+        # It may depend on any file, so nothing that it says is kept beyond the life of this object.
+        self.function, self.id = function, f"function-{uuid.uuid4().hex}"
+
+    def explain(self, cases: Sequence[InputPair]) -> list[Explanation]:
+        # Copies, because the other systems read the same images.
+        return [explanation_of(self.function(case.before.image.copy(), case.after.image.copy())) for case in cases]
+
+
+def source_of(spec: str) -> Path | None:
+    """The file that `FILE.py:NAME` or `MODULE:NAME` is in. Finding a module imports its parent packages."""
+    source = spec.rpartition(":")[0]
+    if source.endswith(".py"):
+        if not (path := Path(os.path.expanduser(source))).is_file():
+            raise CortexError(f"{source}: no such file.")
+        return path.resolve()
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    importlib.invalidate_caches()
+    try:
+        found = importlib.util.find_spec(source)
+    except (Exception, SystemExit) as error:
+        raise CortexError(f"{spec}: could not be imported. {cause_of(error, foreign=True)}") from error
+    if found is None:
+        raise CortexError(f"{spec}: there is no module {source}. Name a file as FILE.py:NAME.")
+    return Path(found.origin) if found.origin and found.origin.endswith(".py") else None
+
+
+def load_function(spec: str) -> FunctionSystem:
+    source, _, name = spec.rpartition(":")
+    path = source_of(spec)
+    try:
+        module = _module(path, source) if path else importlib.import_module(source)
+    except (Exception, SystemExit) as error:
+        raise CortexError(f"{spec}: could not be imported. {cause_of(error, foreign=True)}") from error
+    function = reduce(lambda owner, part: getattr(owner, part, None), name.split("."), module)  # type: ignore[arg-type, return-value]
+    if not callable(function):
+        raise CortexError(f"{spec}: {source} has no function called {name}.")
+    return FunctionSystem(function)
+
+
+def _module(path: Path, source: str) -> ModuleType:
+    """Run from its text: Python's own cache of compiled code misses an edit made within the second."""
+    code = path.read_bytes()
+    if path not in _modules or _modules[path][0] != code:
+        if by_path := source.endswith(".py"):
+            sys.path += [folder for folder in [str(path.parent)] if folder not in sys.path]  # for its neighbours
+        name = f"{path.stem}_{fingerprint(path)[:8]}" if by_path else source
+        found = importlib.util.spec_from_file_location(name, path)
+        assert found is not None
+        module = sys.modules[name] = importlib.util.module_from_spec(found)
+        exec(compile(code, path, "exec", dont_inherit=True), vars(module))
+        _modules[path] = code, module
+    return _modules[path][1]

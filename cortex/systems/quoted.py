@@ -1,0 +1,37 @@
+"""A prediction file as a system: it answers for the pairs that it lists, with the maps and sentences that it holds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from cortex.data.inputs import InputPair
+from cortex.data.map_spans import MapSpan
+from cortex.data.predictions import Matched
+from cortex.data.store import fingerprint
+from cortex.errors import CortexError
+from cortex.explanation import Explanation, System, SystemInfo
+from cortex.systems.given import explanation_of
+
+
+class QuotedSystem(System):
+    def __init__(self, file: Matched) -> None:
+        self.file, self.id = file, f"file-{fingerprint(file.digest, file.name)}"
+        self.info = SystemInfo("file", leak=file.leak, needs_images=False, live=False, cheap=True)
+
+    def explain(self, cases: Sequence[InputPair]) -> list[Explanation]:
+        return [self._explain(case.pair_id) for case in cases]
+
+    def _explain(self, pair_id: str | None) -> Explanation:
+        if pair_id is None:
+            raise CortexError("A file has captions for the dataset's own pairs only.")
+        if pair_id not in self.file.captions:
+            raise CortexError("The file has no caption for this pair.")
+        given, faults = {"caption": self.file.captions[pair_id], **self.file.extras.get(pair_id, {})}, []
+        if isinstance(span := given.get("maps"), MapSpan):
+            try:
+                given["maps"] = span.read()
+            except CortexError as error:
+                given["maps"], faults = None, [str(error)]
+        result = explanation_of(given, lenient=True)
+        result.warnings = [f"{self.file.name}: {warning}" for warning in faults + result.warnings]
+        return result

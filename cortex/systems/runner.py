@@ -1,0 +1,143 @@
+"""The one route to every system. It decides whose turn it is, remembers results, and puts failures into words."""
+
+from __future__ import annotations
+
+import logging
+import os
+import sys
+import threading
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cachetools import LRUCache
+
+from cortex.data.inputs import InputImage, InputPair
+from cortex.data.store import Store, fingerprint
+from cortex.errors import CortexError
+from cortex.explanation import Explanation, Outcome, System, SystemInfo
+
+if TYPE_CHECKING:
+    from cortex.rte.source import SentenceSource
+
+NO_SENTENCES = ((), ())
+
+
+class Runner:
+    def __init__(self, store: Store | None = None, memory: int = 0, serving: bool = False) -> None:
+        """`store` keeps captions on disk, and `memory` bytes keep explanations. `serving` means many callers."""
+        self.store, self.serving = store, serving
+        self._remembered: LRUCache[tuple[str, str], Explanation] = LRUCache(memory, lambda value: value.nbytes)
+        self._memory_lock, self._exclusive = threading.Lock(), threading.Lock()
+        # Their many tiny steps each hand over the GIL: four at once take 40% longer than two by two.
+        self._cheap = threading.Semaphore(2)
+        self._own_turns: dict[str, threading.Lock] = {}
+        self._threads = 0
+
+    def explain(self, system: System, cases: Sequence[InputPair]) -> list[Explanation]:
+        if not self._remembered.maxsize:
+            with self._turn(system.id, system.info):
+                return system.explain(cases)
+        keys = [(system.id, case.key) for case in cases]
+        with self._memory_lock:
+            found = {key: self._remembered[key] for key in keys if key in self._remembered}
+        if new := {key: case for key, case in zip(keys, cases, strict=True) if key not in found}:
+            with self._turn(system.id, system.info):
+                found |= zip(new, system.explain(list(new.values())), strict=True)
+            with self._memory_lock:
+                self._remembered.update({k: found[k] for k in new if found[k].nbytes <= self._remembered.maxsize})
+        return [found[key] for key in keys]
+
+    def outcome(self, system: System, case: InputPair, also_unread: bool = False) -> Outcome:
+        """With `also_unread`, a system that reads sentences also says what it makes of the pair without them."""
+        if also_unread and system.info.reads_sentences:
+            whole, unread = self.explain(system, [case, replace(case, sentences=NO_SENTENCES)])
+            return Outcome(system.info, whole, unread.caption)
+        return Outcome(system.info, self.explain(system, [case])[0])
+
+    def outcomes(
+        self, systems: Mapping[str, System], case: InputPair, also_unread: bool = False
+    ) -> dict[str, Outcome | str]:
+        """A system that fails gives its cause, and leaves the others standing."""
+        outcomes: dict[str, Outcome | str] = {}
+        for name, system in systems.items():
+            try:
+                outcomes[name] = self.outcome(system, case, also_unread)
+            except CortexError as error:
+                outcomes[name] = str(error)
+        return outcomes
+
+    def caption(self, system: System, cases: Sequence[InputPair]) -> list[str]:
+        """Kept on disk by the input's content, but not for code whose changes we cannot see."""
+        store = self.store if system.info.live and not system.info.foreign else None
+        keys = [f"caption/{system.id}/{case.key}" for case in cases] if store else [""] * len(cases)
+        captions = [store and store.get(key) for key in keys]
+        captions = [
+            store.get(_first_key(system, c)) if store and said is None else said
+            for c, said in zip(cases, captions, strict=True)
+        ]
+        if new := [k for k, caption in enumerate(captions) if caption is None]:
+            with self._turn(system.id, system.info):
+                for k, caption in zip(new, system.caption([cases[k] for k in new]), strict=True):
+                    captions[k] = caption
+            if store:
+                store.put({keys[k]: captions[k] for k in new})
+        return [str(caption) for caption in captions]
+
+    def log_probabilities(self, system: System, cases: Sequence[InputPair], caption: str) -> list[float]:
+        with self._turn(system.id, system.info):
+            return system.log_probabilities(cases, caption)
+
+    def describe(self, source: SentenceSource, image: InputImage) -> dict[str, Any]:
+        with self._turn(
+            source.id, SystemInfo("describer", cheap=source.cheap, exclusive=not (source.cheap or source.remote))
+        ):
+            return source.record(image)
+
+    @contextmanager
+    def _turn(self, name: str, info: SystemInfo) -> Iterator[None]:
+        turn: AbstractContextManager[object] = nullcontext()
+        if info.exclusive or info.cheap:
+            turn = self._exclusive if info.exclusive else self._cheap
+        elif not info.remote:
+            turn = self._own_turns.setdefault(name, threading.Lock())
+        with turn:
+            if self.serving and (torch := sys.modules.get("torch")) and hasattr(torch, "get_num_threads"):
+                # Cheap models gain nothing from more threads, and several requests' pools fight over the cores.
+                self._threads = self._threads or torch.get_num_threads()
+                torch.set_num_threads(1 if info.cheap else self._threads)
+            try:
+                yield
+            except CortexError:
+                raise
+            except (Exception, SystemExit) as error:
+                raise CortexError(cause_of(error, info.foreign)) from error
+
+
+def _first_key(system: System, case: InputPair) -> str:
+    """Where release 0.1 kept a caption: under its files' paths, sizes and dates."""
+    if (case.sentences, case.told_of, case.ablation) != (None, None, None) or case.pair_id is None:
+        return ""
+    files = [(one.source, (s := os.stat(str(one.source))).st_size, s.st_mtime_ns) for one in case.images if one.source]
+    return f"caption/{system.id}/{fingerprint(case.pair_id, files)}"
+
+
+def cause_of(error: BaseException, foreign: bool) -> str:
+    """For a person. In their own code, the line helps them; in ours, the log helps us."""
+    kind, text = type(error).__name__, " ".join(str(getattr(error, "message", error)).split())[:400]
+    if isinstance(error, MemoryError) or kind == "OutOfMemoryError":
+        return f"The device ran out of memory. Choose a smaller model, or another --device. {text}"
+    if kind == "Error" and type(error).__module__.startswith("gradio"):  # ZeroGPU's quota and queue
+        return text
+    if not foreign:
+        logging.getLogger(__name__).error("A system failed", exc_info=error)
+        return f"{kind}: {text}"
+    ours = str(Path(__file__).parent.parent)
+    frames = [
+        frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith((ours, "<"))
+    ]
+    theirs = [frame for frame in frames if "-packages" not in frame.filename] or frames
+    return f"{kind}: {text}" + (f" ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})" if theirs else "")
