@@ -1,24 +1,26 @@
 PYTHON ?= python3
-BIN := .venv/bin
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+# The stamps name the Python, so that another one installs again.
+INSTALLED := .venv/installed-$(shell $(PYTHON) -c "import sys; print(*sys.version_info[:2], sep='.')")
 
 .PHONY: run test lint
 
-run: .venv/installed
+run: $(INSTALLED)
 	$(BIN)/python app.py
 
-test: .venv/installed-dev
+test: $(INSTALLED)-dev
 	$(BIN)/python -m pytest
 
-lint: .venv/installed-dev
+lint: $(INSTALLED)-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/installed: pyproject.toml
+$(INSTALLED): pyproject.toml
 	$(PYTHON) scripts/install.py
 	@touch $@
 
-.venv/installed-dev: pyproject.toml
+$(INSTALLED)-dev: pyproject.toml
 	$(PYTHON) scripts/install.py dev
-	@touch $@ .venv/installed
+	@touch $@ $(INSTALLED)

@@ -20,7 +20,7 @@ STEP = """() => new Promise((resolve) => {
   new MutationObserver((_, observer) => {
     observer.disconnect();
     requestAnimationFrame(() => requestAnimationFrame(() => resolve(performance.now() - start)));
-  }).observe(document.querySelector("[data-region=viewer]"), { childList: true });
+  }).observe(document.querySelector("[data-region=viewer]"), { childList: true, subtree: true, attributes: true });
   document.querySelector("#next").click();
 })"""
 

@@ -87,10 +87,10 @@ def main() -> None:
             decoder.positions = positions
             theirs.append(median_ms(lambda: the_authors_way(system.model, collate(pairs, arguments.device)).cpu(), 1))  # noqa: B023
             decoder.positions = positions[: WORDS + 2]
-            ours.append(median_ms(lambda: system.explain_percepts(pairs), 3))  # noqa: B023
+            ours.append(median_ms(lambda: system._explain(pairs), 3))  # noqa: B023
         decoder.positions = positions
         tokens = the_authors_way(system.model, collate(pairs, arguments.device)).tolist()
-        words = [result.caption.split()[:WORDS] for result in system.explain_percepts(pairs)]
+        words = [result.caption.split()[:WORDS] for result in system._explain(pairs)]
         assert words == [system.vocabulary.decode(row) for row in tokens], "the two ways must give the same words"
         slow, fast = statistics.median(theirs), statistics.median(ours)
         rows.append([batch, f"{slow:,.0f} ms", f"{fast:,.0f} ms", f"{slow / fast:.1f}x"])

@@ -9,10 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import share, table
-from cortex.clevr.judge import judge
+from cortex.analysis.judging import Truth
 from cortex.clevr.training.bundled import Workshop
 from cortex.clevr.training.evaluation import evaluate
-from cortex.clevr.truth import graph_of
 from cortex.data.changes import CHANGE_TYPES, PAIR_TYPES
 from cortex.data.layouts import open_dataset
 from cortex.files import bundled_systems
@@ -32,14 +31,14 @@ def main() -> None:
         right: dict[str | None, list[bool]] = defaultdict(list)
         verdicts: Counter[str] = Counter()
         for pair in dataset.pairs:
-            judgement = judge(outcome.captions[pair.id], graph=graph_of(dataset, pair))
+            judgement = Truth.of(dataset, pair).judge(outcome.captions[pair.id])
             right[pair.change_type].append(judgement.is_right)
             verdicts[judgement.verdict] += 1
         hit, chance = (100 * value for value in outcome.pointing["change"])
         changes = share([is_right for kind in CHANGE_TYPES for is_right in right[kind]])
         by_type = (f"{100 * np.mean(right[kind]):.1f}" for kind in PAIR_TYPES)
         rows.append([name, *by_type, changes, f"{hit:.1f} ({chance:.1f})"])
-        print(name, dict(verdicts.most_common()))
+        print(name, dict(verdicts.most_common()), outcome.pointing)
     table(*rows)
 
 

@@ -28,23 +28,26 @@ VISITORS, REQUESTS, UPLOAD_SHARE = 20, 100, 0.25
 
 
 class Visitor:
-    """Speaks to the page's own event as the browser does."""
+    """Speaks to the page's own call as the browser does."""
 
     def __init__(self, url: str) -> None:
         self.http = httpx.Client(base_url=f"{url}/gradio_api", timeout=60)
         self.token = uuid.uuid4().hex
         self.state: dict[str, Any] = {}
+        self.component = next(
+            c["id"] for c in httpx.get(f"{url}/config", timeout=60).json()["components"] if c["type"] == "html"
+        )
 
     def send(self, command: str, **arguments: Any) -> dict[str, Any]:
         request = {"visitor": self.token, "state": self.state, "command": command, "arguments": arguments}
-        body = {"data": [], "fn_index": 0, "session_hash": self.token, "event_data": request}
-        self.http.post("/queue/join", json=body).raise_for_status()
-        with self.http.stream("GET", "/queue/data", params={"session_hash": self.token}) as stream:
-            events = [json.loads(line[5:]) for line in stream.iter_lines() if line.startswith("data:")]
-        answer: dict[str, Any] = json.loads(
-            next(e for e in events if e["msg"] == "process_completed")["output"]["data"][0]
-        )
-        self.state = answer["state"] or self.state
+        body = {
+            "data": json.dumps(request),
+            "component_id": self.component,
+            "fn_name": "answer",
+            "session_hash": self.token,
+        }
+        answer: dict[str, Any] = self.http.post("/component_server/", json=body).raise_for_status().json()
+        self.state = answer.get("state") or self.state
         return answer
 
     def upload(self, name: str, content: bytes) -> str:
@@ -87,9 +90,10 @@ def main() -> None:
                     paths = [
                         visitor.upload("image.png", unique_copy(path, random)) for path in (pair.before, pair.after)
                     ]
-                    answer = visitor.send("images", paths=paths)
+                    answer = visitor.send("add_images", paths=paths)
+                    visitor.state["own_pairs"] = visitor.state["own_pairs"][-3:]  # as if older ones were removed
                 else:
-                    answer = visitor.send("open", pair=pair.id)
+                    answer = visitor.send("open_pair", pair=pair.id)
                 seconds.append(time.perf_counter() - start)
                 if answer["error"] or not is_own_result(answer, pair, captions[pair.id]):
                     faults.append(answer["error"] or f"another result for {pair.id}")

@@ -11,6 +11,7 @@ import io
 import json
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,29 +19,36 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.common import share, table
-from cortex.analysis.faithfulness import Trial, pointing
+from cortex.analysis.faithfulness import FRAME, Trial, pointing
+from cortex.clevr.claims import parse_caption
 from cortex.clevr.graph import ATTRIBUTES
 from cortex.clevr.judge import judge
-from cortex.data.images import load_image
+from cortex.clevr.scenes.generate import VIEWS
 from cortex.data.inputs import InputImage, InputPair
-from cortex.explanation import System
+from cortex.explanation import Explanation, System
 from cortex.systems.loading import RunOptions, load_systems
-from cortex.systems.trained import TrainedSystem
+from cortex.systems.runner import NO_SENTENCES, Runner
 
 Row = dict[str, str]
+Labelled = tuple[InputPair, str]  # with a true caption
+Degrade = Callable[[Image.Image], Image.Image]
+RUNNER = Runner()
 
 
-def as_jpeg(image: Image.Image) -> Image.Image:
-    file = io.BytesIO()
-    image.save(file, "JPEG", quality=75)
-    return Image.open(file)
+def as_jpeg(quality: int) -> Degrade:
+    def degrade(image: Image.Image) -> Image.Image:
+        image.save(file := io.BytesIO(), "JPEG", quality=quality)
+        return Image.open(file)
+
+    return degrade
 
 
-DEGRADED: dict[str, Callable[[Image.Image], Image.Image]] = {
-    "JPEG 75": as_jpeg,
-    "320x214": lambda image: image.resize((320, 214)),
-    "960x640": lambda image: image.resize((960, 640)),
-}
+def lit(*gains: float) -> Degrade:
+    return lambda image: Image.fromarray((np.asarray(image) * gains).clip(0, 255).astype(np.uint8))
+
+
+BOTH_DEGRADED = {"JPEG 75": as_jpeg(75), "320x214": lambda image: image.resize((320, 214))}
+AFTER_DEGRADED = {"darker": lit(0.6, 0.6, 0.6), "warmer": lit(1.15, 1, 0.8), "JPEG 15": as_jpeg(15)}
 
 
 def halves(items: Sequence[Any]) -> tuple[Sequence[Any], Sequence[Any]]:
@@ -51,14 +59,13 @@ def with_chance(trials: Sequence[Trial]) -> str:
     return f"{share([trial.value for trial in trials])}, chance {100 * np.mean([t.chance for t in trials]):.0f}%"
 
 
-def single_images(root: Path, scenes: Sequence[dict[str, Any]], system: TrainedSystem) -> dict[str, str]:
-    assert system.parts.rte
+def single_images(root: Path, scenes: Sequence[dict[str, Any]], system: System) -> dict[str, str]:
     right = found = wanted = warned = 0
     static = []
     for scene in scenes:
-        view = InputImage(root / "images" / scene["image_filename"])
-        objects = system.parts.rte.describe([view])[0].to_dict(view.size)["objects"]
-        result, unclaimed = system.explain([InputPair(view, view)])[0], list(scene["objects"])
+        image = InputImage(root / "images" / scene["image_filename"])
+        objects = RUNNER.describe(system.parts.rte, image)["objects"]
+        result, unclaimed = RUNNER.explain(system, [InputPair(image, image)])[0], list(scene["objects"])
         for n, item in enumerate(objects):
             near = [t for t in unclaimed if math.dist(t["pixel_coords"][:2], (item["x"], item["y"])) <= 20]
             match = next((t for t in near if all(t[name] == item[name] for name in ATTRIBUTES)), None)
@@ -66,10 +73,8 @@ def single_images(root: Path, scenes: Sequence[dict[str, Any]], system: TrainedS
                 right += 1
                 unclaimed.remove(match)
             # A sentence that describes no real object has nothing to point at, and counts as a miss.
-            kept = result.kept["before"] if result.kept else None
-            static.append(
-                pointing(result.maps["static"]["before"][n], kept, [match["pixel_coords"][:2]] if match else [])
-            )
+            centres = [in_frame(*match["pixel_coords"][:2])] if match else []
+            static.append(pointing(result.maps["static"]["before"][n], None, centres))
         found, wanted, warned = found + len(objects), wanted + len(scene["objects"]), warned + bool(result.warnings)
     return {
         "Describer F1": f"{2 * right / (found + wanted):.3f} ({right} right of {found} found, {wanted} true)",
@@ -78,50 +83,73 @@ def single_images(root: Path, scenes: Sequence[dict[str, Any]], system: TrainedS
     }
 
 
-def pairs(root: Path, rows: Sequence[Row], system: System, show_errors: bool) -> dict[str, str]:
-    def run(
-        other: str, swap: bool = False, degrade: Callable[[Image.Image], Image.Image] = lambda image: image
-    ) -> list[Any]:
-        folder = {"semantic": "sc_images", "nonsemantic": "nsc_images"}[other]
-        outcomes = []
-        for row in rows:
-            number = int(row["id"])
-            paths = [root / f"images/CLEVR_default_{number:06d}.png", root / f"{folder}/CLEVR_{other}_{number:06d}.png"]
-            before, after = (InputImage(degrade(load_image(path)[0])) for path in paths[:: -1 if swap else 1])
-            old, new = (row["color_before"], row["color_after"])[:: -1 if swap else 1]
-            truth = f"the {row['size']} {old} {row['material']} {row['shape']} became {new}"
-            result = system.explain([InputPair(before, after)])[0]
-            judgement = judge(result.caption, [truth if other == "semantic" else "there is no change"])
-            if show_errors and not judgement.is_right:
-                print(f"{number} {other}{' swapped' * swap}: {result.caption} [{truth}]")
-            outcomes.append((judgement, result))
-        return outcomes
+def in_frame(x: str | float, y: str | float) -> tuple[float, float]:
+    return float(x) / FRAME[0], float(y) / FRAME[1]
 
-    def right(outcomes: list[Any]) -> str:
-        return share([judgement.is_right for judgement, _ in outcomes])
 
-    changed, unchanged, swapped = run("semantic"), run("nonsemantic"), run("semantic", swap=True)
-    peaks = [
-        pointing(
-            result.maps["change"]["before"], result.kept["before"], [(float(row["x_before"]), float(row["y_before"]))]
+def labelled(root: Path, rows: Sequence[Row]) -> tuple[list[Labelled], list[Labelled], list[Labelled]]:
+    """The changed pairs, their no-change twins, and the changed pairs backwards."""
+    changed, unchanged, swapped = [], [], []
+    for row in rows:
+        before, after, twin = (
+            InputImage(root / folder / f"CLEVR_{view}_{int(row['id']):06d}.png") for view, folder in VIEWS.items()
         )
-        for row, (_, result) in zip(rows, changed, strict=True)
+        colors = row["color_before"], row["color_after"]
+        truth = f"the {row['size']} {{}} {row['material']} {row['shape']} became {{}}"
+        changed.append((InputPair(before, after), truth.format(*colors)))
+        unchanged.append((InputPair(before, twin), "there is no change"))
+        swapped.append((InputPair(after, before), truth.format(*colors[::-1])))
+    return changed, unchanged, swapped
+
+
+def pairs(root: Path, rows: Sequence[Row], system: System, show_errors: bool) -> dict[str, str]:
+    def right(cases: Sequence[Labelled], show: bool = False) -> str:
+        said = [(RUNNER.caption(system, [case])[0], case, truth) for case, truth in cases]
+        hits = [judge(caption, [truth]).is_right for caption, _, truth in said]
+        for hit, (caption, case, truth) in zip(hits, said, strict=True):
+            if show and not hit:
+                print(f"{Path(str(case.after.source)).name}: {caption} [{truth}]")
+        return share(hits)
+
+    changed, unchanged, swapped = labelled(root, rows)
+    everything, results = changed + unchanged, RUNNER.explain(system, [case for case, _ in changed + unchanged])
+    peaks = [
+        pointing(r.maps["change"]["before"], r.kept and r.kept["before"], [in_frame(row["x_before"], row["y_before"])])
+        for row, r in zip(rows, results, strict=False)
     ]
     measures = {
-        "changes right": right(changed),
-        "changes right, swapped": right(swapped),
-        "no-change right": right(unchanged),
-    }
-    show_errors = False
-    for name, degrade in DEGRADED.items():
-        counts = (sum(j.is_right for j, _ in run(other, degrade=degrade)) for other in ("semantic", "nonsemantic"))
-        measures[f"{name}: changes, no-change right"] = ", ".join(map(str, counts))
-    unchecked = sum(bool(j.is_right and j.claims.relations) for j, _ in changed + swapped)
-    return measures | {
+        "changes right": right(changed, show_errors),
+        "changes right, swapped": right(swapped, show_errors),
+        "no-change right": right(unchanged, show_errors),
         "change map peaks on the object": with_chance(peaks),
-        "right captions with a relation, which the labels cannot check": str(unchecked),
-        "pairs with a warning": str(sum(bool(result.warnings) for _, result in changed + unchanged)),
+        "pairs with a warning": str(sum(bool(result.warnings) for result in results)),
     }
+    for name, degrade in (BOTH_DEGRADED | AFTER_DEGRADED).items():
+        both = name in BOTH_DEGRADED
+        measures[f"right, {'both images' if both else 'after image'} {name}"] = right(
+            [
+                (InputPair(c.before.altered(name, degrade) if both else c.before, c.after.altered(name, degrade)), t)
+                for c, t in everything
+            ]
+        )
+    if system.info.reads_sentences:
+        others = everything[1:] + everything[:1]
+        told = [(replace(case, told_of=other), t) for (case, t), (other, _) in zip(everything, others, strict=True)]
+        measures["right, with another pair's sentences"] = right(told)
+        measures["right, with no sentences"] = right([(replace(c, sentences=NO_SENTENCES), t) for c, t in everything])
+        edits = [follows_edit(system, c, result, row) for (c, _), result, row in zip(changed, results, rows, strict=False)]
+        measures["follows an edit of the new color"] = share(edits)
+    return measures
+
+
+def follows_edit(system: System, case: InputPair, result: Explanation, row: Row) -> bool:
+    """The changed object gets a third color wherever the after sentences name it. Does the caption say that color?"""
+    assert result.sentences
+    third = [c for c in ATTRIBUTES["color"] if c not in (row["color_before"], row["color_after"])][int(row["id"]) % 6]
+    old, new = (f"{row['size']} {color} {row['material']} {row['shape']}" for color in (row["color_after"], third))
+    sentences = tuple(result.sentences["before"]), tuple(text.replace(old, new) for text in result.sentences["after"])
+    claims = parse_caption(RUNNER.caption(system, [replace(case, sentences=sentences)])[0])
+    return bool(claims and claims.new_value and claims.new_value.value == third)
 
 
 def main() -> None:
@@ -140,7 +168,7 @@ def main() -> None:
         first = next(iter(systems.values()))
         measures = (
             single_images(arguments.data / "clevr", scenes[half], first)
-            if isinstance(first, TrainedSystem) and first.info.itda
+            if first.info.itda
             else {}
         )
         for name, system in systems.items():

@@ -30,7 +30,7 @@ def main() -> None:
         env = {"SPACE_ID": "check/space", "CORTEX_HOME": scratch, "PYTHONPATH": ""}
         with running([str(python), "app.py"], env, space) as (url, _), sync_playwright() as playwright:
             page = playwright.chromium.launch(executable_path=find_browser(), args=BROWSER_FLAGS).new_page()
-            page.goto(url)
+            page.goto(f"{url}?pair=0")
             shown = page.inner_text("[data-system=cortex] .text")
             page.click("#page-overview")
             page.wait_for_selector(".js-plotly-plot", timeout=120_000)

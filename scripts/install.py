@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -36,12 +37,22 @@ def install_cpu_torch(python: Path = PYTHON) -> None:
     print("The CPU build is out of reach, so the default build will be installed.", flush=True)
 
 
+def made_by_another_python() -> bool:
+    if succeeds("-c", f"import sys; sys.exit(sys.version_info[:2] != {sys.version_info[:2]})", quiet=True):
+        return False
+    print(f".venv belongs to another Python. Making it again with {platform.python_version()}.", flush=True)
+    return True
+
+
 def main(extras: list[str]) -> int:
     if sys.version_info < (3, 10):  # noqa: UP036
         print("CORTEX needs Python 3.10 or newer. Name one with: make run PYTHON=python3.12", file=sys.stderr)
         return 1
-    if not PYTHON.exists():
-        venv.create(ROOT / ".venv", with_pip=True, symlinks=os.name != "nt")
+    if (sys.platform, platform.machine()) == ("darwin", "x86_64"):
+        print("CORTEX needs torch 2.8 or newer, which has no build for Intel Macs.", file=sys.stderr)
+        return 1
+    if not PYTHON.exists() or made_by_another_python():
+        venv.create(ROOT / ".venv", clear=True, with_pip=True, symlinks=os.name != "nt")
     if not succeeds("-m", "pip", "--version", quiet=True):
         succeeds("-m", "ensurepip")
     install_cpu_torch()

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
+from benchmarks.common import BROWSER_FLAGS, find_browser
 from cortex.cli import main
 from cortex.data.layouts import open_dataset
 
@@ -108,3 +109,79 @@ def stand_in_server(answer):
     finally:
         server.shutdown()
         server.server_close()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=30_000)
+    if not (path := find_browser()):
+        lacking("Chromium is absent. Install it with: apt install chromium (or name a browser in CORTEX_BROWSER)")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=BROWSER_FLAGS)
+
+
+@pytest.fixture
+def visit(browser):
+    contexts, errors = [], []
+
+    def open_page(address, ready="[data-system=cortex] .word", **options):
+        contexts.append(browser.new_context(**{"viewport": {"width": 1440, "height": 900}, **options}))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(address)
+        page.wait_for_selector(ready, timeout=60_000)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not errors
+
+
+def idle(page):
+    """Waits until the page has no command on its way, and nothing that it is waiting for."""
+    page.wait_for_timeout(30)
+    page.wait_for_selector("#cortex-page[aria-busy=false]:not(:has(progress, [data-region=waiting]))", timeout=120_000)
+
+
+@pytest.fixture
+def own_home(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("CORTEX_HOME", str(home := tmp_path_factory.mktemp("home")))
+    return home
+
+
+class Local:
+    """A visitor without the browser and the HTTP in between."""
+
+    def __init__(self, policy=None, **contents):
+        from cortex.data.contents import Contents
+        from cortex.systems.loading import RunOptions
+        from webapp.workspace import Policy, Workspace
+
+        self.workspace, self.state = Workspace(Contents(**contents), RunOptions(), policy or Policy()), {}
+
+    def send(self, command, **arguments):
+        from webapp.dispatch import respond
+
+        sent = {"visitor": "x" * 32, "state": self.state, "command": command, "arguments": arguments}
+        answer = respond(self.workspace, sent)
+        assert "fault of ours" not in str(answer)
+        self.state = answer["state"] or self.state
+        return answer | {"html": "".join(html for _, html in answer["regions"] or ())}
+
+    def settled(self):
+        while (answer := self.send("go"))["waiting"]:
+            threading.Event().wait(0.05)
+        return answer
+
+
+def downloaded(name):
+    from huggingface_hub import hf_hub_download
+
+    try:
+        hf_hub_download(name, "config.json", etag_timeout=10)
+    except Exception as error:
+        pytest.skip(f"{name} cannot be downloaded ({type(error).__name__})")
+    return name

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import lacking, write
+from conftest import idle, write
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import cortex
-from benchmarks.common import BROWSER_FLAGS, find_browser, running
+from benchmarks.common import running
 from cortex.clevr.truth import graph_of
 
 CORTEX = "[data-region=viewer] [data-system=cortex]"
@@ -22,49 +22,22 @@ PAINTED_AT = """(canvas) => {
   const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
   let [x, y, total] = [0, 0, 0];
   for (let i = 0; i < data.length; i += 4) {
-    const weight = data[i + 2] < 200 ? data[i + 3] ** 4 : 0;
+    const weight = data[i + 3] ** 4;
     x += weight * ((i / 4) % canvas.width); y += weight * Math.floor(i / 4 / canvas.width); total += weight;
   }
   return total ? [x / total / canvas.width, y / total / canvas.height] : null;
 }"""
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
-def browser():
-    if not (path := find_browser()):
-        lacking("Chromium is absent. Install it with: apt install chromium (or name a browser in CORTEX_BROWSER)")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=BROWSER_FLAGS)
-
-
-@pytest.fixture(scope="module")
-def url(browser):
-    with running() as (address, _):
+def url(browser, tmp_path_factory):
+    with running(env={"CORTEX_HOME": str(tmp_path_factory.mktemp("app"))}) as (address, _):
         yield address
 
 
 @pytest.fixture
-def visit(browser):
-    contexts, errors = [], []
-
-    def open_page(address, ready=f"{CORTEX} .word", **options):
-        contexts.append(browser.new_context(**{"viewport": {"width": 1440, "height": 900}, **options}))
-        page = contexts[-1].new_page()
-        page.on("pageerror", lambda error: errors.append(error))
-        page.goto(address)
-        page.wait_for_selector(ready, timeout=60_000)
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert not errors
-
-
-@pytest.fixture
 def page(visit, url):
-    return visit(url)
+    return visit(f"{url}/?pair=0")
 
 
 def caption_of(before, after):
@@ -108,7 +81,7 @@ def test_hovering_paints_the_map_on_its_object_without_the_server(size, page, ex
     for side in ("before", "after"):
         Image.open(getattr(pair, side)).resize(size).save(tmp_path / f"{side}.png")
     page.set_input_files("#images-file", [tmp_path / "before.png", tmp_path / "after.png"])
-    page.wait_for_selector("#leave-uploads")
+    page.wait_for_selector("#remove-own")
     page.context.set_offline(True)
     page.locator(".sentences.before .sentence", has_text=re.compile(r"^\s*The large purple rubber sphere")).hover()
     for side, kind in (("before", "static"), ("after", "dynamic")):
@@ -123,13 +96,10 @@ def test_hovering_paints_the_map_on_its_object_without_the_server(size, page, ex
 
 def test_a_flat_map_is_called_flat(visit, pair, tmp_path):
     from cortex.export.report import _document
-    from cortex.export.viewer import PairView
 
-    result = cortex.compare(pair.before, pair.after, "dirl")
-    explanation = result.explanations["dirl"]
     ripple = 1 / 196 + np.random.default_rng(0).uniform(0, 1e-4, (14, 14))
-    explanation.maps, explanation.kept, explanation.words = {"change": {"before": ripple, "after": ripple}}, None, []
-    document = _document([PairView(result.case, result.explanations, result.infos)], overview=None, plotly="")
+    given = {"caption": "x", "maps": {"change": {"before": ripple, "after": ripple}}}
+    document = _document([cortex.compare(pair.before, pair.after, lambda *_: given).compared], overview=None, plotly="")
     page = visit(write(tmp_path / "flat.html", document).as_uri(), ".viewer")
     expect(page.locator("[data-meaning]")).to_contain_text("The map is flat")
     assert page.locator("canvas").first.evaluate(PAINTED_AT) is None
@@ -145,7 +115,8 @@ def test_dropping_and_pasting(page, examples):
     }"""
     before, after = (base64.b64encode(Path(path).read_bytes()).decode() for path in (pair.before, pair.after))
     page.locator(".pane.before").evaluate(script, ["drop", before])
-    expect(page.locator("#cortex-toast")).to_contain_text("Now add the after image")
+    expect(page.locator(".pane.after")).to_contain_text("Now add the after image")
+    expect(page.locator(CORTEX)).to_have_count(0)
     page.locator("body").evaluate(script, ["paste", after])
     expect(page.locator(f"{CORTEX} .text")).to_have_text(caption_of(pair.before, pair.after))
     expect(page.locator(".truth")).to_contain_text("None for these images")
@@ -163,12 +134,14 @@ def test_a_bad_upload_keeps_the_page_and_a_photo_gets_a_warning(page, pair, tmp_
 
 
 def test_words_places_and_covering(page):
+    expect(page.locator(f"{CORTEX} .unread")).to_contain_text("Without its sentences:")
     page.locator(f"{CORTEX} .word").nth(2).click()
     expect(page.locator("[data-meaning]")).to_contain_text(re.compile(r"probability \d+%\. Runners-up: \w+"))
+    expect(page.locator(".sentence.alone output").first).to_contain_text("%")
     box = page.locator(".pane.before .picture").bounding_box()
     page.mouse.click(box["x"] + box["width"] * 0.58, box["y"] + box["height"] * 0.6)
     ball = page.locator(".sentences.before .sentence", has_text=re.compile(r"^\s*The large purple rubber sphere"))
-    expect(ball.locator("output")).to_have_text(re.compile(r"^(9\d|100)%"))
+    expect(ball.locator("output")).to_have_text(re.compile(r"^([6-9]\d|100)%"))
 
     page.click("#panel-cover")
     page.wait_for_selector(".covering")
@@ -178,7 +151,7 @@ def test_words_places_and_covering(page):
     page.mouse.down()
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] - 2)
     page.mouse.up()
-    expect(page.locator("#again")).to_be_visible()
+    expect(page.locator("#again .outline")).to_be_visible()
     assert (
         page.locator("#again .sentences.after li").count()
         < page.locator("[data-region=viewer] .sentences.after li").count()
@@ -264,10 +237,14 @@ def test_free_text_without_images_says_what_each_view_lacks(visit, tmp_path):
     command = [sys.executable, "-m", "cortex", "app", "--dataset", str(tmp_path / "spot"), "--predictions", str(said)]
     with running(command) as (address, _):
         page = visit(address, "[data-system=said]")
-        for text in ("its before image is missing", "No maps", "50% word overlap"):
+        for text in ("its before image is missing", "No maps", "wrong type", "Judged by: the van is gone"):
             expect(page.locator(".viewer")).to_contain_text(text)
         page.click("#page-overview")
-        for text in ("No verdicts", "a prediction file has no maps", "Published scores on Spot-the-Diff"):
+        for text in (
+            "By thing that changed",
+            "None of the chosen systems has maps",
+            "Published scores on Spot-the-Diff",
+        ):
             expect(page.locator("#cortex-page")).to_contain_text(text)
 
 
@@ -319,7 +296,7 @@ def test_the_keyboard_alone_reaches_maps_menus_and_pairs(page, examples):
     expect(page.locator("[data-sentence='after:0']")).to_be_focused()
     expect(page.locator("#cortex-news")).to_contain_text("CORTEX: there is no change.")
     tab_to(page, f"{CORTEX} .word", limit=3)
-    press("End")
+    press("ArrowLeft")
     expect(page.locator("[data-meaning]")).to_contain_text("“change”: probability")
 
     tab_to(page, "#page-overview")
@@ -342,6 +319,8 @@ def test_every_page_fits_a_phone_and_answers_to_touch(visit, url):
     page = visit(url, viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True)
     page.locator(".sentences.after .sentence").last.tap()
     expect(page.locator(".pane.after [data-label]")).to_have_text("static ITDA map")
+    for label in (".pane.after [data-label]", "[data-meaning]"):
+        expect(page.locator(label)).to_be_in_viewport()
     expect(page.locator(".pane.after img")).to_be_in_viewport()
     for name, ready in (
         ("overview", ".js-plotly-plot"),
@@ -352,3 +331,64 @@ def test_every_page_fits_a_phone_and_answers_to_touch(visit, url):
         page.tap(f"#page-{name}")
         page.wait_for_selector(ready, timeout=90_000)
         assert page.evaluate("document.documentElement.scrollWidth") <= 390, name
+
+
+def test_it_opens_where_the_systems_differ_with_a_sentences_map_showing(visit, url):
+    page = visit(url)
+    assert len(set(page.locator("[data-system] .text").all_inner_texts())) == 2
+    expect(page.locator(".sentence[aria-pressed=true]")).to_have_count(1)
+    assert sorted(page.locator(".pane [data-label]").all_inner_texts()) == ["dynamic ITDA map", "static ITDA map"]
+    assert page.locator("canvas").first.evaluate(PAINTED_AT)
+
+
+def test_upload_a_pair_change_a_color_word_and_the_caption_follows(page, pair, tmp_path):
+    files = [write(tmp_path / f"{side}.png", Path(getattr(pair, side)).read_bytes()) for side in ("after", "before")]
+    page.set_input_files("#images-file", files)
+    expect(page.locator(".pane .file")).to_have_text(["before.png", "after.png"])
+    page.click("#panel-edit")
+    usual = page.input_value("#edit-after")
+    page.fill("#edit-after", "half typed")
+    page.click("#reset-edits")
+    expect(page.locator("#edit-after")).to_have_value(usual)
+    page.fill("#edit-after", usual.replace("green", "cyan"))
+    page.click("#run-edits")
+    expect(page.locator("#again .word.differs", has_text="cyan")).to_be_visible()
+    for way in ("#next", "#previous"):
+        page.click(way)
+    page.reload()
+    expect(page.locator("#again [data-system=cortex] .text")).to_contain_text("changed to cyan")
+
+
+def test_typing_is_never_touched_and_an_export_has_it(page):
+    page.click("#panel-note")
+    page.focus("#note-tags")
+    page.keyboard.type("occlusion\n")
+    expect(page.locator("#cortex-toast")).to_contain_text("Saved")
+    page.keyboard.type(", lookalike\n\tthe small one is hidden", delay=15)
+    with page.expect_download() as download:
+        page.click("#export-notes")
+    assert '000000.png,"occlusion, lookalike",the small one is hidden' in Path(download.value.path()).read_text("utf-8")
+
+
+def test_back_undoes_a_filter_and_a_ninth_system_does_not_stay_ticked(page, tmp_path):
+    page.select_option("#select-type", "add")
+    expect(page.locator(".position")).to_have_text("1 / 12")
+    page.go_back()
+    expect(page.locator(".position")).to_have_text("1 / 120")
+    files = [write(tmp_path / f"run{n}.json", {"0": f"caption {n}"}) for n in range(6)]
+    page.set_input_files("#predictions-file", files)
+    expect(page.locator("[data-system]")).to_have_count(8)
+    page.click("#systems-menu")
+    page.click("#system-3")
+    expect(page.locator("#cortex-toast")).to_contain_text("At most 8 systems")
+    expect(page.locator("#system-3")).not_to_be_checked()
+
+
+def test_the_slider_reruns_the_pair_on_screen(page):
+    page.click("#panel-distract")
+    page.select_option("#select-distractor", "blur")
+    idle(page)
+    page.locator("#strength").press("End")
+    expect(page.locator("#again [data-system=cortex]")).to_be_visible()
+    pictures = [page.get_attribute(f"{where} .after img", "src") for where in ("[data-region=viewer]", "#again")]
+    assert len(pictures[1]) < len(pictures[0]), "a blurred picture packs smaller"

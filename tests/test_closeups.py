@@ -1,4 +1,4 @@
-"""The bundled backbone's second look at small objects."""
+"""The describer's second look at small objects."""
 
 import shutil
 
@@ -32,9 +32,10 @@ def backbones(without):
 
 
 def test_a_backbone_without_it_still_loads_and_has_its_own_cache(without, backbones, pair):
-    assert cortex.compare(pair.before, pair.after, without / "cortex").captions == {
-        "cortex": cortex.compare(pair.before, pair.after).captions["cortex"]
-    }
+    assert (
+        cortex.compare(pair.before, pair.after, without / "dirl-objects").captions
+        == cortex.compare(pair.before, pair.after, "dirl-objects").captions
+    )
     assert backbones[0].id != backbones[1].id
 
 

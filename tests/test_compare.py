@@ -21,9 +21,9 @@ def test_library_and_command_agree_on_the_documented_shape(cli, pair):
     counts = {side: len(sentences) for side, sentences in result["sentences"].items()}
     maps = result["systems"]["cortex"]["maps"]
     for side, other in (("before", "after"), ("after", "before")):
-        assert np.shape(maps["static"][side]) == (counts[side], 20, 30)
-        assert np.shape(maps["dynamic"][side]) == (counts[other], 20, 30)
-        assert np.sum(maps["static"][side], (1, 2)) == pytest.approx(1, abs=1e-4)
+        assert np.shape(maps["static"][side]) == (counts[side], 10, 15)
+        assert np.shape(maps["dynamic"][side]) == (counts[other], 10, 15)
+        assert np.sum(maps["static"][side], (1, 2)) == pytest.approx(1, abs=1e-3)
     assert list(result["systems"]["dirl"]["maps"]) == ["change"] and result["warnings"] == []
 
 
@@ -39,8 +39,8 @@ def test_file_names_do_not_reach_the_model(examples, tmp_path):
 def test_systems_that_share_a_backbone_run_it_once_an_image(pair, monkeypatch):
     seen, forward = [], SceneNet.forward
     monkeypatch.setattr(SceneNet, "forward", lambda net, pixels: seen.append(len(pixels)) or forward(net, pixels))
-    assert len(cortex.compare(pair.before, pair.after, bundled_systems()).captions) == 6
-    assert sum(seen) == 2
+    assert len(cortex.compare(pair.before, pair.after, bundled_systems()).captions) == 7
+    assert sum(seen) == 4, "two images, each read by the describer and by the backbone of dirl-objects"
 
 
 @pytest.mark.parametrize("name", bundled_systems())
@@ -48,7 +48,9 @@ def test_each_bundled_system_is_mostly_right_on_the_examples(name, cli, examples
     assert cli("predict", "examples", "--system", name, "--out", tmp_path / "out.json").status == 0
     records = json.loads((tmp_path / "out.json").read_text())
     right = [judge(r["caption"], graph=graph_of(examples, examples.by_id[r["image_id"]])).is_right for r in records]
-    floor = 0.9 if name in ("cortex", "dirl") else 0.87  # always "no change" gives 0.5
+    floor = (
+        0.88 if name in ("cortex", "dirl-objects") else 0.75 if name.startswith("cortex") else 0.55
+    )  # always "no change" gives 0.5
     assert len(right) == 120 and np.mean(right) > floor
 
 

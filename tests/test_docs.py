@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import ROOT
+from conftest import ROOT, write
 
 from cortex.cli import COMMANDS, build_parser
 
@@ -29,6 +29,9 @@ def test_a_pages_commands_and_links(doc, cli, tmp_path, monkeypatch):
     """`bash` and `python` blocks run as they stand. `sh` blocks need downloads or a server, so they are only parsed."""
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
+    for code in blocks(doc, "py"):
+        if named := re.match(r"# (\w+\.py)\n", code):
+            (tmp_path / named[1]).write_text(code)
     for arguments in commands(doc, "bash"):
         result = cli(*arguments)
         assert result.status == 0, result.err
@@ -66,7 +69,7 @@ def test_the_docs_fourth_detector_is_one_new_file(tmp_path, monkeypatch):
     from cortex.training.config import load_config
     from cortex.training.run import train
 
-    (source,) = blocks(ROOT / "docs/architecture.md", "py")
+    source = blocks(ROOT / "docs/architecture.md", "py")[0]
     (tmp_path / "subtract.py").write_text(source)
     monkeypatch.setattr(detectors, "__path__", [*detectors.__path__, str(tmp_path)])
     from cortex.clevr.scenes.generate import Recipe, generate
@@ -80,3 +83,18 @@ def test_the_docs_fourth_detector_is_one_new_file(tmp_path, monkeypatch):
         )
     )
     assert '"detector": "subtract"' in (tmp_path / "out/config.json").read_text()
+
+
+def test_the_docs_layout_and_judge_are_a_file_and_a_line_each(cli, tmp_path, monkeypatch):
+    from cortex.extensions import EXTENSIONS
+
+    monkeypatch.syspath_prepend(tmp_path)
+    _, layout, judge = blocks(ROOT / "docs/architecture.md", "py")
+    for kind, source, target in (("layout", layout, "suffixed:suffixed"), ("judge", judge, "exact:ExactJudge")):
+        (tmp_path / f"{target.split(':')[0]}.py").write_text(source)
+        monkeypatch.setitem(EXTENSIONS, kind, {"new": target, **EXTENSIONS[kind]})
+    for name, content in {"gate_old.png": "", "gate_new.png": "", "gate.txt": "Tor offen"}.items():
+        write(tmp_path / "set" / name, content)
+    for caption, verdict in (("Tor offen", "correct"), ("Tor zu", "unsupported")):
+        found = cli("errors", write(tmp_path / "p.json", {"gate": caption}), "--references", tmp_path / "set", "--json")
+        assert found.json()["pairs"]["gate"]["verdict"] == verdict

@@ -7,6 +7,7 @@ from PIL import Image
 
 from cortex.analysis.results import Results, Selection
 from cortex.data.predictions import Matched
+from cortex.export.chart_figure import draw_chart
 from cortex.export.charts import overview_charts
 
 
@@ -28,7 +29,7 @@ def test_groups_filters_search_and_sort(results):
 
 def test_every_bar_and_cell_leads_to_the_pairs_that_it_counts(results):
     charts = overview_charts(results)
-    assert [len(section) for section in charts.values()] == [3, 4]
+    assert [len(section) for section in charts.values()] == [3, 5]
     for trace in (trace for section in charts.values() for chart in section for trace in chart.figure["data"]):
         if trace["type"] == "heatmap":
             shown = zip(sum(trace["customdata"], []), sum(trace["text"], []), strict=True)  # noqa: RUF017
@@ -63,10 +64,23 @@ def test_a_figure_marks_cues_and_takes_any_text(cli, pair, tmp_path):
             ).status
             == 0
         )
-    assert re.search(r"fill: #0b5cc4[^>]*>(?!right cue)", (tmp_path / "f.svg").read_text())
+    assert re.search(r"fill: #0b5cc4[^>]*>(?!right|cue)", (tmp_path / "f.svg").read_text())
     assert (tmp_path / "f.pdf").read_bytes().startswith(b"%PDF")
     assert Image.open(io.BytesIO((tmp_path / "f.png").read_bytes())).width == 2100
     assert "pdf, svg, png" in cli("figure", "examples", "--pair", 0, "--out", tmp_path / "f.doc").err
+
+
+@pytest.mark.parametrize(("style", "columns", "text"), [("sentences", 2, ">sphere.<"), ("itda", 1, ">dynamic<")])
+def test_the_papers_styles_come_at_both_widths_with_text_of_one_size(style, columns, text, cli, tmp_path):
+    cli("figure", "examples", "--pair", 0, "--style", style, "--columns", columns, "--out", tmp_path / "f.svg")
+    figure = (tmp_path / "f.svg").read_text()
+    assert f'width="{(239, 504)[columns - 1]}pt"' in figure and text in figure
+    assert set(re.findall(r"font(?:-size)?:[^;]*?([\d.]+)px", figure)) == {"8"}
+
+
+def test_every_chart_can_be_saved_for_print(results):
+    for chart in (chart for section in overview_charts(results).values() for chart in section):
+        assert chart.title in draw_chart(chart, "svg").decode()
 
 
 def test_a_report_is_one_file_that_fetches_nothing(cli, tmp_path):

@@ -2,47 +2,30 @@
 
 import shutil
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import gradio
 import httpx
 import pytest
-from conftest import stand_in_server, write
+import torch
+from conftest import Local, stand_in_server, write
 from gradio_client import Client, handle_file
 
 import cortex
 from benchmarks.common import running
 from benchmarks.load import Visitor
-from cortex.data.contents import Contents
 from cortex.files import bundled
-from cortex.systems.loading import RunOptions
-from webapp import server, study
+from cortex.parts import devices
+from webapp import server
 from webapp.dispatch import respond
-from webapp.workspace import Policy, Workspace
+from webapp.workspace import Policy
 
 
 @pytest.fixture(scope="module")
 def url():
     with running(env={"SPACE_ID": "someone/cortex"}) as (address, _):
         yield address
-
-
-class Local:
-    """A visitor without the HTTP in between."""
-
-    def __init__(self, policy=None, **contents):
-        self.workspace, self.state = Workspace(Contents(**contents), RunOptions(), policy or Policy()), {}
-
-    def send(self, command, **arguments):
-        answer = respond(
-            self.workspace, {"visitor": "x" * 32, "state": self.state, "command": command, "arguments": arguments}
-        )
-        self.state = answer["state"] or self.state
-        return answer | {"html": "".join(html for _, html in answer["regions"] or ())}
-
-    def settled(self):
-        while (answer := self.send("set"))["waiting"]:
-            threading.Event().wait(0.05)
-        return answer
 
 
 @pytest.mark.parametrize(
@@ -74,28 +57,24 @@ def test_a_visitor_cannot_name_paths_models_or_urls(url, pair, tmp_path):
     assert "only its owner" in visitor.send("load_dataset", location=str(bundled("examples")))["error"]
     assert "only its owner" in visitor.send("load_system", spec=str(bundled("checkpoints") / "dirl"))["error"]
     assert "has no VLM" in visitor.send("ask_vlm")["error"]
-    for command, path in (("images", pair.before), ("predictions", secret), ("import_notes", secret)):
+    for command, path in (("add_images", pair.before), ("load_predictions", secret), ("import_notes", secret)):
         assert "Only uploaded files" in visitor.send(command, paths=[str(path)])["error"]
-    answer = visitor.send(
-        "set",
-        files=[str(secret)],
-        uploads={"before": pair.after},
-        systems=["secret", str(tmp_path)],
-        dataset=str(tmp_path),
-    )
-    assert (answer["state"]["files"], answer["state"]["uploads"], answer["state"]["systems"]) == (
-        [],
-        {},
-        ["cortex", "dirl"],
-    )
+    visitor.state |= {
+        "files": [{"paths": [str(secret)], "name": "secret", "key": ["000000.png", "", ""]}],
+        "own_pairs": [{"id": "x", "images": {"before": pair.after}}],
+    }
+    state = visitor.send("go", own="x", systems=["secret", str(tmp_path)], dataset=str(tmp_path))["state"]
+    assert (state["files"], state["own_pairs"], state["systems"]) == ([], [], ["cortex", "dirl"])
     assert httpx.get(f"{url}/gradio_api/file={secret}").status_code == 403
 
 
 def test_visitors_see_only_their_own_notes_and_files(url):
     first, second = Visitor(url), Visitor(url)
-    first.send("note", pair="0", note="my private thought")
-    first.send("predictions", paths=[first.upload("unpublished.json", b'{"0": "x"}')])
-    mine, theirs = (str(visitor.send("set", panel="note")["regions"]) for visitor in (first, second))
+    first.send(
+        "save_note", dataset="examples", pair="0", tags="", note="my private thought", base_tags="", base_note=""
+    )
+    first.send("load_predictions", paths=[first.upload("unpublished.json", b'{"0": "x"}')])
+    mine, theirs = (str(visitor.send("go", panel="note")["regions"]) for visitor in (first, second))
     assert all(text in mine and text not in theirs for text in ("my private thought", "unpublished"))
 
 
@@ -120,21 +99,35 @@ def test_the_documented_api_and_nothing_else(url, pair, tmp_path):
 
 
 def test_a_full_queue_says_so(monkeypatch):
-    release = threading.Event()
+    release, busy = threading.Event(), threading.Event()
     monkeypatch.setattr(server, "QUEUE_SIZE", 2)
-    monkeypatch.setattr(server, "respond", lambda *_: release.wait(30))
+    monkeypatch.setattr(server, "respond", lambda *_: release.wait(30) and {"state": None})
     app = server.build(Local().workspace)
     _, address, _ = app.launch(server_name="127.0.0.1", prevent_thread_lock=True, quiet=True)
-    try:
-        body = {"data": [], "fn_index": 0, "session_hash": "x"}
-        answers = [httpx.post(f"{address}gradio_api/queue/join", json=body) for _ in range(server.WORKERS + 3)]
-    finally:
+    with ThreadPoolExecutor(server.WORKERS + 3) as pool:
+        for _ in range(server.WORKERS + 3):
+            pool.submit(lambda: Visitor(address.rstrip("/")).send("go").get("busy") and busy.set())
+        turned_away = busy.wait(20)
         release.set()
-        app.close()
-    assert answers[-1].status_code == 503 and "Queue is full" in answers[-1].text
-    assert not app.analytics_enabled
+    app.close()
+    assert turned_away and not app.analytics_enabled
 
 
+def test_it_is_not_hosted_if_gradio_would_fetch_addresses(monkeypatch):
+    async def unguarded(data, block):
+        raise ValueError("no host")
+
+    monkeypatch.setattr(gradio.processing_utils, "async_move_files_to_cache", unguarded)
+    with pytest.raises(cortex.CortexError, match="would fetch addresses"):
+        server.build(Local(Policy(True, True)).workspace)
+
+
+def test_the_login_in_the_environment_guards_the_pages_own_call():
+    with running(env={"CORTEX_LOGIN": "me:secret"}) as (address, _):
+        assert httpx.post(f"{address}/gradio_api/component_server/", json={}).status_code == 401
+
+
+@pytest.mark.usefixtures("own_home")
 def test_locally_a_system_loads_from_the_page_and_a_broken_one_leaves_the_others(tmp_path):
     shutil.copytree(bundled("checkpoints"), tmp_path, dirs_exist_ok=True)
     (tmp_path / "smart").rename(tmp_path / "mine")
@@ -146,33 +139,13 @@ def test_locally_a_system_loads_from_the_page_and_a_broken_one_leaves_the_others
     assert page.count('<p class="text">') == 4 and "broken.pt: is truncated, damaged" in page
 
 
-def test_a_run_waits_to_be_asked_shows_progress_and_can_be_cancelled(monkeypatch):
-    gate = threading.Event()
-
-    def slow(run):
-        while gate.wait(30):
-            yield 0
-
-    monkeypatch.setattr(study, "RUN_UNASKED", 0)
-    visitor = Local(systems=["dirl"])
-    assert "must caption this split first" in visitor.send("set", page="overview")["html"]
-    with monkeypatch.context() as patch:
-        patch.setattr(study.Run, "batches", slow)
-        assert "0 of 120 pairs" in visitor.send("run")["html"]
-        visitor.send("cancel")
-        gate.set()
-        assert "must caption this split first" in visitor.settled()["html"]
-    visitor.send("run")
-    assert "120 selected" in visitor.settled()["html"]
-
-
 @pytest.mark.parametrize(
     "request_",
     [
         None,
         {"state": {"offset": -1}},
-        {"command": "set", "arguments": {"systems": "x" * 9}},
-        {"command": "link", "arguments": {"query": "?tab=no"}},
+        {"command": "go", "arguments": {"systems": "x" * 9}},
+        {"command": "step", "arguments": {"by": 2}},
     ],
 )
 def test_nonsense_gets_a_message(request_):
@@ -180,20 +153,14 @@ def test_nonsense_gets_a_message(request_):
     assert error and "server's log" not in error
 
 
-def test_on_zero_gpu_only_large_models_borrow_it(monkeypatch):
-    import sys
-    from types import SimpleNamespace
-
-    from cortex.parts.devices import on_accelerator
-    from cortex.systems.assembly import small_model_device
-
-    borrowed = []
-    monkeypatch.setenv("SPACES_ZERO_GPU", "true")
-    monkeypatch.setitem(
-        sys.modules,
-        "spaces",
-        SimpleNamespace(GPU=lambda duration: lambda f: lambda *a: borrowed.append(duration) or f(*a)),
-    )
-    assert "data-system" in Local().send("set")["html"] and not borrowed
-    assert small_model_device("cuda") == "cpu"
-    assert on_accelerator(abs, seconds=45)(-2) == 2 and borrowed == [45]
+def test_a_gpu_that_cannot_run_is_passed_over_and_mps_keeps_small_models_on_the_cpu(monkeypatch):
+    if torch.cuda.is_available():
+        pytest.skip("this machine's GPU works")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    with pytest.warns(UserWarning, match="cuda cannot run"):
+        assert devices.pick_device() != "cuda"
+    monkeypatch.setenv("CORTEX_DEVICE", "cuda")
+    with pytest.raises(cortex.CortexError, match="cannot run this build"):
+        devices.pick_device()
+    monkeypatch.setattr(devices, "pick_device", lambda _: "mps")
+    assert devices.small_model_device(None) == "cpu"

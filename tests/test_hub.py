@@ -23,6 +23,8 @@ def hub(tmp_path):
 
     def answer(request):
         path = unquote(urlsplit(request.path).path)
+        if path.endswith("/repos/create") and json.loads(request.body)["name"] == "paid":
+            return 402, {"error": "Payment required"}
         if path.endswith("/repos/create"):
             return 200, {"url": f"http://{request.headers['host']}/me/it"}
         if "/preupload/" in path:
@@ -39,11 +41,16 @@ def hub(tmp_path):
             return 200, [
                 {"type": "file", "path": n, "size": len(c), "oid": f"{abs(hash(n)):040x}"} for n, c in files.items()
             ]
-        return 200, {"id": "me/it", "sha": COMMIT, "siblings": [{"rfilename": name} for name in files]}
+        return 200, {
+            "id": "me/it",
+            "private": False,
+            "sha": COMMIT,
+            "siblings": [{"rfilename": name} for name in files],
+        }
 
     with stand_in_server(answer) as (url, requests):
 
-        def run(*arguments):
+        def run(*arguments, status=0):
             env = {
                 "HF_ENDPOINT": url,
                 "HF_TOKEN": "hf_test",
@@ -52,15 +59,15 @@ def hub(tmp_path):
             }
             command = [sys.executable, "-m", "cortex", *map(str, arguments)]
             done = subprocess.run(command, env=os.environ | env, capture_output=True, text=True, timeout=200)
-            assert done.returncode == 0, done.stderr
-            return done.stdout
+            assert done.returncode == status, done.stderr
+            return done.stderr if status else done.stdout
 
         run.files, run.requests = files, requests
         yield run
 
 
 def test_a_pushed_system_stands_alone_and_loads_by_its_id(hub, pair):
-    assert "backbone/model.safetensors" in hub("push", "cortex", "me/it", "--dry-run") and not hub.requests
+    assert "rte/model.safetensors" in hub("push", "cortex", "me/it", "--dry-run") and not hub.requests
     hub("push", "cortex", "me/it")
     assert b"Limits" in hub.files["README.md"]
     result = json.loads(hub("compare", pair.before, pair.after, "--system", "me/it", "--json"))
@@ -77,6 +84,11 @@ def test_a_space_gets_the_app_and_what_its_config_names(hub, tmp_path):
     wanted = {"app.py", "packages.txt", "results.json", "checkpoints/cortex/model.safetensors", "webapp/static/app.js"}
     assert wanted <= hub.files.keys() and hub.files["cortex.yaml"] == config.read_bytes()
     assert not [name for name in hub.files if re.search(r"^tests/|__pycache__|\.venv", name)]
+
+
+def test_private_is_refused_for_a_public_repository_and_a_free_account_is_told_of_zero_gpu(hub):
+    assert "exists and is public" in hub("push", "dirl", "me/it", "--private", status=2) and not hub.files
+    assert "--hardware zero-a10g" in hub("space", "me/paid", status=2)
 
 
 def test_the_spaces_front_matter_and_requirements_follow_the_project():

@@ -33,7 +33,7 @@ def test_a_lossless_variant_gives_the_same_pixels(name, pair, tmp_path):
     original = Image.open(pair.before)
     LOSSLESS[name](original, tmp_path / name)
     for source in (tmp_path / name, Image.open(tmp_path / name)):
-        image, size = load_image(source)
+        image, size, _ = load_image(source)
         assert size == original.size and image.tobytes() == original.tobytes()
 
 

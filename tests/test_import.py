@@ -9,9 +9,11 @@ import seeded
 import torch
 from conftest import stand_in_server, write
 
-from cortex.data.inputs import InputPair
+from cortex.data.inputs import InputImage, InputPair
 from cortex.data.layouts import open_dataset
 from cortex.models.vocabulary import SPECIAL
+from cortex.parts.text_encoders import TextEncoder
+from cortex.rte.released import ReleasedText
 from cortex.systems import assembly as parts
 from cortex.systems import published
 from cortex.systems.loading import RunOptions, load_system
@@ -45,7 +47,7 @@ def release(tmp_path_factory):
 def no_bert(monkeypatch):
     """These files hold their own vectors, so BERT is never asked."""
 
-    class Unused:
+    class Unused(TextEncoder):
         id, channels = "unused", 768
 
         def encode(self, sentences):
@@ -78,6 +80,29 @@ def test_the_authors_protocol_is_explicit_and_marked_all_the_way(cli, release, t
     assert len(json.loads((tmp_path / "theirs.json").read_text())) == 4
     assert "(label leak)" in cli("score", tmp_path / "theirs.json", "--references", release, "--metrics", "bleu").out
     assert "leak" in cli("errors", tmp_path / "theirs.json", "--references", release, "--json").json()
+
+
+def test_the_authors_vectors_are_found_by_name_wherever_their_readme_puts_them(tmp_path):
+    def sentences(folder, pair_id):
+        (found,) = ReleasedText(folder).describe([InputImage(None, (pair_id, "after"))])
+        return found.sentences, found.vectors[:, 0].tolist()
+
+    for side, ending in (("bef", ".png"), ("aft", "_2.png")):
+        records = [{"image_id": f"{n}{ending}", "caption": [f"about {n}"]} for n in (1, 6019)]
+        text = write(tmp_path / f"RTE_datasets/Spot-the-Diff/{side}.json", records).parent
+        with h5py.File(tmp_path / f"{side.title()}Cap_chg.h5", "w") as file:
+            file["embeddings"], file["start_end_idx"] = [[6019.0], [1.0]], [[0, 1], [1, 2]]
+            file["image_names"] = [f"6019{ending}", f"1{ending}"]
+    assert sentences(tmp_path, "1") == sentences(text, "1") == (["about 1"], [1])
+    write(tmp_path / "BefCap_Refine.h5", b"")
+    with pytest.raises(ValueError, match="several files like BefCap"):
+        ReleasedText(tmp_path)
+
+
+def test_an_imported_system_takes_the_text_probe(cli, release, no_bert):
+    flags = "--features", release, "--rte", release / "text", "--authors-protocol", "--test", "text", "--json"
+    found = cli("probe", release, "--system", release / "run.pt", *flags).json()["run"]["text"]
+    assert {key: row["pairs"] for key, row in found.items()} == {"as_is": 4, "removed": 4, "other_pair": 4}
 
 
 def test_one_source_describes_each_view_unless_the_protocol_is_chosen(examples):

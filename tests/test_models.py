@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 import torch
+import torch.nn.functional as F
 
 from cortex.models.attention import Attention
 from cortex.models.captioner import Captioner, Inputs
@@ -77,7 +78,9 @@ def test_itda_follows_the_papers_equations():
         return (vector - grid).square().sum(-1).mean()
 
     detection = Detection((f_bef[None], f_aft[None]), None, None)
-    alignment = itda(detection, *(Text(t[None], torch.ones(1, len(t), dtype=torch.bool)) for t in (t_bef, t_aft)))
+    alignment = itda(
+        detection, *(Text(t[None], torch.ones(1, len(t), dtype=torch.bool)) for t in (t_bef, t_aft)), (None, None)
+    )
     s_bef, s_aft, d_bef, d_aft = (
         attn(t, f).mean(0) for t, f in ((t_bef, f_bef), (t_aft, f_aft), (t_aft, f_bef), (t_bef, f_aft))
     )
@@ -100,3 +103,17 @@ def test_padding_and_an_image_without_sentences_are_harmless():
     memory = model.encode(given).memory
     assert memory.isfinite().all()
     torch.testing.assert_close(model.encode(given._replace(text=noisy)).memory, memory)
+
+
+@pytest.mark.parametrize("itda", ["paper", None])
+def test_with_sentence_rows_a_pair_does_not_depend_on_its_batchs_padding(itda):
+    given, tokens = inputs(), torch.tensor([[2, 5, 6]])
+    model = Captioner(replace(SMALL, rte=True, itda=itda, fusion="rows", landmarks=True)).eval()
+
+    def logits(extra):
+        text = [Text(F.pad(t.vectors, (0, 0, 0, extra), value=9), F.pad(t.mask, (0, extra))) for t in given.text]
+        encoded = model.encode(given._replace(text=tuple(text)))
+        return model.decoder(tokens.expand(len(encoded.memory), -1), encoded.memory, encoded.bias)[0]
+
+    assert logits(0).isfinite().all()
+    torch.testing.assert_close(logits(3), logits(0), atol=1e-3, rtol=1e-3)

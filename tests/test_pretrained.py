@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from conftest import downloaded
 from PIL import Image
 
 from cortex.data.inputs import InputImage, InputPair
@@ -10,16 +11,6 @@ from cortex.parts.backbones import ResNetBackbone
 from cortex.parts.text_encoders import BERT, BertEncoder
 from cortex.rte.vlm import LocalVlm, VlmSource
 from cortex.systems.vlm_baseline import VlmBaseline
-
-
-def downloaded(name):
-    from huggingface_hub import hf_hub_download
-
-    try:
-        hf_hub_download(name, "config.json", etag_timeout=10)
-    except Exception as error:
-        pytest.skip(f"{name} cannot be downloaded ({type(error).__name__})")
-    return name
 
 
 def test_resnet_under_torchvisions_names_equals_the_transformers_port(pair):

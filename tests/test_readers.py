@@ -65,7 +65,7 @@ def test_a_bad_file_is_named_with_its_cause(name, content, message, tmp_path):
 def test_a_file_past_the_size_limit_is_refused_unread(tmp_path):
     with (tmp_path / "big.json").open("wb") as file:
         file.truncate(text.MAX_BYTES + 1)
-    with pytest.raises(CortexError, match="the limit is 256 MB"):
+    with pytest.raises(CortexError, match=r"is 256\.1 MB; the limit is 256 MB"):
         read_predictions(tmp_path / "big.json")
 
 
@@ -83,8 +83,8 @@ def test_any_bytes_give_captions_or_a_clear_error(tmp_path_factory, content, suf
 
 @given(st.lists(st.text("=+-@'\",;\n aé1", min_size=1).map(str.strip).filter(bool), min_size=1))
 def test_text_survives_a_spreadsheet_and_never_starts_a_formula(captions):
-    written = spreadsheets.format_csv([["id", "caption"], *([f"p{n}", caption] for n, caption in enumerate(captions))])
-    rows = spreadsheets.parse_table("x", written, {"id": ("id",), "caption": ("caption",)}, ("id", "caption"))
+    written = spreadsheets.format_csv([["id", "caption"], *([f"{n}.png", caption] for n, caption in enumerate(captions))])
+    rows = spreadsheets.parse_table("x", written, lambda cells, _: cells == ["id", "caption"])
     assert [row["caption"] for row in rows] == captions
     assert not any(spreadsheets.to_cell(caption).startswith(tuple("=+-@")) for caption in captions)
 

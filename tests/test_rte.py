@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from cortex import CortexError
+from cortex.rte.server import ServerVlm
 from cortex.rte.source import PROMPTS
 from cortex.rte.splitting import split_sentences
-from cortex.rte.vlm import ServerVlm
 from cortex.systems.assembly import build_source
 from cortex.systems.loading import RunOptions
 
@@ -85,10 +85,12 @@ def test_a_server_describes_each_image_alone_and_extract_caches_by_content_model
 @pytest.mark.parametrize(
     ("answers", "outcome", "tries"),
     [
-        ([(503, b""), (429, b""), completion("A cube.")], "A cube.", 3),
-        ([(500, b"boom")] * 9, "failed 3 times (HTTP 500: boom)", 3),
+        ([(503, b""), (429, b"", {"Retry-After": "0.1"}), completion("A cube.")], "A cube.", 3),
+        ([(500, b"boom")] * 9, "HTTP 500: boom", 3),
         ([(401, b"no key")] * 9, "refused the request (HTTP 401: no key)", 1),
         ([(200, b"<html>")] * 9, "did not answer with a chat completion", 1),
+        ([(200, {"choices": [{"message": {"content": ""}, "finish_reason": "length"}]})], "on reasoning", 1),
+        ([(400, b"Unsupported: 'max_tokens'"), (400, b"'temperature' must be 1"), completion("A cube.")], "A cube.", 3),
         ([None] * 9, "no answer within 0.5 s", 3),
     ],
 )
@@ -96,7 +98,7 @@ def test_retries_are_bounded(answers, outcome, tries):
     stream = iter(answers)
     with stand_in_server(lambda _: next(stream) or time.sleep(2) or (200, b"")) as (url, requests):
         try:
-            (said,) = ServerVlm(url, "m", timeout=0.5, pause=0).ask([[Image.new("RGB", (8, 8))]], "?", 5)
+            (said,) = ServerVlm(url, "m", timeout=0.5).ask([[Image.new("RGB", (8, 8))]], "?", 5)
         except CortexError as error:
             said = str(error)
     assert outcome in said and len(requests) == tries
@@ -111,6 +113,13 @@ def test_a_vlm_shown_both_images_is_a_system_like_any_other(cli, pair):
     assert requests[0].body.count(b"data:image/jpeg") == 2
 
 
+def test_a_key_for_openai_is_not_sent_to_another_server(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "private")
+    with stand_in_server(lambda _: completion("x")) as (url, requests):
+        ServerVlm(url, "m").ask([[Image.new("RGB", (8, 8))]], "?", 5)
+    assert "authorization" not in requests[0].headers
+
+
 def test_a_checkpoint_cannot_send_images_to_a_server():
     with stand_in_server(lambda _: completion("x")) as (url, requests), pytest.raises(CortexError, match="--rte"):
         build_source({"kind": "vlm", "model": f"{url}#m"}, RunOptions())
@@ -120,4 +129,4 @@ def test_a_checkpoint_cannot_send_images_to_a_server():
 def test_a_missing_extra_is_named_with_its_command(cli, pair, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     result = cli("describe", pair.before, "--rte", "some/model")
-    assert result.status == 2 and 'pip install ".[paper]"' in result.err
+    assert result.status == 2 and f'"{sys.executable}" -m pip install' in result.err and "[paper]" in result.err

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from cortex.clevr.captions import reference_captions
-from cortex.clevr.claims import describing, objects_meant, parse_caption, quick_type
+from cortex.clevr.claims import describing, objects_meant, parse_caption, parse_sentence, quick_type
 from cortex.clevr.graph import Scene, SceneObject
-from cortex.clevr.judge import judge, sentence_is_true
+from cortex.clevr.judge import judge
 from cortex.clevr.scenes.layout import draw_pairs
 from cortex.clevr.scenes.render import object_mask, render
 from cortex.clevr.sentences import true_sentences
@@ -48,7 +48,7 @@ def test_one_object_changes_and_the_camera_always_moves(drawn):
     assert things(unchanged.before) == things(unchanged.after) == things(changed.before)
     assert all(3 <= len(scene.objects) <= 10 for scene in (changed.before, changed.after))
     assert changed.camera_shift > 0 and unchanged.camera_shift > 0
-    assert all(sentence_is_true(sentence, changed.after) for sentence in true_sentences(changed.after))
+    assert all(objects_meant(parse_sentence(sentence), changed.after) for sentence in true_sentences(changed.after))
 
 
 @given(pairs)

@@ -127,6 +127,9 @@ def test_metrics_that_cannot_run_fail_alone_and_say_what_to_install(cli, example
 def test_spice_failing_in_java_fails_alone(java, tmp_path, monkeypatch):
     write(tmp_path / "spice/lib/stanford-corenlp-3.6.0-models.jar", b"")
     monkeypatch.setattr(java_tools, "JARS", tmp_path)
+    monkeypatch.setattr(java_tools, "version", lambda: 'openjdk version "17.0.1"')
+    assert "this is Java 17" in Scores({"1": "a"}, {"1": ["a"]}, False).compute(["SPICE"]).unavailable["SPICE"]
+    monkeypatch.setattr(java_tools, "version", lambda: 'java version "1.8.0"')
     scores = Scores({"1": "a cube"}, {"1": ["a cube"]}, use_java=False).compute(["SPICE", "ROUGE-L"])
     assert "SPICE failed in Java" in scores.unavailable["SPICE"] and scores.corpus("ROUGE-L") == pytest.approx(100)
 
@@ -148,10 +151,11 @@ def test_slices_have_counts_and_an_empty_one_is_not_a_number(cli, examples, tmp_
 
 def test_the_bootstrap_is_paired(examples, references):
     good, bad = (Scores(guesses(examples, share), references, False).compute(WITHOUT_JAVA) for share in (0.95, 0.2))
-    assert paired_difference(("good", "bad"), good, bad).winner == "good"
-    assert set(paired_difference(("a", "b"), good, good).by_metric.values()) == {Estimate(0, 0, 0)}
+    assert paired_difference(("good", "bad"), [good], [bad]).winner == "good"
+    assert set(paired_difference(("a", "b"), [good], [good]).by_metric.values()) == {Estimate(0, 0, 0)}
     split = Difference(("a", "b"), 9, {"BLEU-4": Estimate(2, 1, 3), "CIDEr": Estimate(-2, -3, -1)})
     assert split.winner is None and split.conclusion == "No overall winner: a is ahead on BLEU-4; b is ahead on CIDEr."
+    assert Difference(("a", "b"), 9, {"BLEU-4": Estimate(1e-9, 1e-10, 1e-8)}).winner is None
     assert wilson(8, 10) == pytest.approx((80, 49.02, 94.33), abs=0.01)
 
 
@@ -159,7 +163,5 @@ def test_names_stay_text_in_csv_and_latex(cli, examples, tmp_path, no_java):
     path = write(tmp_path / "=cmd_50%\\input{x}.json", guesses(examples, 0.5))
     rows = list(csv.reader(io.StringIO(cli("score", path, "--references", "examples", "--format", "csv").out)))
     assert rows[1][0] == "'=cmd_50%\\input{x}" and "BLEU-4 x100" in rows[0]
-    assert (
-        r"=cmd\_50\%\textbackslash{}input\{x\} & total"
-        in cli("score", path, "--references", "examples", "--format", "latex").out
-    )
+    latex = cli("score", path, "--references", "examples", "--format", "latex").out
+    assert r"=cmd\_50\%\textbackslash{}input\{x\} " in latex

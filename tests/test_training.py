@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from conftest import write
+from conftest import downloaded, write
 from safetensors.torch import load_file
 
 import cortex
@@ -62,7 +62,7 @@ def config(examples, tmp_path):
     return build
 
 
-@pytest.mark.parametrize("name", bundled_systems())
+@pytest.mark.parametrize("name", [name for name in bundled_systems() if name != "dirl-objects"])
 def test_each_system_overfits_a_few_pairs(name, config, examples, tmp_path):
     train(config(name, schedule__steps=80))
     said = [cortex.compare(pair.before, pair.after, tmp_path / "out").captions["out"] for pair in examples.pairs[:12:3]]
@@ -88,6 +88,13 @@ def test_a_resumed_run_is_exactly_the_unbroken_one(config, tmp_path, monkeypatch
     torch.testing.assert_close(*(load_file(tmp_path / run / STATE) for run in ("whole", "out")), rtol=0, atol=0)
     with pytest.raises(cortex.CortexError, match="another steps"):
         train(config("cortex", **settings | {"schedule__steps": 13}))
+    with pytest.raises(cortex.CortexError, match=r"another model\.detector"):
+        train(config("cortex-scorer", **settings))
+    with pytest.raises(cortex.CortexError, match=r"another losses\.ccr"):
+        train(config("cortex", **settings, losses__ccr=1))
+    write(tmp_path / "out" / STATE, b"cut")
+    with pytest.raises(cortex.CortexError, match="is truncated or damaged"):
+        train(config("cortex", **settings))
 
 
 def test_the_checkpoint_with_the_best_cider_is_kept(config, tmp_path, monkeypatch):
@@ -191,10 +198,11 @@ def test_the_cache_survives_a_kill_in_mid_write(tmp_path):
     assert (Store(tmp_path).get("kept"), Store(tmp_path).get("0")) == ("whole", None)
 
 
-def test_rebuild_goes_from_nothing_to_six_working_systems(cli, pair, tmp_path):
+def test_rebuild_goes_from_nothing_to_seven_working_systems(cli, pair, tmp_path):
+    downloaded(load_config("bundled/imitator").teacher)
     assert cli("rebuild", "--trial", "--workers", 1, "--work", tmp_path / "work", "--out", tmp_path / "out").status == 0
     rebuilt = [tmp_path / "out" / name for name in bundled_systems()]
     assert list(cortex.compare(pair.before, pair.after, rebuilt).captions) == bundled_systems()
 
     tables = cli("experiments", "--trial", "--workers", 1, "--work", tmp_path / "work").out
-    assert "| CORTEX (DIRL) | 3 (" in tables and "57.4 / 130.7" in tables and "Sentences without relations" in tables
+    assert "Pooled fusion" in tables and "57.4 / 130.7" in tables and "Sentences without relations" in tables

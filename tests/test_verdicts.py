@@ -131,7 +131,7 @@ def test_errors_command_keeps_the_files_own_ids(cli, tmp_path):
     assert {key: pair["verdict"] for key, pair in pairs.items()} == {"1": "wrong_value", "1_n": "hallucinated"}
 
 
-def test_real_predictions_parse_and_free_text_does_not(cli, shared):
+def test_real_predictions_are_read_in_the_grammar_and_in_free_text(cli, shared):
     from cortex.data.predictions import read_predictions
 
     real = read_predictions(shared / "captions/clevr-change/predictions")
@@ -141,4 +141,4 @@ def test_real_predictions_parse_and_free_text_does_not(cli, shared):
     ]
     spot = shared / "captions/spot-the-diff"
     found = cli("errors", spot / "predictions/ddla_rerun_predfile.json", "--references", spot, "--json").json()
-    assert found["counts"]["unparsed"] == 1270 and found["pairs"]["256"]["overlap"] == pytest.approx(0.6)
+    assert found["counts"]["unparsed"] < 100 and found["counts"]["correct"] > 300

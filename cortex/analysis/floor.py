@@ -14,7 +14,7 @@ from cortex.analysis.tokens import tokenize
 from cortex.data.dataset import Dataset, Pair
 
 FLOOR = "best constant caption"
-CANDIDATES, SAMPLE = 25, 400
+WHOLE, PARTS, PHRASE, SAMPLE = 12, 8, 4, 400  # references; beginnings and endings; words in those; pairs
 
 
 class Floor(NamedTuple):
@@ -30,12 +30,23 @@ def best_constant(dataset: Dataset, scored: Sequence[Pair]) -> Floor | None:
     if len(source) < 10:
         return None
     sample = source[:: (len(source) // SAMPLE) | 1]  # an odd step, since changed and unchanged pairs may alternate
-    common = Counter(
-        " ".join(text.split()) for pair in source for text in pair.references if 0 < len(text) < MAX_CAPTION
-    )
-    candidates = [text for text, _ in common.most_common(CANDIDATES)]
+    texts = [text.split() for pair in source for text in pair.references if " " in text[:MAX_CAPTION].strip()]
+    if not (texts := [words for words in texts if len(words) < 40]):
+        return None
+    starts, ends = (_commonest([w[part] for w in texts], PARTS) for part in (slice(PHRASE), slice(-PHRASE, None)))
     cider = Cider([""] * len(sample), [tokenize(pair.references) for pair in sample])
-    best = int(np.argmax([cider.of([text] * len(sample)).scores().mean() for text in tokenize(candidates)]))
+
+    def best_of(candidates: Sequence[str]) -> int:
+        return int(np.argmax([cider.of([text] * len(sample)).scores().mean() for text in tokenize(candidates)]))
+
+    start = starts[best_of([f"{start} {ends[0]}" for start in starts])]
+    candidates = [*_commonest(texts, WHOLE), *(f"{start} {end}" for end in ends)]
+    best = best_of(candidates)
     where = "training pairs" if apart else "of the scored pairs themselves, which flatters it a little"
-    method = f"of the {len(candidates)} commonest references, it has the best CIDEr on {len(sample):,} {where}"
+    among = "of the commonest references, and their commonest beginnings and endings joined"
+    method = f"{among}, it has the best CIDEr on {len(sample):,} {where}"
     return Floor(candidates[best], f"The {FLOOR} is “{candidates[best]}”: {method}.")
+
+
+def _commonest(texts: Sequence[Sequence[str]], count: int) -> list[str]:
+    return [text for text, _ in Counter(map(" ".join, texts)).most_common(count)]

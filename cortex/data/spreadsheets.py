@@ -59,8 +59,10 @@ def _rows(path: str | Path, reader: Any, header: list[str], delimiter: str, line
 
 
 def _swallows_rows(lines: list[str], delimiter: str) -> bool:
-    """Whether a cell of several lines is rather a stray quote: each line looks like a row, or it ends mid-cell."""
-    if all(re.match(rf"[^\s{delimiter}]+[{delimiter}]" + r"\S" * (delimiter == ","), line) for line in lines):
+    """Whether a cell of several lines is rather a stray quote: each line starts with an id, or it ends mid-cell."""
+    ids = [re.match(rf"[^\s{delimiter}]+(?=[{delimiter}]" + r"\S" * (delimiter == ",") + ")", line) for line in lines]
+    shapes = {found and re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", found[0])) for found in ids}
+    if len(shapes) == 1 and None not in shapes:
         return True
     try:
         list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
