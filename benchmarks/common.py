@@ -57,6 +57,7 @@ def running(
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     url, settings = f"http://127.0.0.1:{port}", {"GRADIO_SERVER_PORT": str(port), "GRADIO_SERVER_NAME": "127.0.0.1"}
+    settings |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": os.devnull}  # it must need no download
     process = subprocess.Popen(
         command, cwd=folder, env={**os.environ, **settings, **(env or {})}, stdout=subprocess.DEVNULL
     )

@@ -137,7 +137,9 @@ def pairs(root: Path, rows: Sequence[Row], system: System, show_errors: bool) ->
         told = [(replace(case, told_of=other), t) for (case, t), (other, _) in zip(everything, others, strict=True)]
         measures["right, with another pair's sentences"] = right(told)
         measures["right, with no sentences"] = right([(replace(c, sentences=NO_SENTENCES), t) for c, t in everything])
-        edits = [follows_edit(system, c, result, row) for (c, _), result, row in zip(changed, results, rows, strict=False)]
+        edits = [
+            follows_edit(system, c, result, row) for (c, _), result, row in zip(changed, results, rows, strict=False)
+        ]
         measures["follows an edit of the new color"] = share(edits)
     return measures
 
@@ -166,11 +168,7 @@ def main() -> None:
     columns = []
     for half in range(1 if arguments.diagnose else 2):
         first = next(iter(systems.values()))
-        measures = (
-            single_images(arguments.data / "clevr", scenes[half], first)
-            if first.info.itda
-            else {}
-        )
+        measures = single_images(arguments.data / "clevr", scenes[half], first) if first.info.itda else {}
         for name, system in systems.items():
             found = pairs(arguments.data / "clevr-change", labels[half], system, arguments.diagnose)
             measures |= {f"{name.upper()}, {measure}": value for measure, value in found.items()}

@@ -21,6 +21,7 @@ from cortex.analysis.scoring import ScoreSheet
 from cortex.clevr.captions import reference_captions
 from cortex.clevr.scenes.generate import VIEWS
 from cortex.clevr.scenes.layout import draw_pairs
+from cortex.cli import main as main_of_cortex
 from cortex.data.changes import CHANGE_TYPES
 from cortex.data.contents import Contents
 from cortex.data.layouts import open_dataset
@@ -39,6 +40,25 @@ from cortex.data.layouts import open_dataset
 pairs = len(open_dataset(sys.argv[1]).pairs)
 print(f"{pairs:,} pairs in {time.perf_counter() - start:.1f} s, peak {peak_megabytes()} MB")
 """
+OPEN_MAPS = """
+import sys, time
+from benchmarks.peak_memory import peak_megabytes
+start = time.perf_counter()
+from cortex.data.predictions import read_predictions
+file = read_predictions(sys.argv[1])
+assert file.extras["7999"]["maps"].read()["static"]
+print(f"{file.path.stat().st_size / 1e6:.0f} MB in {time.perf_counter() - start:.1f} s, peak {peak_megabytes()} MB")
+"""
+
+
+def open_maps(path: Path) -> str:
+    """One real record of `cortex predict --maps`, under 8,000 ids."""
+    main_of_cortex(["predict", "examples", "--system", "cortex", "--maps", "--out", str(path)])
+    record = json.dumps({key: v for key, v in json.loads(path.read_text())[0].items() if key != "image_id"})
+    with path.open("w") as file:
+        file.writelines(f'{"," if n else "["}{{"image_id": "{n}", {record[1:]}' for n in range(2 * TESTED))
+        file.write("]")
+    return subprocess.check_output([sys.executable, "-c", OPEN_MAPS, str(path)], text=True).strip()
 
 
 def write_dataset(root: Path) -> None:
@@ -102,6 +122,7 @@ def measure(folder: Path, opened: str) -> None:
     table(
         ["Measure", "Result"],
         ["Opening a dataset", opened],
+        ["Opening 8,000 predictions with maps", open_maps(folder / "maps.json")],
         ["Stock pycocoevalcap: BLEU-4, ROUGE-L and CIDEr on 8,000 pairs", f"{theirs / 1000:.1f} s"],
         ["Ours, with 1,000 resamples and all slices", f"{ours / 1000:.1f} s ({ours / theirs:.2f} times that)"],
         ["A new slice", f"{median_ms(lambda: [scores.corpus(m, mask) for m in WITHOUT_JAVA], 20):.1f} ms"],

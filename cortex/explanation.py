@@ -18,7 +18,7 @@ Maps = dict[str, np.ndarray]  # by side; the last two axes are rows and columns 
 class SystemInfo:
     """What a system declares. Callers decide by its abilities; `size` is only a label."""
 
-    size: str  # "bundled", "paper", "custom", "vlm", "function" or "file"
+    size: str  # "bundled", "paper", "custom", "vlm", "spotter", "function" or "file"
     trained_on: str = ""
     rte: str | None = None  # who writes its sentences
     itda: str | None = None  # "paper" or "release"
@@ -47,6 +47,14 @@ class Word:
     sentences: dict[str, np.ndarray] | None = None  # by side, its attention to each sentence
 
 
+class Change(NamedTuple):
+    change: str  # add, drop, color, move or other
+    thing: str
+    box: list[int]  # left, top, right and bottom, in the before image's own pixels
+    phrase: str  # its part of the caption
+    areas: dict[str, list[float]]  # by side, the box in fractions of that image
+
+
 @dataclass
 class Explanation:
     caption: str
@@ -57,13 +65,17 @@ class Explanation:
     words: list[Word] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     unfamiliar: bool = False  # an image is unlike those that the system knows
+    changes: list[Change] | None = None  # from a system that finds regions; the strongest first
 
     def to_dict(self, decimals: int = 6) -> dict[str, Any]:
         maps = {
             kind: {side: np.round(grid.astype(np.float64), decimals).tolist() for side, grid in sides.items()}
             for kind, sides in self.maps.items()
         }
-        return {"caption": self.caption, "maps": maps} | ({"sentences": self.sentences} if self.sentences else {})
+        record: dict[str, Any] = {"caption": self.caption, "maps": maps}
+        if self.changes is not None:
+            record["changes"] = [{"change": one.change, "thing": one.thing, "box": one.box} for one in self.changes]
+        return record | ({"sentences": self.sentences} if self.sentences else {})
 
     @property
     def nbytes(self) -> int:
@@ -84,6 +96,7 @@ class System(Protocol):
     id: str  # changes whenever its captions would
     info: SystemInfo
     parts: Any = None  # the FrozenParts that look at each image alone, whose work can be done ahead of time
+    preview: System | None = None  # a quicker one, whose answer stands in until this one has its own
 
     def explain(self, cases: Sequence[InputPair]) -> list[Explanation]: ...
 

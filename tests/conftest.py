@@ -13,6 +13,7 @@ from hypothesis import settings
 from benchmarks.common import BROWSER_FLAGS, find_browser
 from cortex.cli import main
 from cortex.data.layouts import open_dataset
+from cortex.errors import CortexError
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared" / "data"
@@ -25,6 +26,16 @@ settings.load_profile("seeded")
 def private_home(tmp_path_factory):
     os.environ["CORTEX_HOME"] = str(tmp_path_factory.mktemp("home"))
     os.environ["GRADIO_TEMP_DIR"] = str(tmp_path_factory.mktemp("uploads"))
+
+
+@pytest.fixture(autouse=True)
+def no_namer(monkeypatch):
+    """An upload that looks like a photo must not start a download of 2 GB."""
+
+    def offline(device):
+        raise CortexError("The Hub is out of reach.")
+
+    monkeypatch.setattr("cortex.systems.spotter.system.Namer", offline)
 
 
 def lacking(reason):

@@ -128,9 +128,29 @@ def test_a_bad_upload_keeps_the_page_and_a_photo_gets_a_warning(page, pair, tmp_
     expect_pair(page, pair)
     Image.effect_mandelbrot((900, 1200), (-2, -1.5, 1, 1.5), 60).save(tmp_path / "photo.jpg")
     page.set_input_files("#after-file", tmp_path / "photo.jpg")
-    expect(page.locator(".viewer .notice")).to_contain_text("The after image is unlike")
+    expect(page.locator("[data-system=spotter] .text")).to_contain_text("do not show the same scene")
+    expect(page.locator(CORTEX)).to_be_hidden()
+    page.click("#folded summary")
+    expect(page.locator("#folded")).to_contain_text("The after image is unlike")
     expect(page.locator(CORTEX)).to_contain_text("unreliable")
     expect(page.locator("#ask-vlm")).to_be_visible()
+
+
+def test_a_photo_gets_a_box_that_its_phrase_lights_and_a_wipe(page):
+    page.click("#photos summary")
+    page.click("#photo-rocket")
+    expect(page.locator(".viewer .notice")).to_contain_text("needs a download of 2 GB")
+    expect(page.locator("[data-system=spotter] .text")).to_have_text("something is gone")
+    page.locator("[data-system=spotter] .word").last.hover()
+    expect(page.locator(".found.lit")).to_have_count(2)
+    page.click("#panel-overlay")
+    after, frame = page.locator(".overlay img").last, page.locator("#wipe")
+    frame.click(position={"x": frame.bounding_box()["width"] / 4, "y": 40})
+    expect(after).to_have_css("clip-path", "inset(0px 0px 0px 25%)")
+    page.keyboard.press("ArrowRight")
+    expect(after).to_have_css("clip-path", "inset(0px 0px 0px 26%)")
+    page.check("#blink")
+    expect(after).to_have_css("animation-name", "cortex-blink")
 
 
 def test_words_places_and_covering(page):

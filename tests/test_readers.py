@@ -83,7 +83,9 @@ def test_any_bytes_give_captions_or_a_clear_error(tmp_path_factory, content, suf
 
 @given(st.lists(st.text("=+-@'\",;\n aé1", min_size=1).map(str.strip).filter(bool), min_size=1))
 def test_text_survives_a_spreadsheet_and_never_starts_a_formula(captions):
-    written = spreadsheets.format_csv([["id", "caption"], *([f"{n}.png", caption] for n, caption in enumerate(captions))])
+    written = spreadsheets.format_csv(
+        [["id", "caption"], *([f"{n}.png", caption] for n, caption in enumerate(captions))]
+    )
     rows = spreadsheets.parse_table("x", written, lambda cells, _: cells == ["id", "caption"])
     assert [row["caption"] for row in rows] == captions
     assert not any(spreadsheets.to_cell(caption).startswith(tuple("=+-@")) for caption in captions)

@@ -31,7 +31,7 @@ def add_routes(workspace: Workspace) -> None:
             if not isinstance(names, list | tuple) or any(str(name) not in offered for name in names):
                 raise CortexError(f"systems: expected a list with names from {', '.join(offered)}.")
             case = InputPair.checked(uploaded(before), uploaded(after))
-            return Comparison.of(case, {name: offered[name].system for name in names}, workspace.runner).to_dict()
+            return Comparison.of(case, {name: offered[name].awaited() for name in names}, workspace.runner).to_dict()
 
         return _answer(run)
 

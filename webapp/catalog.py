@@ -9,7 +9,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cortex.analysis.notes import Notes
 from cortex.data.contents import Contents
@@ -21,11 +21,26 @@ from cortex.errors import CortexError
 from cortex.explanation import System
 from cortex.files import DEFAULT_SYSTEMS, bundled_systems, check_version, data_dir, write_json
 from cortex.parts.devices import on_zero_gpu
-from cortex.systems.loading import AUTHORS_PROTOCOL, RunOptions, files_state, kind_of, load_system, system_names
+from cortex.systems.loading import (
+    AUTHORS_PROTOCOL,
+    SPOTTER,
+    RunOptions,
+    files_state,
+    kind_of,
+    load_system,
+    system_names,
+)
 from webapp.state import MAX_SYSTEMS
 from webapp.tasks import BackgroundTask, at_once
 
 FORMAT_VERSION = 1
+
+
+class Pending(NamedTuple):
+    """Why an answer on show is not yet the whole one."""
+
+    text: str
+    share: float | None = None  # done
 
 
 @dataclass(eq=False)
@@ -49,6 +64,16 @@ class OfferedSystem:
             raise CortexError(self.task.error or "Loading. A first download can take minutes.")
         return self.task.result  # type: ignore[no-any-return]
 
+    def awaited(self, seconds: float = 900) -> System:
+        with suppress(CortexError):
+            return self.system
+        if self.task:
+            self.task.ended.wait(seconds)
+        return self.system
+
+    def stand_in(self) -> tuple[System, Pending] | None:
+        return None
+
     @property
     def loading(self) -> bool:
         return self.task is not None and self.task.running
@@ -67,6 +92,25 @@ class OfferedSystem:
             return files_state(self.spec, self.kind)
         except (CortexError, OSError):
             return None
+
+
+class OfferedSpotter(OfferedSystem):
+    """Its models are fetched when it is first wanted."""
+
+    @property
+    def system(self) -> System:
+        if self.task is None:
+            self.load()
+        return super().system
+
+    def stand_in(self) -> tuple[System, Pending]:
+        """What answers meanwhile."""
+        from cortex.systems.spotter.namer import DOWNLOAD, GIGABYTES
+        from cortex.systems.spotter.system import Spotter
+
+        if 0 < (share := DOWNLOAD.done / (GIGABYTES * 1e9)) < 0.99:
+            return Spotter(), Pending(f"Names need a download of {GIGABYTES} GB, once.", share)
+        return Spotter(), Pending(f"Loading the model that names things. Its first use downloads {GIGABYTES} GB.")
 
 
 class Catalog:
@@ -88,6 +132,7 @@ class Catalog:
             name: OfferedSystem(name, options if name in (contents.systems or [name]) else RunOptions(options.device))
             for name in bundled_systems()
         }
+        self.systems[SPOTTER] = OfferedSpotter(SPOTTER, RunOptions(options.device), SPOTTER)
         self.files: dict[str, tuple[Dataset, Matched]] = {}
         named = [self.offer(spec, options, allow_code, at_start=True) for spec in contents.systems]
         names = {}
@@ -132,6 +177,8 @@ class Catalog:
         self, spec: str, options: RunOptions, allow_code: bool = False, at_start: bool = False, name: str = ""
     ) -> str:
         kind = kind_of(spec, allow_code)  # a mistyped name is refused here, and never becomes a system
+        if kind == SPOTTER:
+            return SPOTTER
         for known, offered in self.systems.items():
             if (offered.spec, offered.options) == (spec, options):
                 if offered.failed:

@@ -112,6 +112,7 @@ def _frame(request: PageRequest) -> dict[str, Any]:
         "dataset_names": list(request.catalog.datasets),
         "system_names": [*request.catalog.systems, *request.files],
         "stars": request.stars,
+        "pending": request.reply.pending,
         "remedies": request.reply.remedies,
     }
 

@@ -8,6 +8,7 @@ from cortex.analysis.compared import ComparedPair
 from cortex.analysis.judging import Truth
 from cortex.data.dataset import Pair
 from cortex.data.inputs import SIDES, InputPair
+from cortex.systems.loading import SPOTTER
 from webapp.own_images import own_pair
 from webapp.request import PageRequest
 from webapp.uploads import uploaded
@@ -33,9 +34,13 @@ def compare_on_screen(request: PageRequest, unread: bool = False) -> ComparedPai
     case, truth = on_screen(request)
     if truth is None and not all(image.source for image in case.images):
         return ComparedPair.of(case, {})  # one upload waits for the other
-    return compare(request, case, truth, unread)
+    compared = compare(request, case, truth, unread)
+    if truth is None and compared.unfamiliar and SPOTTER not in request.also:
+        request.also.append(SPOTTER)
+        return compare(request, case, truth, unread)
+    return compared
 
 
 def compare(request: PageRequest, case: InputPair, truth: Truth | None, unread: bool = False) -> ComparedPair:
-    systems, reasons = request.systems()
+    systems, reasons = request.systems(stand_ins=True)
     return ComparedPair.of(case, request.outcomes(systems, case, unread) | reasons, truth)

@@ -9,6 +9,7 @@ from pathlib import Path
 from cortex.data.fields import SIDE_WORDS, words_in
 from cortex.data.inputs import SIDES, InputImage
 from cortex.errors import CortexError
+from cortex.files import bundled
 from webapp.request import PageRequest, command
 from webapp.state import FRESH_PAIR, OwnPair, Side
 from webapp.uploads import as_upload, uploaded
@@ -52,6 +53,17 @@ def add_images(request: PageRequest, paths: list[str], side: Side | None = None,
             files = (pair.after, pair.before) if request.state.swapped else (pair.before, pair.after)
             kept = {name: as_upload(Path(file)) for name, file in zip(SIDES, files, strict=True) if file}
         put_own_pair(request, kept | given, waiting)
+
+
+def photo_examples() -> list[str]:
+    return sorted(path.name.partition("-")[0] for path in bundled("examples").glob("photos/*-before.jpg"))
+
+
+@command
+def open_photo(request: PageRequest, name: str) -> None:
+    if name not in photo_examples():
+        raise CortexError(f"There is no photo example called {name[:40]}.")
+    put_own_pair(request, {side: as_upload(bundled("examples") / f"photos/{name}-edited-{side}.jpg") for side in SIDES})
 
 
 @command

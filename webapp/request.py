@@ -18,6 +18,7 @@ from cortex.data.predictions import Matched
 from cortex.errors import CortexError
 from cortex.explanation import Outcome, System
 from cortex.systems.quoted import QuotedSystem
+from webapp.catalog import Pending
 from webapp.state import FRESH_PAIR, NO_FILTER, OwnFile, Star, State
 from webapp.tasks import BackgroundTask, at_once
 from webapp.uploads import uploaded
@@ -41,6 +42,7 @@ class PageRequest:
         self.workspace, self.catalog, self.state = workspace, workspace.catalog, state
         self.token = token  # a secret of the visitor's browser
         self.reply = Reply()
+        self.also: list[str] = []  # systems that join the chosen ones for the pair on screen
         self._patience = PATIENCE
         self._wanted: set[Hashable] = set()
 
@@ -130,11 +132,11 @@ class PageRequest:
         file = self.files[name]
         return self.workspace.matched(file, self.dataset) if isinstance(file, OwnFile) else file
 
-    def systems(self) -> tuple[dict[str, System], dict[str, str]]:
+    def systems(self, stand_ins: bool = False) -> tuple[dict[str, System], dict[str, str]]:
         """The chosen systems that are ready, and why the others are not."""
         ready: dict[str, System] = {}
         reasons = {}
-        for name in self.state.systems:
+        for name in dict.fromkeys([*self.also, *self.state.systems]):
             offered = self.catalog.systems.get(name)
             try:
                 ready[name] = offered.system if offered else QuotedSystem(self.matched(name))
@@ -143,6 +145,9 @@ class PageRequest:
                 if offered:
                     self.reply.waiting |= offered.loading
                     self.reply.remedies[name] = "retry" * offered.failed
+                    if stand_ins and offered.loading and (meanwhile := offered.stand_in()):
+                        ready[name], self.reply.pending[name] = meanwhile
+                        del reasons[name]
         return ready, reasons
 
     def outcomes(
@@ -152,11 +157,15 @@ class PageRequest:
         runner, outcomes = self.workspace.runner, dict[str, Outcome | str]()
         for name, system in systems.items():
             try:
-                outcomes[name] = self.answer(
-                    name, system, (case.key, unread), lambda s: runner.outcome(s, case, unread)
-                )
+                for stage in filter(None, (system.preview, system)):
+                    outcomes[name] = self.answer(
+                        name, stage, (case.key, unread), lambda s: runner.outcome(s, case, unread)
+                    )
             except CortexError as error:
-                outcomes[name] = str(error)
+                if name in outcomes:
+                    working = self.reply.remedies.get(name) == "cancel"
+                    self.reply.pending[name] = Pending("Naming what changed…" if working else str(error))
+                outcomes.setdefault(name, str(error))
         return outcomes
 
     def answer(self, name: str, system: System, question: Hashable, ask: Callable[[System], Result]) -> Result:
@@ -226,4 +235,5 @@ class Reply:
     problems: list[str] = field(default_factory=list)
     download: dict[str, str] | None = None
     waiting: bool = False  # something is in progress, so the browser should ask again
+    pending: dict[str, Pending] = field(default_factory=dict)  # by system whose answer is a preview
     remedies: dict[str, str] = field(default_factory=dict)  # by system without an answer: "cancel" or "retry"

@@ -83,6 +83,17 @@ class Workspace:
         except CortexError as error:
             return Picture(problem=str(error))
 
+    def overlay(self, case: InputPair) -> tuple[Picture, bool]:
+        """The after image in the before image's frame, and whether the two had enough in common to line it up."""
+        from cortex.data.alignment import laid_over
+
+        def make() -> Picture:
+            image, matched = laid_over(case.before.image, case.after.image)
+            return Picture(image_uri(image), image.width / image.height, "" if matched else "unmatched")
+
+        picture = self._pictures.get(("overlay", case.before.digest, case.after.digest), make)
+        return picture, not picture.problem
+
     def thumbnail(self, path: str | Path | None) -> str:
         def make() -> Picture:
             try:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import NamedTuple
@@ -68,8 +68,10 @@ class ComparedPair:
 
     @property
     def warnings(self) -> list[str]:
-        said = (text for answer in self.answers.values() for text in answer.explanation.warnings)
-        return list(dict.fromkeys([*self.inputs.remarks, *said]))
+        return list(dict.fromkeys([*self.inputs.remarks, *self.warnings_of(self.answers)]))
+
+    def warnings_of(self, names: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(text for name in names for text in self.answers[name].explanation.warnings))
 
     @property
     def unfamiliar(self) -> bool:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from cortex.systems.runner import Runner
 
 Result = TypeVar("Result")
-SYSTEM_HELP = "a bundled name, a checkpoint's folder or file, a Hub id, vlm, vlm:MODEL, FILE.py:NAME or MODULE:NAME"
+SYSTEM_HELP = "a bundled name, a checkpoint, a Hub id, spotter, vlm[:MODEL], FILE.py:NAME or MODULE:NAME"
 DATASET_HELP = 'a folder, a table, two folders as "BEFORE,AFTER", or examples'
 
 

@@ -15,6 +15,7 @@ from cortex.wording import counted, decimal
 HERE = Path(__file__).parent
 SCRIPTS = ("heat.js", "viewer.js", "charts.js")
 TITLES = {"cortex-scorer": "CORTEX (SCORER)", "cortex-smart": "CORTEX (SMART)", "dirl-objects": "DIRL (objects)"}
+TITLES |= {"spotter": "Spotter"}
 TITLES |= {name: name.upper() for name in ("cortex", "dirl", "scorer", "smart", "vlm")}
 
 

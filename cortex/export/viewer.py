@@ -13,7 +13,7 @@ from cortex.analysis.compared import Answer, ComparedPair
 from cortex.analysis.marks import Token
 from cortex.data.inputs import SIDES, InputImage
 from cortex.errors import CortexError
-from cortex.explanation import Word
+from cortex.explanation import Explanation
 from cortex.export.html import image_uri, system_title
 
 FLAT_BELOW = 1.25  # a map's peak over its mean
@@ -45,24 +45,33 @@ class Viewer(NamedTuple):
     compared: ComparedPair
     pictures: dict[str, Picture]
     reader: str | None  # the system whose sentences are on show
-    words: dict[str, list[tuple[Token, int | None]]]  # by system; each with the decoder step that wrote it
+    words: dict[str, list[tuple[Token, int | None]]]  # by system; each with its decoder step, or its change
     data: dict[str, Any]
+    folded: list[str]  # systems that do not know such images
 
     @classmethod
     def of(
-        cls, compared: ComparedPair, focus: str = "", picture: Callable[[InputImage], Picture] = picture_of
+        cls,
+        compared: ComparedPair,
+        focus: str = "",
+        picture: Callable[[InputImage], Picture] = picture_of,
+        fold: bool = False,
     ) -> Viewer:
         answers = compared.answers
-        reader = focus if focus in compared.with_sentences else next(iter(compared.with_sentences), None)
-        systems = {name: _map_data(name, answers[name], name == reader) for name in compared.with_maps}
+        folded = [name for name, answer in answers.items() if fold and answer.explanation.unfamiliar]
+        readers = [name for name in compared.with_sentences if name not in folded]
+        reader = focus if focus in readers else next(iter(readers), None)
+        systems = {
+            name: _map_data(name, answers[name], name == reader) for name in compared.with_maps if name not in folded
+        }
         data = {
             "systems": systems,
             "reader": reader,
-            "first": mapped_system(compared, focus) or next(iter(systems), None),
+            "first": next((name for name in (mapped_system(compared, focus), *systems) if name in systems), None),
         }
-        words = {name: _with_steps(answer.tokens, answer.explanation.words) for name, answer in answers.items()}
+        words = {name: _with_steps(answer.tokens, answer.explanation) for name, answer in answers.items()}
         pictures = dict(zip(SIDES, map(picture, compared.inputs.images), strict=True))
-        return cls(compared, pictures, reader, words, data)
+        return cls(compared, pictures, reader, words, data, folded)
 
 
 def mapped_system(compared: ComparedPair, *wanted: str) -> str | None:
@@ -76,8 +85,9 @@ def is_flat(grid: np.ndarray) -> bool:
     return bool(above.max() <= FLAT_BELOW * above.mean())
 
 
-def _with_steps(tokens: Sequence[Token], words: Sequence[Word]) -> list[tuple[Token, int | None]]:
-    starts = np.cumsum([0, *(len(word.text) + 1 for word in words)])
+def _with_steps(tokens: Sequence[Token], said: Explanation) -> list[tuple[Token, int | None]]:
+    words = [word.text for word in said.words] or [f"{change.phrase}, and" for change in said.changes or ()]
+    starts = np.cumsum([0, *(len(text) + 1 for text in words)])
     ends = np.cumsum([len(token.gap + token.text) for token in tokens])
     return [
         (token, int(np.searchsorted(starts, end)) - 1 if words and token.text else None)

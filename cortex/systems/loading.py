@@ -16,6 +16,7 @@ from cortex.parts.hub import HUB_ID, hub_errors
 from cortex.systems import function
 
 AUTHORS_PROTOCOL = "+authors-protocol"
+SPOTTER = "spotter"
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ _loaded: dict[tuple[str, RunOptions], tuple[object, System]] = {}  # each with t
 
 
 def load_system(spec: str | Path, options: RunOptions | None = None, allow_code: bool = False) -> System:
-    """A bundled name, a folder of ours, an authors' checkpoint, a Hub id, "vlm" or "vlm:MODEL".
+    """A bundled name, a folder of ours, an authors' checkpoint, a Hub id, "spotter", "vlm" or "vlm:MODEL".
 
     Also `FILE.py:NAME` or `MODULE:NAME`, with `allow_code`, which is for the person who started the program.
     """
@@ -62,11 +63,13 @@ def system_names(specs: Sequence[str | Path]) -> list[str]:
 
 
 def kind_of(spec: str, allow_code: bool = False) -> str:
-    """What a spec names, without loading it: "bundled", "vlm", "folder", "file", "function" or "hub"."""
+    """What a spec names, without loading it: "bundled", "spotter", "vlm", "folder", "file", "function" or "hub"."""
     spec = spec.removesuffix(AUTHORS_PROTOCOL)
     path = os.path.expanduser(spec)
     if spec.lower() in bundled_systems():
         return "bundled"
+    if spec.lower() == SPOTTER and not os.path.isfile(os.path.join(path, "config.json")):
+        return SPOTTER
     if spec.partition(":")[0] == "vlm":
         return "vlm"
     if spec.endswith(".py"):
@@ -80,8 +83,8 @@ def kind_of(spec: str, allow_code: bool = False) -> str:
     if re.fullmatch(HUB_ID, spec) and not spec.endswith((".pt", ".pth")) and not Path(path).parent.exists():
         return "hub"
     raise CortexError(
-        f"{spec}: no such system. Use one of {', '.join(bundled_systems())}, vlm, a checkpoint's folder or file, "
-        "a Hugging Face Hub id, or FILE.py:NAME."
+        f"{spec}: no such system. Use one of {', '.join(bundled_systems())}, spotter, vlm, a checkpoint's folder or "
+        "file, a Hugging Face Hub id, or FILE.py:NAME."
     )
 
 
@@ -110,6 +113,10 @@ def _load(spec: str, kind: str, options: RunOptions) -> System:
     path = Path(os.path.expanduser(spec))
     if kind == "function":
         return function.load_function(spec)
+    if kind == SPOTTER:
+        from cortex.systems.spotter.system import Spotter
+
+        return Spotter.load(options.device)
     if kind == "vlm":
         from cortex.rte.vlm import load_vlm
         from cortex.systems.vlm_baseline import VlmBaseline

@@ -1,16 +1,16 @@
-"""A trained captioner with its backbone, RTE source and text encoder: from a InputPair to an Explanation."""
+"""A trained captioner with its backbone, RTE source and text encoder: from an InputPair to an Explanation."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
 
 from cortex.data.inputs import SIDES, Ablation, InputImage, InputPair, per_image
 from cortex.data.predictions import LEAK
-from cortex.explanation import Explanation, Maps, SystemInfo, Word
+from cortex.explanation import Explanation, Maps, System, SystemInfo, Word
 from cortex.models.captioner import Captioner, Inputs, mean_over_words
 from cortex.models.detectors.base import Both, Cells
 from cortex.models.itda import Text
@@ -113,10 +113,10 @@ def collate(pairs: Sequence[tuple[Percept, Percept]], device: torch.device | str
 
 
 @dataclass(eq=False)
-class TrainedSystem:
+class TrainedSystem(System):
     id: str
     info: SystemInfo
-    parts: FrozenParts
+    parts: FrozenParts = field()
     model: Captioner
     vocabulary: Vocabulary
     watchman: Callable[[InputImage], str | None] | None = None  # says how an image differs from the training images

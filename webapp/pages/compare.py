@@ -12,8 +12,9 @@ from cortex.data.dataset import Pair
 from cortex.data.inputs import SIDES
 from cortex.errors import CortexError, install_command
 from cortex.export.viewer import Viewer
+from cortex.systems.loading import SPOTTER
 from webapp.on_screen import compare_on_screen
-from webapp.own_images import own_pair, put_own_pair
+from webapp.own_images import own_pair, photo_examples, put_own_pair
 from webapp.pages import panels
 from webapp.prefetch import prefetch
 from webapp.request import PageRequest, command
@@ -45,7 +46,9 @@ def prepare(request: PageRequest) -> dict[str, dict[str, Any]]:
     compared = compare_on_screen(request, unread=True)
     if position is not None and not own:
         prefetch(request.workspace, list(request.systems()[0].values()), pairs[position + 1 :][:THUMBNAILS])
-    viewer = Viewer.of(compared, state.focus, request.workspace.picture)
+    viewer = Viewer.of(
+        compared, state.focus, request.workspace.picture, fold=SPOTTER in (*request.also, *state.systems)
+    )
     lacking = [side for side in SIDES if own and side not in own.images]
     for side in lacking:
         viewer.pictures[side] = viewer.pictures[side]._replace(
@@ -53,12 +56,12 @@ def prepare(request: PageRequest) -> dict[str, dict[str, Any]]:
         )
     picker = {"total": len(pairs), "position": position, "shown": _strip(request, pairs, position or 0)}
     return {
-        "picker": picker | {"own": own, "filter": filter_in_words(request)},
+        "picker": picker | {"own": own, "photos": photo_examples(), "filter": filter_in_words(request)},
         "viewer": {
             "viewer": viewer,
             "file_names": {side: uploaded(path).name for side, path in own.images.items()} if own else {},
             "lacking": lacking,
-            "can_ask": compared.unfamiliar and not any(s.info.any_scene for s in request.systems()[0].values()),
+            "can_ask": compared.unfamiliar and not any(a.info.size == "vlm" for a in compared.answers.values()),
         },
         "panels": panels.prepare(request, viewer),
     }
@@ -145,14 +148,13 @@ def ask_vlm(request: PageRequest) -> None:
 
 @command
 def cancel_answer(request: PageRequest, name: str) -> None:
-    if system := request.systems()[0].get(name):
-        request.workspace.tasks.cancel(lambda key, task: task.lane == system.id and task.owner == request.tab)
+    if name in request.catalog.systems:
+        request.workspace.tasks.cancel(lambda key, task: task.label == name and task.owner == request.tab)
 
 
 @command
 def retry(request: PageRequest, name: str) -> None:
-    if system := request.systems()[0].get(name):
-        request.workspace.tasks.cancel(lambda key, task: task.lane == system.id and not task.running, forget=True)
-    elif (offered := request.catalog.systems.get(name)) and offered.failed:
+    request.workspace.tasks.cancel(lambda key, task: task.label == name and not task.running, forget=True)
+    if (offered := request.catalog.systems.get(name)) and offered.failed:
         request.require_trust()
         offered.load()

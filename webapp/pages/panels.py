@@ -121,11 +121,19 @@ def _note(request: PageRequest, viewer: Viewer) -> dict[str, Any]:
     return {"note": note, "key": fingerprint(PairKey.of(request.dataset, pair))}
 
 
+def _overlay(request: PageRequest, viewer: Viewer) -> dict[str, Any]:
+    if not all(picture.uri for picture in viewer.pictures.values()):
+        raise CortexError("This needs both images.")
+    picture, matched = request.workspace.overlay(viewer.compared.inputs)
+    return {"overlay": picture, "matched": matched}
+
+
 PANELS: dict[str, tuple[str, Callable[[PageRequest, Viewer], dict[str, Any]]]] = {
     "edit": ("Edit sentences", _edit),
     "influence": ("Sentence influence", _influence),
     "cover": ("Cover a region", _cover),
     "distract": ("Light, blur and view", _distract),
+    "overlay": ("Wipe and blink", _overlay),
     "note": ("Tags and note", _note),
     "share": ("Link and figure", lambda request, viewer: {}),
 }

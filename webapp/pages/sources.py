@@ -34,7 +34,9 @@ def prepare(request: PageRequest) -> dict[str, dict[str, Any]]:
         request.reply.waiting |= offered.loading
         info = offered.task and offered.task.result and offered.task.result.info
         about = " · ".join(filter(None, (info.size, info.trained_on))) if info else ""
-        about = about if offered.task else "small bundled model"
+        about = {"bundled": "small bundled model", "spotter": "for photos; first use downloads 2 GB"}.get(
+            offered.kind, about
+        )
         systems.append(Listed(name, about, [], trusted and ("system", name) in catalog.added, offered.task))
     for name, file in request.files.items():
         systems.append(

@@ -58,6 +58,7 @@ page.addEventListener("click", (event) => {
   page.querySelectorAll(".menu[open]").forEach((menu) => menu.contains(event.target) || menu.removeAttribute("open"));
   const control = event.target.closest("button[data-do], button[data-pick], button[data-copy]");
   if (!control) return;
+  if (control.dataset.do === "open_photo") control.closest(".menu").open = false;
   const { do: command, pick, copy } = control.dataset;
   if (pick) return document.getElementById(pick).click();
   if (copy) {
@@ -84,6 +85,7 @@ page.addEventListener("change", ({ target }) => {
 let inputTimer;
 page.addEventListener("input", ({ target }) => {
   touched.add(target.closest("[data-region]").dataset.region);
+  if (target.id === "wipe") placeWipe();
   if (!target.dataset.draft) return;
   drafts.typed(target);
   if (!target.dataset.do) return;

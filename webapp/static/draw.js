@@ -58,9 +58,14 @@ function fill(region, html) {
   for (const root of region.querySelectorAll(".viewer")) {
     Viewer.on(root, region.dataset.region === "viewer" ? rememberChoice : undefined);
   }
+  placeWipe();
   const current = region.querySelector(".thumbnails [aria-current]");
   if (current) current.parentElement.scrollLeft = current.offsetLeft - current.parentElement.clientWidth / 2;
   if (region.querySelector("[data-figure]")) loadPlotly().then(() => drawCharts(region, showPairs), chartsFailed);
+}
+
+function placeWipe() {
+  page.style.setProperty("--wipe", `${page.querySelector("#wipe")?.value ?? 50}%`);
 }
 
 // The draft goes into the new HTML, so that the field on the page finds nothing to change.

@@ -34,6 +34,11 @@ class Viewer {
       this.choose(element.getAttribute("aria-pressed") === "true" ? { map: choice.map ?? this.first } : choice);
       this.onChoose(this.chosen);
     });
+    listen("mouseover focusin mouseout focusout", "[data-box]", ({ dataset }, { type }) => {
+      for (const part of this.all("[data-box]")) {
+        part.classList.toggle("lit", part.dataset.box === dataset.box && !type.endsWith("out"));
+      }
+    });
     listen("keydown", "[data-sentence], [data-word]", (element, event) => this.moveInList(element, event));
     listen("click", ".picture[tabindex]", (picture, event) => {
       const box = picture.getBoundingClientRect();

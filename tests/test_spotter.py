@@ -1,0 +1,107 @@
+"""The spotter finds a change in photos, and says plainly when it cannot."""
+
+import numpy as np
+import pytest
+from conftest import ROOT, Local, downloaded
+from PIL import Image, ImageFilter
+from skimage import data
+
+import cortex
+from benchmarks.second_shot import careless_shot
+from cortex.data.inputs import InputPair
+from cortex.systems.spotter.namer import PROCESSOR, Namer
+from cortex.systems.spotter.system import Spotter
+from cortex.systems.spotter.wording import thing_in
+
+
+def photos(name):
+    return [Image.open(ROOT / f"examples/photos/{name}-edited-{side}.jpg") for side in ("before", "after")]
+
+
+def spotted(before, after):
+    return cortex.compare(before, after, "spotter").to_dict()["systems"]["spotter"]
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "point", "caption"),
+    [
+        ("rocket", "drop", (322, 250), "something is gone"),
+        ("shuttle", "add", (410, 150), "something has appeared"),
+        ("coffee", "color", (287, 145), "something changed to green"),
+    ],
+)
+def test_without_its_namer_it_gives_the_box_and_the_kind(name, change, point, caption, cli):
+    files = [ROOT / f"examples/photos/{name}-edited-{side}.jpg" for side in ("before", "after")]
+    answer = cli("compare", *files, "--system", "spotter", "--json").json()
+    (found,) = answer["systems"]["spotter"]["changes"]
+    assert (found["change"], answer["systems"]["spotter"]["caption"]) == (change, caption)
+    assert np.all(found["box"][:2] < np.array(point)) and np.all(np.array(point) < found["box"][2:])
+    assert found["box"][2] - found["box"][0] < 200 and "download of 2 GB" in answer["warnings"][0]
+
+
+def test_the_box_is_in_the_before_images_own_pixels():
+    before, after = photos("rocket")
+    (found,) = spotted(after.resize((4000, 2669)), before)["changes"]
+    assert found["change"] == "add" and 1500 < found["box"][0] < 2000 < found["box"][2] < 2500
+
+
+def test_a_thing_that_moved_is_one_change():
+    before, after = (Image.fromarray(data.coffee()) for _ in range(2))
+    badge = Image.fromarray(data.astronaut()).crop((130, 310, 210, 390))
+    before.paste(badge, (20, 290))
+    after.paste(badge, (500, 40))
+    assert [one["change"] for one in spotted(before, careless_shot(after, 1))["changes"]] == ["move"]
+
+
+def test_what_is_no_list_of_changes_is_said_plainly():
+    coffee, noise = photos("coffee")[0], np.random.default_rng(0).integers(0, 255, (2, 4, 6, 3), np.uint8)
+    ground = [Image.fromarray(one).resize((600, 400)).filter(ImageFilter.GaussianBlur(40)) for one in noise]
+    for words, pair in {
+        "there is no change": (coffee, careless_shot(coffee, 0)),
+        "do not show the same scene": (coffee, photos("rocket")[0]),
+        "camera moved too far": map(Image.fromarray, data.stereo_motorcycle()[:2]),
+        "too little detail": ground,
+    }.items():
+        answer = spotted(*pair)
+        assert words in answer["caption"] and answer["changes"] == []
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3000, 2), (40, 900)])
+def test_odd_sizes_get_an_answer(size):
+    assert spotted(*[Image.new("RGB", size, "teal")] * 2)["caption"] == "there is no change"
+
+
+@pytest.mark.parametrize(
+    ("answer", "thing"),
+    [
+        (" small green potted plant on a", "potted plant"),
+        ("n orange.", "orange"),
+        (" man wearing a blue shirt", "man"),
+        (" black and white cat, which", "cat"),
+        (".", ""),
+    ],
+)
+def test_a_name_is_cut_from_the_answer(answer, thing):
+    assert thing_in(answer) == thing
+
+
+def test_the_box_is_shown_while_the_name_is_awaited(monkeypatch):
+    import threading
+    from types import SimpleNamespace
+
+    named = threading.Event()
+    slow = SimpleNamespace(name="slow", describe=lambda crop: named.wait(60) and " rocket.")
+    monkeypatch.setattr("webapp.catalog.load_system", lambda spec, *rest, **more: Spotter(slow))
+    visitor = Local(systems=["spotter"])
+    visitor.send("open_photo", name="rocket")
+    while "Naming what changed" not in (page := visitor.send("go")["html"]):
+        assert "rocket</span> <span" not in page
+    assert 'class="found"' in page and "something" in page
+    named.set()
+    assert ">rocket</span> <span" in visitor.settled()["html"]
+
+
+def test_a_real_vlm_names_the_rocket():
+    downloaded(PROCESSOR)
+    said = Spotter(Namer("cpu", PROCESSOR)).explain([InputPair.checked(*photos("rocket"))])[0]
+    assert said.caption in ("the rocket is gone", "the space rocket is gone")
