@@ -9,7 +9,7 @@ run: $(INSTALLED)
 	$(BIN)/python app.py
 
 test: $(INSTALLED)-dev
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
 
 lint: $(INSTALLED)-dev
 	$(BIN)/ruff check .

@@ -39,9 +39,8 @@ def the_authors_way(model: Captioner, inputs: Inputs) -> torch.Tensor:
     static, dynamic = (pooled(before, a), pooled(after, b)), (pooled(after, a), pooled(before, b))
     text = join(*(sentences.mean(1, keepdim=True).expand(-1, cells, -1) for sentences in (before, after)))
     memory = model.fuse(torch.cat([detection.rows, text, join(join(*dynamic), join(*static))], -1)).relu()
-    model.itda.losses(
-        detection, Alignment((static[0][:, 0], static[1][:, 0]), (dynamic[0][:, 0], dynamic[1][:, 0]), static, dynamic)
-    )
+    means = [(first[:, 0], second[:, 0]) for first, second in (static, dynamic)]
+    model.itda.losses(detection, Alignment(means[0], means[1], static, dynamic, static, dynamic))
 
     tokens = torch.zeros(len(memory), model.config.max_length, dtype=torch.long, device=memory.device)
     tokens[:, 0] = START

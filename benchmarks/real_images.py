@@ -114,7 +114,7 @@ def pairs(root: Path, rows: Sequence[Row], system: System, show_errors: bool) ->
     changed, unchanged, swapped = labelled(root, rows)
     everything, results = changed + unchanged, RUNNER.explain(system, [case for case, _ in changed + unchanged])
     peaks = [
-        pointing(r.maps["change"]["before"], r.kept and r.kept["before"], [in_frame(row["x_before"], row["y_before"])])
+        pointing(r.maps["change"]["before"], (r.kept or {}).get("before"), [in_frame(row["x_before"], row["y_before"])])
         for row, r in zip(rows, results, strict=False)
     ]
     measures = {

@@ -80,7 +80,7 @@ def write_dataset(root: Path) -> None:
 
 def filter_ms(folder: Path, *systems: Matched) -> float:
     for system in systems:
-        write_json(folder / f"{system.name}.json", system.to_coco())
+        write_json(folder / f"{system.name}.json", system.captions)
     contents = Contents([str(folder)], predictions=[str(folder / f"{system.name}.json") for system in systems])
     workspace = Workspace(contents, RunOptions(), Policy())
     selection = {"group": "first", "search": "red cube", "sort": "-verdict 1"}
@@ -118,7 +118,7 @@ def measure(folder: Path, opened: str) -> None:
 
     theirs = median_ms(stock, 1)
     ours = median_ms(lambda: ScoreSheet.of(dataset, [first], WITHOUT_JAVA).summary(), 1)
-    scores, mask = ScoreSheet.of(dataset, [first], WITHOUT_JAVA).systems["first"], np.arange(len(pairs)) % 3 == 0
+    scores, mask = ScoreSheet.of(dataset, [first], WITHOUT_JAVA).runs[0], np.arange(len(pairs)) % 3 == 0
     table(
         ["Measure", "Result"],
         ["Opening a dataset", opened],

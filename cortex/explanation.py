@@ -106,4 +106,4 @@ class System(Protocol):
 
     def log_probabilities(self, cases: Sequence[InputPair], caption: str) -> list[float]:
         """Of `caption` and its end. Only for systems that declare `probabilities`."""
-        raise NotImplementedError
+        raise TypeError(f"{self.id} gives no probabilities")

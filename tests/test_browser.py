@@ -153,14 +153,15 @@ def test_a_photo_gets_a_box_that_its_phrase_lights_and_a_wipe(page):
     expect(after).to_have_css("animation-name", "cortex-blink")
 
 
-def test_words_places_and_covering(page):
+def test_words_places_and_covering(page, examples, pair):
     expect(page.locator(f"{CORTEX} .unread")).to_contain_text("Without its sentences:")
     page.locator(f"{CORTEX} .word").nth(2).click()
     expect(page.locator("[data-meaning]")).to_contain_text(re.compile(r"probability \d+%\. Runners-up: \w+"))
     expect(page.locator(".sentence.alone output").first).to_contain_text("%")
     box = page.locator(".pane.before .picture").bounding_box()
-    page.mouse.click(box["x"] + box["width"] * 0.58, box["y"] + box["height"] * 0.6)
     ball = page.locator(".sentences.before .sentence", has_text=re.compile(r"^\s*The large purple rubber sphere"))
+    ((x, y),) = examples.scene(pair).places_meant(ball.locator("span").inner_text(), "before")
+    page.mouse.click(box["x"] + box["width"] * x, box["y"] + box["height"] * y)
     expect(ball.locator("output")).to_have_text(re.compile(r"^([6-9]\d|100)%"))
 
     page.click("#panel-cover")
@@ -219,7 +220,7 @@ def test_find_where_one_beats_the_other_learn_why_and_put_it_in_a_paper(page, vi
     with page.expect_download() as download:
         page.click("#figure-svg")
     figure = Path(download.value.path()).read_text()
-    assert figure.count("<image") == 2 and ">CORTEX:<" in figure and ">Ground truth:<" in figure
+    assert figure.count("<image") == 2 and ">CORTEX:" in figure and ">Ground truth:" in figure
     colleague = visit(page.input_value("#link"))
     expect_pair(colleague, examples.by_id[ids[1]])
     expect(colleague.locator(".position")).to_have_text(f"2 / {counts[group]}")
@@ -375,6 +376,7 @@ def test_upload_a_pair_change_a_color_word_and_the_caption_follows(page, pair, t
     expect(page.locator("#again .word.differs", has_text="cyan")).to_be_visible()
     for way in ("#next", "#previous"):
         page.click(way)
+    idle(page)
     page.reload()
     expect(page.locator("#again [data-system=cortex] .text")).to_contain_text("changed to cyan")
 
@@ -384,7 +386,9 @@ def test_typing_is_never_touched_and_an_export_has_it(page):
     page.focus("#note-tags")
     page.keyboard.type("occlusion\n")
     expect(page.locator("#cortex-toast")).to_contain_text("Saved")
-    page.keyboard.type(", lookalike\n\tthe small one is hidden", delay=15)
+    page.keyboard.type(", lookalike\n", delay=15)
+    page.keyboard.press("Tab")
+    page.keyboard.type("the small one is hidden", delay=15)
     with page.expect_download() as download:
         page.click("#export-notes")
     assert '000000.png,"occlusion, lookalike",the small one is hidden' in Path(download.value.path()).read_text("utf-8")

@@ -25,6 +25,8 @@ def hub(tmp_path):
         path = unquote(urlsplit(request.path).path)
         if path.endswith("/repos/create") and json.loads(request.body)["name"] == "paid":
             return 402, {"error": "Payment required"}
+        if path.endswith("/me/paid"):
+            return 404, {"error": "Repository not found"}
         if path.endswith("/repos/create"):
             return 200, {"url": f"http://{request.headers['host']}/me/it"}
         if "/preupload/" in path:

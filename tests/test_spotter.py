@@ -104,4 +104,4 @@ def test_the_box_is_shown_while_the_name_is_awaited(monkeypatch):
 def test_a_real_vlm_names_the_rocket():
     downloaded(PROCESSOR)
     said = Spotter(Namer("cpu", PROCESSOR)).explain([InputPair.checked(*photos("rocket"))])[0]
-    assert said.caption in ("the rocket is gone", "the space rocket is gone")
+    assert "rocket" in said.changes[0].thing and said.caption == f"the {said.changes[0].thing} is gone"

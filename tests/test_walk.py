@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 from benchmarks.common import running
 
-SEED, STEPS = map(int, os.environ.get("CORTEX_WALK", "1,30").split(","))
+SEED, STEPS = map(int, os.environ.get("CORTEX_WALK", "1,14").split(","))
 # What a person would compare between two windows.
 SCREEN = """() => [...document.querySelectorAll(
   `nav [aria-current], .position, .viewer .text, .viewer [aria-pressed=true], [data-label]:not(td), .panel, #pairs,

@@ -16,12 +16,15 @@ from benchmarks.load import Visitor
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="ZeroGPU runs on Linux")
 
 START = """
-import os, runpy, threading
+import os, runpy
+import torch
+
+if not torch.version.cuda:  # `spaces` reads these, which a CPU build lacks
+    torch.version.cuda, torch._C._cuda_init, torch.cuda._is_in_bad_fork = "12.8", None, bool
 import spaces
 from spaces.zero import torch as zero_torch
 
 zero_torch.init = zero_torch.move = lambda *_, **__: None
-import torch
 from cortex.parts.devices import on_accelerator
 from cortex.rte import vlm
 

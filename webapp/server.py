@@ -76,13 +76,17 @@ def on_space() -> bool:
 
 def build(workspace: Workspace) -> gr.Blocks:
     turns: list[anyio.CapacityLimiter] = []  # made on the server's own event loop
+    places = threading.Semaphore(WORKERS + QUEUE_SIZE)
 
     # Called directly, and not through Gradio's queue, whose stream is slower and reloads the page when it breaks.
     async def answer(sent: str) -> dict[str, Any]:
         turns[:] = turns or [anyio.CapacityLimiter(WORKERS)]
-        if turns[0].statistics().tasks_waiting >= QUEUE_SIZE:
+        if not places.acquire(blocking=False):
             return {"busy": True}
-        return await anyio.to_thread.run_sync(lambda: respond(workspace, _parsed(sent)), limiter=turns[0])
+        try:
+            return await anyio.to_thread.run_sync(lambda: respond(workspace, _parsed(sent)), limiter=turns[0])
+        finally:
+            places.release()
 
     # The script adds the styles itself, because Gradio's own CSS handling breaks selectors with commas in brackets.
     css = "\n".join([static_text("base.css", "viewer.css", "overview.css"), _static("app.css")])

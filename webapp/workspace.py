@@ -120,5 +120,5 @@ class Workspace:
 
     def _known(self, image: InputImage) -> InputImage:
         """The same object again, with all that is known of it, for as long as its files stay the same."""
-        key = (image.place, *((file, file_state(file and str(file))) for file in (image.source, image.partner)))
+        key = (image.place, *((file, file_state(str(file or ""))) for file in (image.source, image.partner)))
         return self._images.get(key, lambda: image)

@@ -103,7 +103,7 @@ class ComparedPair:
 def _marked(explanation: Explanation, truth: Truth | None) -> dict[str, tuple[MarkedSentence, ...]]:
     if not (texts := explanation.sentences):
         return {}
-    scene = truth and truth.scene
+    scene = truth.scene if truth else None
     return {
         side: tuple(
             MarkedSentence(text, lone, scene is not None and scene.holds(text, side) is False)

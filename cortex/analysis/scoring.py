@@ -85,7 +85,7 @@ class ScoreSheet:
 
     def summary(self, per_pair: bool = False, title: Callable[[str], str] = str) -> dict[str, dict[str, Any]]:
         """By method: the totals, intervals and slices. The first also has its differences from the others."""
-        summary = {}
+        summary: dict[str, Any] = {}
         for name, runs in self.methods.items():
             entries = [self._entry(run, per_pair and len(runs) == 1) for run in runs]
             entry = entries[0] if len(runs) == 1 else _mean(entries)

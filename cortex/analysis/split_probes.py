@@ -61,7 +61,8 @@ class SplitProbe:
         results: dict[str, Any] = {}
         usual: dict[str, str] = {}
         for key, (about, alter) in self.conditions.items():
-            run, said = SplitRun(self.system, self.pairs, self.runner, partial(self._ask, alter)), {}
+            run = SplitRun(self.system, self.pairs, self.runner, partial(self._ask, alter))
+            said: dict[str, tuple[str, Truth]] = {}
             for pair, answer in run.results():
                 said |= {pair.id: answer} if answer else {}
                 yield 1

@@ -69,7 +69,7 @@ class GraphScene:
 
     def place_of_change(self) -> tuple[str, Point] | None:
         side = self.graph.subject_side
-        return self.graph.subject and (side, _point(self.graph.view(side), self.graph.subject))
+        return (side, _point(self.graph.view(side), self.graph.subject)) if self.graph.subject else None
 
     def orbited(self, degrees: float) -> tuple[GraphScene, Callable[[Image.Image], Image.Image]]:
         import numpy as np

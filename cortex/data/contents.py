@@ -44,4 +44,4 @@ class Contents:
             # The same goes for the file in FILE.py:NAME.
             local = [here or (resolve and ".py:" in name) for name, here in zip(names, local, strict=True)]
             lists[key] = [str(path.parent / name) if here else name for name, here in zip(names, local, strict=True)]
-        return cls(**lists, device=device)
+        return cls(**lists, device=device)  # type: ignore[arg-type]

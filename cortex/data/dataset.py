@@ -98,7 +98,7 @@ class Dataset:
         return "test" if "test" in self.splits else "all"
 
     def scene(self, pair: Pair) -> KnownScene | None:
-        return self.annotations and self.annotations.scene(pair)
+        return self.annotations.scene(pair) if self.annotations else None
 
     def find(self, spelling: object) -> Pair:
         if (found := self.resolve([str(spelling)])[0]) is None:
@@ -111,7 +111,8 @@ class Dataset:
         for names in self._namings() if None in best else ():
             by_key: dict[str, str | None] = {}
             for pair_id, name in names.items():
-                by_key[key] = None if (key := _key(name)) in by_key else pair_id
+                key = _key(name)
+                by_key[key] = None if key in by_key else pair_id
             found = [by_key.get(_key(spelling)) for spelling in spellings]
             best = found if found.count(None) < best.count(None) else best
         return best

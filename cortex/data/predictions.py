@@ -137,7 +137,7 @@ def read_predictions(path: str | Path, name: str | None = None, rule: FieldRule 
 
 def read_as_one(files: Sequence[Path], name: str, rule: FieldRule, path: Path) -> PredictionFile:
     rows: list[Record] = []
-    notes, digests, extras = [], [], {}
+    notes, digests, extras = list[str](), list[str](), dict[str, dict[str, Any]]()
     for file in files:
         data, spans, digest = without_maps(file)
         records = read_records(file, rule, ("caption",), data)

@@ -42,7 +42,7 @@ def printing(kind: str, columns: int) -> Iterator[None]:
         raise CortexError(f'A figure is one of {", ".join(FORMATS)}, not "{kind}".')
     if columns not in WIDTHS:
         raise CortexError(f"A figure is 1 or 2 columns wide, not {columns}.")
-    with _drawing, mpl.rc_context({**STYLE, "text.parse_math": False}):  # type: ignore[arg-type]
+    with _drawing, mpl.rc_context({**STYLE, "text.parse_math": False}):  # type: ignore[arg-type, dict-item]
         yield
 
 

@@ -173,11 +173,11 @@ def cover_region(
 
 @command
 def save_note(
-    request: PageRequest, dataset: str, pair: str, tags: str, note: str, base_tags: str, base_note: str
+    request: PageRequest, source: str, pair: str, tags: str, note: str, base_tags: str, base_note: str
 ) -> None:
     """The form names its own pair, and the note that it started from: another tab may have saved since."""
-    if (owner := request.catalog.datasets.get(dataset)) is None:
-        raise CortexError(f"The note was not saved, because {dataset} is no longer open.")
+    if (owner := request.catalog.datasets.get(source)) is None:
+        raise CortexError(f"The note was not saved, because {source} is no longer open.")
     new, base = (
         Note(split_tags(a), "\n".join(b.strip().splitlines())) for a, b in ((tags, note), (base_tags, base_note))
     )

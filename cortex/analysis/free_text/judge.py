@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 
 from cortex.analysis.free_text.claims import ADD, DROP, MOVE, OTHER, Claim, Reading, read
 from cortex.analysis.judging import VERDICTS, Cue, Judge, Judgement, Truth, unparsed, words_of
@@ -28,7 +29,7 @@ class FreeTextJudge(Judge):
             facets = {"thing": thing} | ({"type": kind} if stated in (None, SOME_CHANGE) else {})
         true_type, said = facets.get("type", stated), read(caption)
         if not said.understood or not (told or unchanged or (stated and said.unchanged)):
-            return Judgement(**vars(unparsed(caption, truth.references, true_type)) | {"facets": facets})
+            return replace(unparsed(caption, truth.references, true_type), facets=facets)
         first = told[0][1] if told else next(iter(readings), "")
         if said.unchanged or unchanged:
             right = said.unchanged == unchanged
