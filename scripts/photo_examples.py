@@ -1,4 +1,4 @@
-"""Makes examples/photos by editing photos that scikit-image ships: python -m scripts.photo_examples
+"""Makes the app's photo examples by editing photos that scikit-image ships: python -m scripts.photo_examples
 
 The rocket (SpaceX) and the astronaut (NASA) are in the public domain; the coffee (Rachel Michetti) is CC0.
 """
@@ -11,7 +11,8 @@ from PIL import Image
 from skimage import data
 
 from benchmarks.second_shot import second_shot
-from cortex.files import atomic, bundled
+from cortex.files import atomic
+from webapp.own_images import PHOTOS
 
 
 def without(image: np.ndarray, *boxes: tuple[int, int, int, int]) -> np.ndarray:
@@ -40,7 +41,7 @@ def main() -> None:
             ("before", Image.fromarray(before)),
             ("after", second_shot(Image.fromarray(after), seed)),
         ):
-            with atomic(bundled("examples") / "photos" / f"{name}-edited-{suffix}.jpg") as scratch:
+            with atomic(PHOTOS / f"{name}-edited-{suffix}.jpg") as scratch:
                 image.save(scratch, "JPEG", quality=82)
 
 

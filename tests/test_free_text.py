@@ -85,7 +85,9 @@ def test_the_real_runs_give_up_their_habits(shared):
     text = "\n".join(finding.text for finding in overview.findings)
     assert "only 19 distinct captions" in text and "speaks of a vehicle too seldom" in text
     assert "ddla_rerun_predfile does not clearly beat one constant caption" in text
-    assert "training pairs" in overview.floor_note[0] and {"type", "thing"} <= set(overview.results.known_facets)
+    assert "there are more people in the parking lot" in overview.floor_note[0] and {"type", "thing"} <= set(
+        overview.results.known_facets
+    )
     assert all(finding.ids and overview.subsets[finding.key][1] == finding.ids for finding in overview.findings)
 
 

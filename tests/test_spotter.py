@@ -1,8 +1,11 @@
 """The spotter finds a change in photos, and says plainly when it cannot."""
 
+import threading
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
-from conftest import ROOT, Local, downloaded
+from conftest import Local, downloaded
 from PIL import Image, ImageFilter
 from skimage import data
 
@@ -12,10 +15,11 @@ from cortex.data.inputs import InputPair
 from cortex.systems.spotter.namer import PROCESSOR, Namer
 from cortex.systems.spotter.system import Spotter
 from cortex.systems.spotter.wording import thing_in
+from webapp.own_images import PHOTOS
 
 
 def photos(name):
-    return [Image.open(ROOT / f"examples/photos/{name}-edited-{side}.jpg") for side in ("before", "after")]
+    return [Image.open(PHOTOS / f"{name}-edited-{side}.jpg") for side in ("before", "after")]
 
 
 def spotted(before, after):
@@ -31,7 +35,7 @@ def spotted(before, after):
     ],
 )
 def test_without_its_namer_it_gives_the_box_and_the_kind(name, change, point, caption, cli):
-    files = [ROOT / f"examples/photos/{name}-edited-{side}.jpg" for side in ("before", "after")]
+    files = [PHOTOS / f"{name}-edited-{side}.jpg" for side in ("before", "after")]
     answer = cli("compare", *files, "--system", "spotter", "--json").json()
     (found,) = answer["systems"]["spotter"]["changes"]
     assert (found["change"], answer["systems"]["spotter"]["caption"]) == (change, caption)
@@ -86,9 +90,6 @@ def test_a_name_is_cut_from_the_answer(answer, thing):
 
 
 def test_the_box_is_shown_while_the_name_is_awaited(monkeypatch):
-    import threading
-    from types import SimpleNamespace
-
     named = threading.Event()
     slow = SimpleNamespace(name="slow", describe=lambda crop: named.wait(60) and " rocket.")
     monkeypatch.setattr("webapp.catalog.load_system", lambda spec, *rest, **more: Spotter(slow))

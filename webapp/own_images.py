@@ -9,10 +9,11 @@ from pathlib import Path
 from cortex.data.fields import SIDE_WORDS, words_in
 from cortex.data.inputs import SIDES, InputImage
 from cortex.errors import CortexError
-from cortex.files import bundled
 from webapp.request import PageRequest, command
 from webapp.state import FRESH_PAIR, OwnPair, Side
 from webapp.uploads import as_upload, uploaded
+
+PHOTOS = Path(__file__).parent / "static" / "photos"
 
 
 def own_pair(request: PageRequest) -> OwnPair | None:
@@ -56,14 +57,14 @@ def add_images(request: PageRequest, paths: list[str], side: Side | None = None,
 
 
 def photo_examples() -> list[str]:
-    return sorted(path.name.partition("-")[0] for path in bundled("examples").glob("photos/*-before.jpg"))
+    return sorted(path.name.partition("-")[0] for path in PHOTOS.glob("*-before.jpg"))
 
 
 @command
 def open_photo(request: PageRequest, name: str) -> None:
     if name not in photo_examples():
         raise CortexError(f"There is no photo example called {name[:40]}.")
-    put_own_pair(request, {side: as_upload(bundled("examples") / f"photos/{name}-edited-{side}.jpg") for side in SIDES})
+    put_own_pair(request, {side: as_upload(PHOTOS / f"{name}-edited-{side}.jpg") for side in SIDES})
 
 
 @command

@@ -51,7 +51,8 @@ class ComparedPair:
         results = {name: outcome for name, outcome in outcomes.items() if not isinstance(outcome, str)}
         answers = {}
         for name, (info, explanation, without_sentences) in results.items():
-            others = [other.explanation.caption for key, other in results.items() if key != name]
+            rivals = (other.explanation for key, other in results.items() if key != name)
+            others = [rival.caption for rival in rivals if explanation.unfamiliar or not rival.unfamiliar]
             if earlier:
                 others = [earlier.captions[name]] if name in earlier.answers else []
             elif truth and not others:

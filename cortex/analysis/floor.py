@@ -11,7 +11,7 @@ import numpy as np
 from cortex.analysis.cider import Cider
 from cortex.analysis.metrics import MAX_CAPTION
 from cortex.analysis.tokens import tokenize
-from cortex.data.dataset import Dataset, Pair
+from cortex.data.dataset import Pair
 
 FLOOR = "best constant caption"
 WHOLE, PARTS, PHRASE, SAMPLE = 12, 8, 4, 400  # references; beginnings and endings; words in those; pairs
@@ -22,11 +22,9 @@ class Floor(NamedTuple):
     method: str
 
 
-def best_constant(dataset: Dataset, scored: Sequence[Pair]) -> Floor | None:
-    """Chosen on the training split where it has references and is not itself scored."""
-    train = [pair for pair in dataset.pairs if pair.split == "train" and any(pair.references)]
-    apart = bool(train) and not any(pair.split == "train" for pair in scored)
-    source = train if apart else [pair for pair in scored if any(pair.references)]
+def best_constant(scored: Sequence[Pair]) -> Floor | None:
+    """Chosen on the scored pairs: a training split may show other scenes, and would then give too low a floor."""
+    source = [pair for pair in scored if any(pair.references)]
     if len(source) < 10:
         return None
     sample = source[:: (len(source) // SAMPLE) | 1]  # an odd step, since changed and unchanged pairs may alternate
@@ -42,7 +40,7 @@ def best_constant(dataset: Dataset, scored: Sequence[Pair]) -> Floor | None:
     start = starts[best_of([f"{start} {ends[0]}" for start in starts])]
     candidates = [*_commonest(texts, WHOLE), *(f"{start} {end}" for end in ends)]
     best = best_of(candidates)
-    where = "training pairs" if apart else "of the scored pairs themselves, which flatters it a little"
+    where = "of the scored pairs, which flatters it a little"
     among = "of the commonest references, and their commonest beginnings and endings joined"
     method = f"{among}, it has the best CIDEr on {len(sample):,} {where}"
     return Floor(candidates[best], f"The {FLOOR} is “{candidates[best]}”: {method}.")

@@ -118,7 +118,7 @@ class ScoreSheet:
     def floor(self, use_java: bool) -> tuple[Floor, ScoreSheet] | None:
         """The best constant caption, scored on the first method's pairs."""
         ids = self.runs[0].ids
-        if (floor := best_constant(self.dataset, [self.dataset.by_id[pair_id] for pair_id in ids])) is None:
+        if (floor := best_constant([self.dataset.by_id[pair_id] for pair_id in ids])) is None:
             return None
         return floor, ScoreSheet.of(
             self.dataset, [Matched(FLOOR, dict.fromkeys(ids, floor.caption))], self.metrics, use_java

@@ -73,7 +73,7 @@ def _raw_rows(path: Path, data: bytes, rule: FieldRule, required: Collection[str
     def is_header(cells: list[str], first: bool) -> bool:
         if not all(len(cell.split()) <= 5 for cell in cells if rule.caption != cell) and len(cells) < 3:
             return False
-        if cells and re.fullmatch(r"\d+(_n)?|\S+\.(png|jpe?g)", cells[0]):  # an id, so this is a row
+        if cells and re.match(r"(\d+(_n)?|\S+\.(png|jpe?g))($|[,;\t|])", cells[0]):  # an id, so this is a row
             return False
         found = rule.choose(dict.fromkeys(cells, "")).keys()
         named = "id" in found or "before" in found or (first and (len(cells) > 1 or path.suffix.lower() == ".csv"))
