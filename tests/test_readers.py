@@ -124,3 +124,7 @@ def test_coverage_unmatched_ids_and_duplicates_are_reported(examples, tmp_path):
 def test_files_with_one_stem_keep_apart(tmp_path):
     paths = [write(tmp_path / folder / "results.json", RECORDS) for folder in "ab"]
     assert [file.name for file in read_all_predictions(paths)] == ["a/results", "b/results"]
+
+
+def test_a_no_break_space_is_a_space(tmp_path):
+    assert read_predictions(write(tmp_path / "a.csv", "id,caption\n1,it\xa0moved\n")).entries == [("1", "it moved")]

@@ -22,7 +22,7 @@ def clean_caption(caption: str, removed: set[str]) -> str:
             if pattern.search(caption):
                 caption = " ".join(pattern.sub(" ", caption).split())
                 removed.add(name)
-    return repaired(caption)
+    return repaired(caption).replace("\xa0", " ")
 
 
 def repaired(text: str) -> str:
