@@ -82,6 +82,7 @@ def test_odd_sizes_get_an_answer(size):
         ("n orange.", "orange"),
         (" man wearing a blue shirt", "man"),
         (" black and white cat, which", "cat"),
+        ("n old, carved statue, likely of", "old carved statue"),
         (".", ""),
     ],
 )

@@ -59,7 +59,7 @@ class Namer:
             self.model = AutoModelForImageTextToText.from_pretrained(fetch(model), dtype=dtype).to(device).eval()
 
     def describe(self, crop: Image.Image) -> str:
-        return self.answer([crop], QUESTION, OPENING, 6)
+        return self.answer([crop], QUESTION, OPENING, 10)
 
     def answer(self, images: list[Image.Image], question: str, opening: str, max_tokens: int) -> str:
         chat = [{"role": "user", "content": [*({"type": "image"} for _ in images), {"type": "text", "text": question}]}]
