@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import argparse
 import csv
-import io
 import json
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.common import share, table
+from cortex.analysis.distractors import as_jpeg
 from cortex.analysis.faithfulness import FRAME, Trial, pointing
 from cortex.clevr.claims import parse_caption
 from cortex.clevr.graph import ATTRIBUTES
@@ -35,20 +36,19 @@ Degrade = Callable[[Image.Image], Image.Image]
 RUNNER = Runner()
 
 
-def as_jpeg(quality: int) -> Degrade:
-    def degrade(image: Image.Image) -> Image.Image:
-        image.save(file := io.BytesIO(), "JPEG", quality=quality)
-        return Image.open(file)
-
-    return degrade
-
-
 def lit(*gains: float) -> Degrade:
     return lambda image: Image.fromarray((np.asarray(image) * gains).clip(0, 255).astype(np.uint8))
 
 
-BOTH_DEGRADED = {"JPEG 75": as_jpeg(75), "320x214": lambda image: image.resize((320, 214))}
-AFTER_DEGRADED = {"darker": lit(0.6, 0.6, 0.6), "warmer": lit(1.15, 1, 0.8), "JPEG 15": as_jpeg(15)}
+BOTH_DEGRADED: dict[str, Degrade] = {
+    "JPEG 75": partial(as_jpeg, quality=75),
+    "320x214": lambda image: image.resize((320, 214)),
+}
+AFTER_DEGRADED: dict[str, Degrade] = {
+    "darker": lit(0.6, 0.6, 0.6),
+    "warmer": lit(1.15, 1, 0.8),
+    "JPEG 15": partial(as_jpeg, quality=15),
+}
 
 
 def halves(items: Sequence[Any]) -> tuple[Sequence[Any], Sequence[Any]]:

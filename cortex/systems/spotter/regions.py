@@ -16,7 +16,6 @@ GAP = 6  # pixels
 
 class Region(NamedTuple):
     mask: np.ndarray  # (H, W) bool
-    peak: float
     weight: float
 
     @property
@@ -59,7 +58,7 @@ def standing_out(score: np.ndarray, seen: np.ndarray) -> list[Region]:
     regions = []
     for label in np.unique(labels[score > least]) if count > 1 else ():
         mask = grown(grown(above & (labels == label), 4), -4)
-        regions.append(Region(mask, float(score[mask].max()), float(np.square(score[mask]).sum())))
+        regions.append(Region(mask, float(np.square(score[mask]).sum())))
     regions.sort(key=lambda region: -region.weight)
     return [region for region in regions if region.weight > regions[0].weight / 12]
 
