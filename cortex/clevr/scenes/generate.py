@@ -31,6 +31,11 @@ class Recipe:
     seed: int = 0
     width: int = 480
     samples: int = 8
+    # From this scene on, every third changes one of two equal objects. By chance, only one in thirty does.
+    lookalikes_from: int | None = None
+
+    def has_lookalike(self, number: int) -> bool:
+        return self.lookalikes_from is not None and number >= self.lookalikes_from and number % 3 == 0
 
 
 def generate(out: Path, scenes: int, recipe: Recipe, val: int = 0, test: int = 0, workers: int = 1) -> None:
@@ -67,7 +72,8 @@ def _coco_references(records: list[dict[str, Any]]) -> dict[str, Any]:
 
 def _claim(out: Path, recipe: Recipe) -> None:
     """Refuse to mix with other data, or with scenes of another recipe."""
-    marker, wanted = out / "generator.json", {"version": FORMAT_VERSION, **asdict(recipe)}
+    settings = {name: value for name, value in asdict(recipe).items() if value is not None}
+    marker, wanted = out / "generator.json", {"version": FORMAT_VERSION, **settings}
     if marker.is_file():
         if (found := read_json(marker)) != wanted:
             raise CortexError(f"{out}: was started with {found}. Use the same settings, or another folder.")
@@ -89,7 +95,8 @@ def _records(out: Path, scenes: int, recipe: Recipe, workers: int) -> Iterator[d
 
 
 def _write_scene(out: Path, recipe: Recipe, number: int) -> dict[str, Any]:
-    changed, unchanged = draw_pairs(np.random.default_rng([recipe.seed, number]), CHANGE_TYPES[number % 5])
+    rng = np.random.default_rng([recipe.seed, number])
+    changed, unchanged = draw_pairs(rng, CHANGE_TYPES[number % 5], recipe.has_lookalike(number))
     scenes = dict(zip(VIEWS, (changed.before, changed.after, unchanged.after), strict=True))
     for k, (view, scene) in enumerate(scenes.items(), start=1):
         path = out / VIEWS[view] / f"CLEVR_{view}_{number:06d}.png"

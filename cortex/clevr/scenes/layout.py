@@ -21,18 +21,21 @@ MIN_PIXELS = 200  # of every object in the before view, and of the changed objec
 MIN_MOVE = 1.5  # a shorter move cannot be told from the camera's own shift
 
 
-def draw_pairs(rng: np.random.Generator, change: str) -> tuple[PairGraph, PairGraph]:
-    """A changed pair and its no-change twin, which share their before view."""
+def draw_pairs(rng: np.random.Generator, change: str, lookalike: bool = False) -> tuple[PairGraph, PairGraph]:
+    """A changed pair and its no-change twin, which share their before view.
+
+    With `lookalike`, another object has all the attributes of the changed one.
+    """
     count = int(rng.integers(MIN_OBJECTS + (change == "drop"), MAX_OBJECTS + (change != "add")))
     while True:
-        objects = _place_objects(rng, count)
+        objects = _place_objects(rng, count, twins=lookalike and change != "add")
         if objects is None:
             continue
         before = with_visibility(Scene(objects, _jitter(rng, CAMERA)))
         if any(item.pixels < MIN_PIXELS for item in before.objects):
             continue
-        index = count if change == "add" else int(rng.integers(count))
-        changed = _apply(rng, objects, change, index)
+        index = count if change == "add" else 0 if lookalike else int(rng.integers(count))
+        changed = _apply(rng, objects, change, index, objects[0] if lookalike else None)
         if changed is None:
             continue
         pair = PairGraph(before, with_visibility(Scene(changed, _jitter(rng, before.camera))), change, index)
@@ -59,15 +62,17 @@ def _choose(rng: np.random.Generator, values: Sequence[str]) -> str:
     return values[int(rng.integers(len(values)))]
 
 
-def _new_object(rng: np.random.Generator) -> SceneObject:
-    size, color, material, shape = (_choose(rng, values) for values in ATTRIBUTES.values())
+def _new_object(rng: np.random.Generator, like: SceneObject | None = None) -> SceneObject:
+    drawn = (_choose(rng, values) for values in ATTRIBUTES.values())
+    size, color, material, shape = like.attributes.values() if like else drawn
     return SceneObject(size, color, material, shape, 0.0, 0.0, round(float(rng.uniform(0, 2 * math.pi)), 3))
 
 
-def _place_objects(rng: np.random.Generator, count: int) -> tuple[SceneObject, ...] | None:
+def _place_objects(rng: np.random.Generator, count: int, twins: bool = False) -> tuple[SceneObject, ...] | None:
+    """With `twins`, the first two are alike."""
     objects: list[SceneObject] = []
     while len(objects) < count:
-        placed = _place(rng, _new_object(rng), objects)
+        placed = _place(rng, _new_object(rng, objects[0] if twins and len(objects) == 1 else None), objects)
         if placed is None:
             return None
         objects.append(placed)
@@ -86,13 +91,13 @@ def _is_clear(dx: float, dy: float, radii: float) -> bool:
 
 
 def _apply(
-    rng: np.random.Generator, objects: tuple[SceneObject, ...], change: str, index: int
+    rng: np.random.Generator, objects: tuple[SceneObject, ...], change: str, index: int, like: SceneObject | None
 ) -> tuple[SceneObject, ...] | None:
     others = objects[:index] + objects[index + 1 :]
     if change == "drop":
         return others
     if change == "add":
-        new = _place(rng, _new_object(rng), others)
+        new = _place(rng, _new_object(rng, like), others)
     elif change == "move":
         old = objects[index]
         new = _place(rng, old, others)

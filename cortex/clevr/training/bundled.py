@@ -20,6 +20,7 @@ from cortex.training.run import build_corpus, train
 PARTS = ("cells", "backbone", "closeups", "text", "imitator", "describer-cells", "describer", "describer-closeups")
 SYSTEMS = ("dirl-objects", "cortex", "dirl", "cortex-scorer", "scorer", "cortex-smart", "smart")
 TRAINING_SCENES = Recipe(seed=1, width=240, samples=4)
+LOOKALIKE_SCENES = Recipe(seed=1, width=240, samples=4, lookalikes_from=7000)
 TEST_SCENES = Recipe(seed=2)
 TRIAL = {"schedule.steps": 2, "closeups": 8}
 
