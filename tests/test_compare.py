@@ -137,3 +137,15 @@ def test_one_bad_image_costs_predict_only_its_own_pair(cli, pair, tmp_path):
 def test_a_result_shows_itself_in_a_notebook(pair):
     page = cortex.compare(pair.before, pair.after)._repr_html_()
     assert page.startswith("<iframe") and "data:image/jpeg" in page and "RTE sentences" in page
+
+
+def test_no_example_gets_a_warning_nor_one_in_another_light(examples, pair):
+    images = [pair.after for pair in examples.pairs[::4]] + [examples.find("16").after]
+    after = np.asarray(Image.open(pair.after).convert("RGB"))
+    images += [Image.fromarray((after * light).clip(0, 255).astype(np.uint8)) for light in (0.6, (1.15, 1, 0.8))]
+    assert [image for image in images if cortex.compare(pair.before, image, "dirl").warnings] == []
+
+
+def test_photos_on_grey_ground_get_a_warning(shared):
+    for name in ("bottle-122-285", "car-0-166", "car-333-372"):
+        assert cortex.compare(*(shared / "photos" / side / f"{name}.jpg" for side in ("before", "after"))).warnings

@@ -4,25 +4,38 @@ from __future__ import annotations
 
 import numpy as np
 
-# The limits leave a wide margin around generated scenes.
+from cortex.clevr.describer.scene_net import ATTRIBUTE_SIZES, FEATURE_GAIN
+
 MIN_FLOOR = 0.4  # share of pixels that are smooth and grey
+MIN_SMOOTH = 0.7  # share of pixels, where large objects hide the floor
 FLOOR_BRIGHTNESS = (75, 165)
 MIN_SHADING = 1.5  # a rendered floor is never one flat color
+SURE, MIN_CERTAINTY = 0.7, 0.83  # chances that all four attributes are right: of one object, and on average
 
 
-def strangeness(pixels: np.ndarray, objectness: np.ndarray) -> str | None:
-    """What is wrong with an image (160, 240, 3) whose kept cells have this objectness, if anything."""
+def strangeness(pixels: np.ndarray, features: np.ndarray) -> str | None:
+    """What is wrong with an image (160, 240, 3), as the reader saw it, given its kept cells' `features`."""
     channels = np.ascontiguousarray(pixels.transpose(2, 0, 1))  # NumPy is ten times slower along a short last axis
     grey = channels.mean(0)
     if grey.std() < 2:
         return "it is blank"
-    roughness = np.abs(grey[2:, 2:] - grey[:-2, 2:]) + np.abs(grey[2:, 2:] - grey[2:, :-2])
-    floor = (roughness < 5) & (np.ptp(channels, axis=0)[2:, 2:] < 22) & (grey[2:, 2:] > 55) & (grey[2:, 2:] < 200)
-    shades = grey[2:, 2:][floor]
+    smooth = np.abs(grey[2:, 2:] - grey[:-2, 2:]) + np.abs(grey[2:, 2:] - grey[2:, :-2]) < 5
+    floor = smooth & (np.ptp(channels, axis=0)[2:, 2:] < 22) & (grey[2:, 2:] > 55) & (grey[2:, 2:] < 200)
+    shades, (objects, certainty) = grey[2:, 2:][floor], _how_sure(features)
+    if floor.mean() < MIN_FLOOR and smooth.mean() > MIN_SMOOTH and objects > 3 and certainty > MIN_CERTAINTY:
+        return None
     if floor.mean() < MIN_FLOOR or not FLOOR_BRIGHTNESS[0] < np.median(shades) < FLOOR_BRIGHTNESS[1]:
         return "it does not show a plain grey floor"
     if np.subtract(*np.percentile(shades, (85, 15))) < MIN_SHADING:
         return "its background is flat, like a drawing or a screenshot"
-    if objectness.max() <= 0.5:
-        return "no cube, sphere or cylinder was found in it"
+    if objects < 2 or certainty < MIN_CERTAINTY:
+        return "it does not plainly show several cubes, spheres or cylinders"
     return None
+
+
+def _how_sure(features: np.ndarray) -> tuple[int, float]:
+    """The objects that are read surely, and the mean certainty. Other things are found too, but read in doubt."""
+    there, *attributes, _ = np.split(features / FEATURE_GAIN, np.cumsum([1, *ATTRIBUTE_SIZES]), axis=1)
+    there = there[:, 0] + 1e-9
+    chances = there * np.prod([part.max(1) / there for part in attributes], 0)
+    return int((chances > SURE).sum()), float(chances.sum() / there.sum())

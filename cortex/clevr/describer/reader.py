@@ -40,7 +40,9 @@ class ObjectReader:
 
     def unfamiliar(self, view: InputImage) -> str | None:
         if (key := f"{self.id}/strangeness") not in view.results:  # every system that shares the reader asks
-            view.results[key] = strangeness(small_pixels(view), self.read([view])[0]["objectness"])
+            pixels = small_pixels(view)
+            seen = (pixels * light_gains(pixels)).clip(0, 255) if self.balanced else pixels
+            view.results[key] = strangeness(seen, self.read([view])[0]["features"])
         reason: str | None = view.results[key]
         return reason and f"is unlike the CLEVR-style scenes that the bundled models were trained on: {reason}"
 

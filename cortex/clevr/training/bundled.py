@@ -10,6 +10,7 @@ from typing import Any
 from cortex.clevr.describer import closeups
 from cortex.clevr.scenes.generate import Recipe, generate
 from cortex.data.text import read_json
+from cortex.files import DEFAULT_SYSTEMS
 from cortex.systems.checkpoint import copy_part
 from cortex.systems.loading import RunOptions
 from cortex.training.config import TrainConfig, load_config
@@ -36,15 +37,21 @@ class Workshop:
 
     def rebuild(self, out: Path, workers: int) -> None:
         self.render_training_scenes(workers)
+        harder = {"dataset": str(self.render("lookalike-scenes", LOOKALIKE_SCENES, 15_000, workers))}
         for name in (*PARTS, *SYSTEMS):
-            self.train(self.config(name))
+            self.train(self.config(name, harder if name in DEFAULT_SYSTEMS else None))
         for name in ("backbone", "text", "imitator", "describer", *SYSTEMS):
             copy_part(self.work / name, out / name)
 
     def render_training_scenes(self, workers: int, scenes: int = 18_000) -> None:
-        scenes, val = (15, 5) if self.trial else (scenes, 300)
-        if not (self.work / "scenes" / "scene_graphs.json").is_file() or self._rendered() < scenes:
-            generate(self.work / "scenes", scenes, TRAINING_SCENES, val=val, workers=workers)
+        self.render("scenes", TRAINING_SCENES, scenes, workers)
+
+    def render(self, name: str, recipe: Recipe, scenes: int, workers: int) -> Path:
+        folder, (scenes, val) = self.work / name, (15, 5) if self.trial else (scenes, 300)
+        done = (folder / "scene_graphs.json").is_file() and read_json(folder / "splits.json")
+        if not done or sum(map(len, done.values())) < scenes:
+            generate(folder, scenes, recipe, val=val, workers=workers)
+        return folder
 
     def render_test_scenes(self, workers: int) -> Path:
         """2,000 pairs that nothing was trained or tuned on, at CLEVR's own size."""
@@ -69,12 +76,9 @@ class Workshop:
         if not is_finished(Path(config.out), config.schedule):
             train(config, RunOptions(self.device), self._corpus(config) if config.part == "captioner" else None)
 
-    def _rendered(self) -> int:
-        return sum(map(len, read_json(self.work / "scenes" / "splits.json").values()))
-
     def _corpus(self, config: TrainConfig) -> Corpus:
         """Systems that read the same sentences share one corpus, and the baselines use its features."""
-        key = repr((config.backbone, config.train_pairs))
+        key = repr((config.dataset, config.backbone, config.train_pairs))
         if key in self._corpora and not config.model.get("rte"):
             return self._corpora[key][1].without_text()
         if self._corpora.get(key, ("",))[0] != repr(config.parts):

@@ -52,6 +52,7 @@ def run_one(workshop: Workshop, variant: Variant, seed: int, test: Dataset) -> O
     out = workshop.work / "experiments" / f"{name}-{seed}"
     if not (out / "test.json").is_file():
         settings: dict[str, Any] = {"out": str(out), "schedule.seed": seed, "schedule.steps": variant.steps}
+        settings["train_pairs"] = 13_400
         settings |= {f"{part}.path": str(bundled("checkpoints") / folder) for part, folder in SHIPPED.items()}
         workshop.train(workshop.config(variant.config, settings | variant.settings))
         write_json(out / "test.json", evaluate(load_system(out, RunOptions(workshop.device)), test)._asdict())

@@ -2,7 +2,6 @@
 base: dirl
 out: runs/dirl-objects
 backbone: {kind: scene}
-train_pairs: null
 grounding: 0.1
 loss_pairs: null
 no_change_share: 0.33

@@ -2,4 +2,5 @@ base: _captioner
 out: runs/dirl
 model: {detector: dirl}
 losses: {dirl: 0.001, ccr: 0.001}
-schedule: {steps: 5000}
+train_pairs: null
+schedule: {steps: 12000}
