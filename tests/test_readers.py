@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from cortex import CortexError
 from cortex.data import spreadsheets, text
 from cortex.data.ids import IdIndex, canonical
+from cortex.data.layouts import open_references
 from cortex.data.predictions import read_all_predictions, read_predictions
 
 ENTRIES = [("12", "the café, at last"), ("13", "no change")]
@@ -128,3 +129,18 @@ def test_files_with_one_stem_keep_apart(tmp_path):
 
 def test_a_no_break_space_is_a_space(tmp_path):
     assert read_predictions(write(tmp_path / "a.csv", "id,caption\n1,it\xa0moved\n")).entries == [("1", "it moved")]
+
+
+@pytest.mark.parametrize("caption", ["\x1b[32mno change\x1b[0m", "no change\x00"])
+def test_what_a_terminal_leaves_is_no_part_of_a_caption(caption, tmp_path):
+    assert read_predictions(write(tmp_path / "p.json", json.dumps({"13": caption}))).entries == [("13", "no change")]
+
+
+def test_blank_lines_at_the_end_are_no_captions(tmp_path):
+    assert len(read_predictions(write(tmp_path / "p.txt", "it moved\n\nno change\n  \n\n")).entries) == 3
+
+
+def test_a_split_is_one_however_it_is_typed(tmp_path):
+    rows = [{"id": "a", "caption": caption, "split": split} for caption, split in (("x y", "test"), ("y z", " Test "))]
+    (pair,) = open_references(write(tmp_path / "r.json", json.dumps(rows))).pairs
+    assert (pair.split, pair.references) == ("test", ("x y", "y z"))

@@ -10,12 +10,13 @@ from conftest import downloaded, write
 from safetensors.torch import load_file
 
 import cortex
+from cortex import CortexError
 from cortex.data.store import Store
 from cortex.files import bundled, bundled_systems
 from cortex.models.captioner import Captioner
 from cortex.models.config import ModelConfig
 from cortex.training.captioner import CaptionerTask
-from cortex.training.config import load_config, shipped_configs
+from cortex.training.config import checked, load_config, shipped_configs
 from cortex.training.loop import STATE
 from cortex.training.run import train
 
@@ -171,6 +172,12 @@ def test_the_papers_configs_build_its_models():
 def test_a_mistyped_setting_is_named(cli):
     result = cli("train", "bundled/text", "--set", "schedule.stpes=3")
     assert result.status == 2 and "schedule.stpes" in result.err
+
+
+def test_a_models_settings_are_read_by_their_types():
+    assert checked(ModelConfig, {"width": "32", "rte": "false"}, "model") == ModelConfig(width=32)
+    with pytest.raises(CortexError, match="model: width"):
+        checked(ModelConfig, {"width": "wide"}, "model")
 
 
 def test_large_features_are_memory_mapped(tmp_path):

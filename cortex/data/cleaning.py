@@ -12,12 +12,13 @@ EXTRAS = {
     "markers such as <start>": re.compile(
         rf"</?(?:{_TOKENS})>|<\|\w{{1,30}}\|>|\[(?:cls|sep|pad|bos|eos|sos|start|end)\]|\b(?:start|end)seq\b", re.I
     ),
+    "terminal colors and NULs": re.compile(r"\x1b\[[\d;]*m|\x00"),
 }
 
 
 def clean_caption(caption: str, removed: set[str]) -> str:
     """Adds the names of whatever EXTRAS it took out to `removed`."""
-    if "<" in caption or "[" in caption or "seq" in caption:
+    if "<" in caption or "[" in caption or "seq" in caption or "\x00" in caption:
         for name, pattern in EXTRAS.items():
             if pattern.search(caption):
                 caption = " ".join(pattern.sub(" ", caption).split())

@@ -85,7 +85,7 @@ def _raw_rows(path: Path, data: bytes, rule: FieldRule, required: Collection[str
     if path.suffix.lower() in (".csv", ".tsv") or "before" in required:
         wanted = " and ".join(["id", "caption"] if "caption" in required else required)
         raise CortexError(f"{path}: has no header that names the columns {wanted}. It starts {text.strip()[:60]!r}.")
-    lines = text.rstrip("\n").split("\n")
+    lines = text.split("\n")[: text.rstrip().count("\n") + 1]
     if all(line.count("\t") == 1 for line in lines):
         return [dict(zip(("id", "caption"), line.split("\t"), strict=True)) for line in lines], True
     return [{"caption": line.strip()} for line in lines], True

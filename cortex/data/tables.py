@@ -34,7 +34,8 @@ def read_table(path: Path, required: Collection[str], rule: FieldRule = REFERENC
         images = record.get("before") and (str(record["before"]), str(record.get("after")))
         if not (key := record.get("id") or images):
             raise CortexError(f"{path}: record {number + 1} has no id and no before image.")
-        groups.setdefault((key, record.get("split")), []).append(record)
+        record["split"] = str(record.get("split") or "").strip().lower() or None
+        groups.setdefault((key, record["split"]), []).append(record)
 
     folder = str(path.absolute().parent)
     pairs, taken = [], {rows[0]["id"] for rows in groups.values() if rows[0].get("id")}
@@ -43,7 +44,7 @@ def read_table(path: Path, required: Collection[str], rule: FieldRule = REFERENC
     for number, (first, *rest) in enumerate(groups.values(), 1):
         if any((row.get("before"), row.get("after")) != (first.get("before"), first.get("after")) for row in rest):
             raise CortexError(f'{path}: the id "{first["id"]}" is given to two different pairs of images.')
-        split = str(first["split"]).lower() if first.get("split") else None
+        split = first["split"]
         if not (pair_id := first.get("id")):
             names = (re.split(r"[/\\]", str(first[side]))[-1] for side in ("before", "after"))
             pair_id = next((name for name in names if name and name not in taken), f"pair {number}")

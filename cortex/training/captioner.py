@@ -21,7 +21,7 @@ from cortex.models.detectors.base import Cells, Targets
 from cortex.models.vocabulary import END, PAD, Vocabulary, split_words
 from cortex.systems.checkpoint import save_system
 from cortex.systems.trained import collate
-from cortex.training.config import TrainConfig
+from cortex.training.config import TrainConfig, checked
 from cortex.training.corpus import Corpus
 from cortex.training.grounding import Grounds, collate_grounds, grounding_losses
 from cortex.training.loop import Task
@@ -128,10 +128,9 @@ class CaptionerTask(Task):
             "vocabulary_size": len(self.vocabulary),
             **({"text_channels": text.channels} if text else {}),
         }
-        try:
-            return ModelConfig(**self.config.model, **derived)
-        except TypeError as error:
-            raise CortexError(f"model: has an unknown or derived setting ({error}).") from error
+        if given := derived.keys() & self.config.model.keys():
+            raise CortexError(f"model: {', '.join(given)} follows from the data and the parts, and cannot be set.")
+        return checked(ModelConfig, self.config.model | derived, "model")
 
 
 def _busiest_cells(inputs: Inputs, count: int) -> Tensor:

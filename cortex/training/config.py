@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import pydantic
 
@@ -16,6 +16,7 @@ from cortex.errors import CortexError
 from cortex.training.loop import Schedule
 
 SHIPPED = Path(__file__).parent / "configs"
+Settings = TypeVar("Settings")
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,12 @@ def load_config(name: str | Path, overrides: Mapping[str, Any] | None = None) ->
         for part in reversed(key.split(".")):
             value = {part: value}
         values = _merge(values, value)
+    return checked(TrainConfig, values, str(name))
+
+
+def checked(kind: type[Settings], values: Mapping[str, Any], name: str) -> Settings:
     try:
-        return pydantic.TypeAdapter(TrainConfig).validate_python(values, extra="forbid")
+        return pydantic.TypeAdapter(kind).validate_python(values, extra="forbid")
     except pydantic.ValidationError as error:
         faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
         raise CortexError(f"{name}: {faults}.") from error
