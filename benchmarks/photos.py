@@ -1,4 +1,4 @@
-"""The spotter on photo pairs whose after image is retaken, beside the same VLM simply shown both images.
+"""The spotter on photo pairs whose after image is retaken, beside VLMs that are simply shown both images.
 
 DATA holds photos/ (before/, after/, and a model-labelled labels.csv) and clevr-change/. A box is on the change when
 half of the smaller of the two lies in the other, and it is less than ten times the true one.
@@ -23,13 +23,15 @@ from benchmarks.second_shot import careless_shot, second_shot
 from cortex.data.changes import NO_CHANGE
 from cortex.data.inputs import SIDES, InputImage, InputPair
 from cortex.data.layouts import open_dataset
-from cortex.explanation import Explanation
+from cortex.explanation import Explanation, System
+from cortex.rte.vlm import LocalVlm
 from cortex.systems.spotter.namer import Namer
 from cortex.systems.spotter.system import Spotter
-from cortex.systems.vlm_baseline import MAX_TOKENS, PROMPT
+from cortex.systems.vlm_baseline import VlmBaseline
 
 Row = dict[str, str]
 SHOTS: dict[str, Callable[[Image.Image, int], Image.Image]] = {"second": second_shot, "careless": careless_shot}
+VLM = "HuggingFaceTB/SmolVLM-500M-Instruct"
 REVERSED = {"add": "drop", "drop": "add"}
 
 
@@ -44,11 +46,17 @@ def names_it(text: str, row: Row) -> bool:
     return any(re.search(rf"\b{name}(e?s)?\b", text.lower()) for name in row["names"].split())
 
 
-def ask(spotter: Spotter, before: Image.Image, after: Image.Image, times: list[float]) -> Explanation:
+def ask(system: System, before: Image.Image, after: Image.Image, times: list[float]) -> Explanation:
     start = time.perf_counter()
-    result = spotter.explain([InputPair(InputImage(before), InputImage(after))])[0]
+    result = system.explain([InputPair(InputImage(before), InputImage(after))])[0]
     times.append(time.perf_counter() - start)
     return result
+
+
+def writing_vlm() -> System:
+    vlm = LocalVlm(VLM, "cpu")
+    vlm.processor.image_processor.do_image_splitting = False  # in tiles, a pair takes minutes
+    return VlmBaseline(vlm)
 
 
 def main() -> None:
@@ -59,7 +67,8 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=1, help="take only each so-manieth pair")
     arguments = parser.parse_args()
     wanted, shot, root = set(arguments.measure), SHOTS[arguments.shot], arguments.data / "photos"
-    namer = Namer("cpu") if wanted & {"names", "vlm"} else None
+    namer = Namer("cpu") if "names" in wanted else None
+    vlm = writing_vlm() if "vlm" in wanted else None
     finder, spotter = Spotter(), Spotter(namer)
     hits: dict[str, list[bool]] = defaultdict(list)
     times: dict[str, list[float]] = defaultdict(list)
@@ -89,9 +98,13 @@ def main() -> None:
             named = bool(found and said.changes and names_it(said.changes[0].thing, row))
             hits["Found, and named acceptably"].append(named)
             print(row["id"], named, said.caption, flush=True)
-        if namer and "vlm" in wanted and row["names"]:
-            answer = namer.answer([before, after], PROMPT, "", MAX_TOKENS)
-            hits["The VLM shown both images names the thing"].append(names_it(answer, row))
+        if namer and "names" in wanted and row["names"]:
+            pair = [before, after][:: -1 if kind == "add" else 1]  # it is even told which image holds the thing
+            whole = namer.name(pair[:1], pair[1:] * (kind in REVERSED))
+            hits["The same model, shown both whole images, names the thing"].append(names_it(whole, row))
+        if vlm and row["names"]:
+            answer = ask(vlm, before, after, times["the VLM that writes"]).caption
+            hits["A VLM that writes, shown both images, names the thing"].append(names_it(answer, row))
             print(row["id"], "VLM:", answer, flush=True)
     for pair in open_dataset(arguments.data / "clevr-change").pairs if "parallax" in wanted else ():
         if pair.change_type == NO_CHANGE and pair.has_images:

@@ -30,7 +30,7 @@ def private_home(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def no_namer(monkeypatch):
-    """An upload that looks like a photo must not start a download of 2 GB."""
+    """An upload that looks like a photo must not start a large download."""
 
     def offline(device):
         raise CortexError("The Hub is out of reach.")

@@ -139,7 +139,7 @@ def test_a_bad_upload_keeps_the_page_and_a_photo_gets_a_warning(page, pair, tmp_
 def test_a_photo_gets_a_box_that_its_phrase_lights_and_a_wipe(page):
     page.click("#photos summary")
     page.click("#photo-rocket")
-    expect(page.locator(".viewer .notice")).to_contain_text("needs a download of 2 GB")
+    expect(page.locator(".viewer .notice")).to_contain_text("needs a download of 0.8 GB")
     expect(page.locator("[data-system=spotter] .text")).to_have_text("something is gone")
     page.locator("[data-system=spotter] .word").last.hover()
     expect(page.locator(".found.lit")).to_have_count(2)

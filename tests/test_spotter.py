@@ -11,10 +11,11 @@ from skimage import data
 
 import cortex
 from benchmarks.second_shot import careless_shot
+from cortex.data.alignment import align
 from cortex.data.inputs import InputPair
-from cortex.systems.spotter.namer import PROCESSOR, Namer
+from cortex.systems.spotter.namer import NAMER, Namer, known_things
 from cortex.systems.spotter.system import Spotter
-from cortex.systems.spotter.wording import thing_in
+from scripts.embed_things import vectors_of
 from webapp.own_images import PHOTOS
 
 
@@ -40,7 +41,7 @@ def test_without_its_namer_it_gives_the_box_and_the_kind(name, change, point, ca
     (found,) = answer["systems"]["spotter"]["changes"]
     assert (found["change"], answer["systems"]["spotter"]["caption"]) == (change, caption)
     assert np.all(found["box"][:2] < np.array(point)) and np.all(np.array(point) < found["box"][2:])
-    assert found["box"][2] - found["box"][0] < 200 and "download of 2 GB" in answer["warnings"][0]
+    assert found["box"][2] - found["box"][0] < 200 and "download of 0.8 GB" in answer["warnings"][0]
 
 
 def test_the_box_is_in_the_before_images_own_pixels():
@@ -75,24 +76,9 @@ def test_odd_sizes_get_an_answer(size):
     assert spotted(*[Image.new("RGB", size, "teal")] * 2)["caption"] == "there is no change"
 
 
-@pytest.mark.parametrize(
-    ("answer", "thing"),
-    [
-        (" small green potted plant on a", "potted plant"),
-        ("n orange.", "orange"),
-        (" man wearing a blue shirt", "man"),
-        (" black and white cat, which", "cat"),
-        ("n old, carved statue, likely of", "old carved statue"),
-        (".", ""),
-    ],
-)
-def test_a_name_is_cut_from_the_answer(answer, thing):
-    assert thing_in(answer) == thing
-
-
 def test_the_box_is_shown_while_the_name_is_awaited(monkeypatch):
     named = threading.Event()
-    slow = SimpleNamespace(name="slow", describe=lambda crop: named.wait(60) and " rocket.")
+    slow = SimpleNamespace(names=["rocket"], name=lambda *crops: named.wait(60) and "rocket")
     monkeypatch.setattr("webapp.catalog.load_system", lambda spec, *rest, **more: Spotter(slow))
     visitor = Local(systems=["spotter"])
     visitor.send("open_photo", name="rocket")
@@ -103,7 +89,32 @@ def test_the_box_is_shown_while_the_name_is_awaited(monkeypatch):
     assert ">rocket</span> <span" in visitor.settled()["html"]
 
 
-def test_a_real_vlm_names_the_rocket():
-    downloaded(PROCESSOR)
-    said = Spotter(Namer("cpu", PROCESSOR)).explain([InputPair.checked(*photos("rocket"))])[0]
-    assert "rocket" in said.changes[0].thing and said.caption == f"the {said.changes[0].thing} is gone"
+def test_a_new_thing_is_neither_painted_nor_bent_away():
+    """Both would make the images agree better."""
+    before = Image.fromarray(data.brick()).convert("RGB").point(lambda level: 150 + level // 8)
+    after = before.copy()
+    after.paste((10, 10, 40), (150, 100, 350, 400))
+    aligned = align(before, after)
+    left, top, right, bottom = np.multiply((165, 115, 335, 385), aligned.after.shape[0] / 512).astype(int)
+    assert aligned.after[top:bottom, left:right].max() < 70
+
+
+@pytest.fixture(scope="module")
+def spotter():
+    downloaded(NAMER)
+    return Spotter(Namer("cpu"))
+
+
+@pytest.mark.parametrize(
+    ("name", "backwards", "caption"),
+    [("rocket", False, "the rocket is gone"), ("rocket", True, "a rocket has appeared"), ("coffee", False, "coffee")],
+)
+def test_the_real_model_names_the_thing(spotter, name, backwards, caption):
+    assert caption in spotter.explain([InputPair.checked(*photos(name)[:: -1 if backwards else 1])])[0].caption
+
+
+def test_the_shipped_vectors_are_the_models_own_for_the_list_of_things(spotter):
+    things = [sought for sought, _ in known_things()]
+    assert len(things) == len(set(things)) == len(spotter.namer.vectors)
+    vectors = vectors_of(things[::90]).astype(float)
+    assert (vectors * spotter.namer.vectors[::90]).sum(1) / np.linalg.norm(vectors, axis=1) == pytest.approx(1, 1e-3)

@@ -30,6 +30,7 @@ from cortex.systems.loading import (
     load_system,
     system_names,
 )
+from cortex.systems.spotter.namer import DOWNLOAD, GIGABYTES
 from webapp.state import MAX_SYSTEMS
 from webapp.tasks import BackgroundTask, at_once
 
@@ -105,7 +106,6 @@ class OfferedSpotter(OfferedSystem):
 
     def stand_in(self) -> tuple[System, Pending]:
         """What answers meanwhile."""
-        from cortex.systems.spotter.namer import DOWNLOAD, GIGABYTES
         from cortex.systems.spotter.system import Spotter
 
         if 0 < (share := DOWNLOAD.done / (GIGABYTES * 1e9)) < 0.99:

@@ -11,6 +11,9 @@ from PIL import Image
 AREA = 640 * 450  # pixels that are worked on; every length here is in them
 MIN_MATCHES, MIN_KEYPOINTS = 14, 60
 FLOW_REACH, LIGHT_REACH = 22, 70
+LEAN = 0.1  # of a light curve towards a straight line, in samples for each level
+# What the homography may leave: in the middle, and at the edge, where a lens bends most. More is a thing that moved.
+BEND, EDGE_BEND = 9, 26
 
 
 class Aligned(NamedTuple):
@@ -118,20 +121,27 @@ def _in_light_of(target: np.ndarray, image: np.ndarray, seen: np.ndarray) -> np.
     wanted, given = (cv2.resize(one, None, fx=1 / 6, fy=1 / 6, interpolation=cv2.INTER_AREA) for one in (target, image))
     inside = cv2.resize(seen.astype(np.float32), wanted.shape[1::-1], interpolation=cv2.INTER_AREA) > 0.99
     levels = np.linspace(0, 1, 256)[:, None] ** np.arange(3)  # (256, 3): the terms of each value's curve
-    gain, trust = np.ones_like(wanted), inside + np.float32(1e-4)
+
+    def trust_in(lit: np.ndarray) -> np.ndarray:
+        error = np.abs(lit - wanted).mean(-1)
+        return inside / (1 + (error / (2 + 2 * np.median(error))) ** 4) + np.float32(1e-4)
+
+    # Exposure alone comes first, and the curves lean towards it. Free, they would paint a large new thing away.
+    exposure = np.median((wanted + 5.0) / (given + 5.0), (0, 1))
+    plain, lean = np.outer(exposure, (0, 255, 0)), LEAN * levels.T @ levels
+    gain, trust = np.ones_like(wanted), trust_in(given * exposure)
     for _ in range(4):
         terms = [levels[given[..., k].ravel()] * gain[..., k].reshape(-1, 1) for k in range(3)]
         weighted = [one.T * trust.ravel() for one in terms]
         fits = [
-            np.linalg.solve(weighted[k] @ terms[k] + 1e-3 * np.eye(3), weighted[k] @ wanted[..., k].ravel())
+            np.linalg.solve(weighted[k] @ terms[k] + lean, weighted[k] @ wanted[..., k].ravel() + lean @ plain[k])
             for k in range(3)
         ]
         curves = (levels @ np.transpose(fits)).astype(np.float32)[None]  # (1, 256, 3)
         curved = cv2.LUT(given, curves)
         sums = (blur(trust[..., None] * (one + 20), LIGHT_REACH / 6) for one in (wanted, curved))
         gain = (next(sums) / np.maximum(next(sums), 1e-6)).clip(0.6, 1.6)
-        error = np.abs(curved * gain - wanted).mean(-1)
-        trust = inside / (1 + (error / (2 + 2 * np.median(error))) ** 4) + np.float32(1e-4)
+        trust = trust_in(curved * gain)
     return (cv2.LUT(image, curves) * cv2.resize(gain, image.shape[1::-1])).clip(0, 255)
 
 
@@ -140,7 +150,9 @@ def _slow_flow(target: np.ndarray, image: np.ndarray, seen: np.ndarray) -> np.nd
     flow = flow_between(target, image)
     plain, left = blur(grey(target).astype(np.float32), 1), blur(np.abs(along(image, flow) - target).mean(-1), 3)
     detail = blur(np.abs(plain - blur(plain, 2)), 3)
-    trust = (seen * (detail / (detail + left + 1)) ** 3 + 1e-6)[..., None].astype(np.float32)
+    outward = np.maximum.outer(*(np.linspace(-1, 1, side, dtype=np.float32) ** 2 for side in seen.shape))
+    short = 1 / (1 + (np.square(flow).sum(-1) / (BEND + (EDGE_BEND - BEND) * outward) ** 2) ** 3)
+    trust = (seen * short * (detail / (detail + left + 1)) ** 3 + 1e-6)[..., None].astype(np.float32)
     weights = trust
     for _ in range(3):
         smooth = blur(flow * weights, FLOW_REACH) / (blur(weights, FLOW_REACH)[..., None] + 1e-4)

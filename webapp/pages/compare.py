@@ -13,6 +13,7 @@ from cortex.data.inputs import SIDES
 from cortex.errors import CortexError, install_command
 from cortex.export.viewer import Viewer
 from cortex.systems.loading import SPOTTER
+from cortex.systems.spotter.namer import GIGABYTES
 from webapp.on_screen import compare_on_screen
 from webapp.own_images import own_pair, photo_examples, put_own_pair
 from webapp.pages import panels
@@ -54,9 +55,10 @@ def prepare(request: PageRequest) -> dict[str, dict[str, Any]]:
         viewer.pictures[side] = viewer.pictures[side]._replace(
             problem=f"Now add the {side} image: drop it here, or paste it."
         )
-    picker = {"total": len(pairs), "position": position, "shown": _strip(request, pairs, position or 0)}
+    picker: dict[str, Any] = {"total": len(pairs), "position": position, "shown": _strip(request, pairs, position or 0)}
+    picker |= {"own": own, "photos": photo_examples(), "gigabytes": GIGABYTES, "filter": filter_in_words(request)}
     return {
-        "picker": picker | {"own": own, "photos": photo_examples(), "filter": filter_in_words(request)},
+        "picker": picker,
         "viewer": {
             "viewer": viewer,
             "file_names": {side: uploaded(path).name for side, path in own.images.items()} if own else {},

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from cortex.data.identity import PairKey
 from cortex.errors import CortexError
+from cortex.systems.spotter.namer import GIGABYTES
 from cortex.wording import counted, some
 from webapp.request import PageRequest, command
 from webapp.state import FRESH_PAIR, MAX_SYSTEMS, NO_FILTER, OwnFile
@@ -17,6 +18,8 @@ from webapp.uploads import uploaded
 ABOUT_A_SYSTEM = dict.fromkeys(
     ("group", "system", "verdict", "said", "cured", "finding", "sort", "sentence", "word"), ""
 )
+
+ABOUT = {"bundled": "small bundled model", "spotter": f"for photos; first use downloads {GIGABYTES} GB"}
 
 
 class Listed(NamedTuple):
@@ -34,9 +37,7 @@ def prepare(request: PageRequest) -> dict[str, dict[str, Any]]:
         request.reply.waiting |= offered.loading
         info = offered.task and offered.task.result and offered.task.result.info
         about = " · ".join(filter(None, (info.size, info.trained_on))) if info else ""
-        about = {"bundled": "small bundled model", "spotter": "for photos; first use downloads 2 GB"}.get(
-            offered.kind, about
-        )
+        about = ABOUT.get(offered.kind, about)
         systems.append(Listed(name, about, [], trusted and ("system", name) in catalog.added, offered.task))
     for name, file in request.files.items():
         systems.append(

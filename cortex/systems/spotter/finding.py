@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from cortex.data.alignment import Aligned, align, along, blur, flow_between, grey
-from cortex.systems.spotter.kinds import Kind, kind_of
-from cortex.systems.spotter.regions import EDGE, FLOOR, Region, change_map, grown, noise_of, standing_out
+from cortex.data.alignment import Aligned, align, blur, flow_between, grey
+from cortex.systems.spotter.kinds import Evidence, Kind, kind_of
+from cortex.systems.spotter.regions import Region, change_map, grown, noise_of, standing_out
 
 MAX_CHANGES = 4
 NOISY = 5.0  # Lab units; beyond this the two images do not lie on each other
@@ -37,15 +37,11 @@ def spot_aligned(aligned: Aligned) -> Spotted:
     if not (regions := standing_out(score, aligned.seen)):
         return Spotted(aligned, score, [])
     flow = flow_between(aligned.before, aligned.after)
-    after_flow = change_map(aligned._replace(after=along(aligned.after, flow)))
     if (shifted := _share_shifted(aligned, flow, regions[0])) > ADRIFT:
         return Spotted(aligned, score, [], apart)
 
-    found = [
-        (r, kind_of(r, aligned, score > EDGE * FLOOR, float(after_flow[r.mask].sum() / score[r.mask].sum())))
-        for r in regions[: MAX_CHANGES + 1]
-    ]
-    found = _each_move_once(found)
+    evidence = Evidence.of(aligned, score, flow)
+    found = _each_move_once([(region, kind_of(region, evidence)) for region in regions[: MAX_CHANGES + 1]])
     if shifted > UNSTEADY:  # parallax looks like many small moves, so only the plainest change is believed
         if found[0][1].plain:
             return Spotted(aligned, score, found[:1], "parallax" * (len(found) > 1))

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cortex.data.alignment import Aligned, blur, grey
-from cortex.systems.spotter.regions import Region, grown, lab
+from cortex.data.alignment import Aligned, along, blur, flow_between, grey
+from cortex.systems.spotter.regions import EDGE, FLOOR, Region, change_map, grown, lab
 
 SAME_PATTERN, SAME_THING = 0.35, 0.85  # correlations
 PLAIN_LEAD = 1.0  # the logarithm of how much more a thing stands out than the ground that it hides
@@ -25,25 +25,43 @@ class Kind(NamedTuple):
     plain: bool = False  # parallax would hardly look like this
 
 
-def kind_of(region: Region, aligned: Aligned, changed: np.ndarray, unexplained: float) -> Kind:
-    """`changed` (H, W) marks all that differs. `unexplained` is the share of the difference that fine flow leaves."""
-    images = aligned.before, aligned.after
-    greys = [grey(image).astype(np.float32) for image in images]
-    lead = float(np.log(_standing_out(images[1], region) / _standing_out(images[0], region)))
+class Evidence(NamedTuple):
+    """What is worked out once for a pair. Each list holds the before image's, then the after image's."""
+
+    colors: list[np.ndarray]  # (H, W, 3) Lab
+    greys: list[np.ndarray]  # (H, W)
+    score: np.ndarray  # (H, W): how much they differ
+    unexplained: list[np.ndarray]  # (H, W): the same, once fine flow has bent the other image onto this one
+
+    @classmethod
+    def of(cls, aligned: Aligned, score: np.ndarray, flow: np.ndarray) -> Evidence:
+        images = before, after = aligned.before, aligned.after
+        bent = [
+            aligned._replace(after=along(after, flow)),
+            aligned._replace(before=along(before, flow_between(after, before))),
+        ]
+        greys = [grey(image).astype(np.float32) for image in images]
+        return cls(list(map(lab, images)), greys, score, list(map(change_map, bent)))
+
+
+def kind_of(region: Region, evidence: Evidence) -> Kind:
+    (colors, greys, score, unexplained), mask = evidence, region.mask
+    lead = float(np.log(_standing_out(colors[1], region) / _standing_out(colors[0], region)))
     holder, plain = int(lead > 0), abs(lead) > PLAIN_LEAD
-    if (agreement := _pattern_agreement(greys, region.mask)) > SAME_PATTERN and abs(lead) < 2 * PLAIN_LEAD:
-        gaps = np.linalg.norm(lab(images[0]) - lab(images[1]), axis=-1)
-        old, new = (color_name(image, region.mask & (gaps >= np.median(gaps[region.mask]))) for image in images)
+    if (agreement := _pattern_agreement(greys, mask)) > SAME_PATTERN and abs(lead) < 2 * PLAIN_LEAD:
+        gaps = np.linalg.norm(colors[0][mask] - colors[1][mask], axis=-1)
+        old, new = (color_name(one[mask][gaps >= np.median(gaps)]) for one in colors)
         return Kind("color", 0, new if new != old else "", plain=agreement > 2 * SAME_PATTERN)
-    if unexplained < 0.4 and abs(lead) < PLAIN_LEAD / 2:
+    if min(left[mask].sum() for left in unexplained) < 0.4 * score[mask].sum() and abs(lead) < PLAIN_LEAD / 2:
         return Kind("move", holder)
-    if shift := _found_elsewhere(greys[holder], greys[1 - holder], region, changed):
+    if shift := _found_elsewhere(greys[holder], greys[1 - holder], region, score > EDGE * FLOOR):
         return Kind("move", holder, shift=shift)
     return Kind("other" if abs(lead) < PLAIN_LEAD / 10 else ("drop", "add")[holder], holder, plain=plain)
 
 
-def color_name(image: np.ndarray, mask: np.ndarray) -> str:
-    lightness, a, b = np.median(lab(image)[mask], axis=0)
+def color_name(colors: np.ndarray) -> str:
+    """Of Lab values (N, 3)."""
+    lightness, a, b = np.median(colors, axis=0)
     if np.hypot(a, b) < 10:
         return next(name for name, limit in GREYS.items() if lightness < limit)
     name = next((name for name, limit in HUES.items() if np.degrees(np.arctan2(b, a)) % 360 < limit), "pink")
@@ -58,9 +76,9 @@ def _pattern_agreement(greys: list[np.ndarray], mask: np.ndarray) -> float:
     return float(first @ second / np.sqrt((first @ first) * (second @ second) + 1e-6))
 
 
-def _standing_out(image: np.ndarray, region: Region) -> float:
+def _standing_out(colors: np.ndarray, region: Region) -> float:
     """A thing has an outline, and is unlike what surrounds it. What it uncovers has neither."""
-    colors, mask = lab(image), region.mask
+    mask = region.mask
     ring = grown(mask, 30) & ~grown(mask, 5)
     if not ring.any():
         return 1.0

@@ -1,21 +1,29 @@
-"""The small pretrained VLM that names things. It is fetched on first use."""
+"""Names a thing with SigLIP, a small pretrained vision-language model. It is fetched on first use.
+
+SigLIP puts images and phrases in one space. The vectors of our list of things ship with the code, because working them
+out takes minutes, so only its image half is ever loaded.
+"""
 
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import safetensors.numpy
 from PIL import Image
 
 from cortex.parts.hub import hub_errors
 
-NAMER = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
-PROCESSOR = "HuggingFaceTB/SmolVLM-256M-Instruct"  # the namer's own needs torchvision; the two read the same tokens
-GIGABYTES = 2
-SETTINGS, WEIGHTS = ["*.json", "merges.txt"], "model.safetensors"
-QUESTION, OPENING = "What is in this image?", " The main object in the center of this image is a"
+NAMER = "google/siglip-base-patch16-224"
+GIGABYTES = 0.8
+WEIGHTS = "model.safetensors"
+SIDE = 224
+THINGS, THING_VECTORS = (Path(__file__).with_name(f"things.{suffix}") for suffix in ("txt", "safetensors"))
+CONTRAST = 0.5  # how much of what the other image shows there counts against a name
 
 
 @dataclass
@@ -26,9 +34,16 @@ class Download:
 DOWNLOAD = Download()
 
 
-def fetch(model: str, weights: bool = True) -> str:
-    """The model's folder. The network is asked only for what is not there yet."""
-    from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
+def known_things() -> list[tuple[str, str]]:
+    """What is looked for, and what is then said."""
+    lines = (line for line in THINGS.read_text(encoding="utf-8").splitlines() if not line.startswith("#"))
+    entries = (entry.split("/") for line in lines for entry in line.split(", "))
+    return [(sought, entry[0]) for entry in entries for sought in entry]
+
+
+def fetch() -> str:
+    """The model's folder. The network is asked only if the weights, which come last, are not there yet."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from huggingface_hub.utils import tqdm
 
     class Counting(tqdm):
@@ -36,34 +51,43 @@ def fetch(model: str, weights: bool = True) -> str:
             DOWNLOAD.done += int(n or 0)
             return super().update(n)
 
-    # The last file that is fetched stands for them all.
-    last = WEIGHTS if weights else "README.md"
-    if not isinstance(path := try_to_load_from_cache(model, last), str):
-        print(f"Fetching {model}. The spotter's model takes {GIGABYTES} GB, once.", file=sys.stderr)
-        with hub_errors(model, "downloaded"):
-            snapshot_download(model, allow_patterns=SETTINGS)
-            path = hf_hub_download(model, last, tqdm_class=Counting)
+    if not isinstance(path := try_to_load_from_cache(NAMER, WEIGHTS), str):
+        print(f"Fetching {NAMER}, with which the spotter names things: {GIGABYTES} GB, once.", file=sys.stderr)
+        with hub_errors(NAMER, "downloaded"):
+            hf_hub_download(NAMER, "config.json")
+            path = hf_hub_download(NAMER, WEIGHTS, tqdm_class=Counting)
     return str(Path(path).parent)
 
 
 class Namer:
-    """Asked for a name, so small a VLM repeats the question. So its answer is begun for it."""
+    def __init__(self, device: str) -> None:
+        folder = Path(fetch())
+        from transformers import SiglipVisionConfig, SiglipVisionModel
 
-    def __init__(self, device: str, model: str = NAMER) -> None:
+        class ImageHalf(SiglipVisionModel):
+            _keys_to_ignore_on_load_unexpected = ("text_model", "logit_")
+
+        with hub_errors(NAMER):
+            config = SiglipVisionConfig.from_pretrained(folder)
+            self.model = ImageHalf.from_pretrained(folder, config=config).to(device).eval()
+        self.names = [said for _, said in known_things()]
+        self.vectors = _of_unit_length(safetensors.numpy.load_file(THING_VECTORS)["vectors"].astype(np.float32))
+
+    def name(self, views: Sequence[Image.Image], without: Sequence[Image.Image] = ()) -> str:
+        """`without` show the same place without the thing, so that a larger neighbour in both is not named."""
+        looks = self._looks([*views, *without])
+        wanted = looks[: len(views)].sum(0) - CONTRAST * looks[len(views) :].sum(0)
+        return self.names[int((self.vectors @ wanted).argmax())]
+
+    def _looks(self, images: Sequence[Image.Image]) -> np.ndarray:
+        """(images, 768)."""
         import torch
-        from transformers import AutoModelForImageTextToText, AutoProcessor
 
-        self.name, dtype = model, torch.float32 if device == "cpu" else torch.float16
-        with hub_errors(model):
-            self.processor = AutoProcessor.from_pretrained(fetch(PROCESSOR, weights=False), do_image_splitting=False)
-            self.model = AutoModelForImageTextToText.from_pretrained(fetch(model), dtype=dtype).to(device).eval()
+        pixels = np.stack([image.resize((SIDE, SIDE), Image.Resampling.BICUBIC) for image in images])
+        with torch.inference_mode():
+            inputs = torch.from_numpy(pixels).to(self.model.device).permute(0, 3, 1, 2) / 127.5 - 1
+            return _of_unit_length(self.model(inputs).pooler_output.cpu().numpy())
 
-    def describe(self, crop: Image.Image) -> str:
-        return self.answer([crop], QUESTION, OPENING, 10)
 
-    def answer(self, images: list[Image.Image], question: str, opening: str, max_tokens: int) -> str:
-        chat = [{"role": "user", "content": [*({"type": "image"} for _ in images), {"type": "text", "text": question}]}]
-        text = self.processor.apply_chat_template(chat, add_generation_prompt=True) + opening
-        inputs = self.processor(text=text, images=images, return_tensors="pt").to(self.model.device, self.model.dtype)
-        tokens = self.model.generate(**inputs, max_new_tokens=max_tokens, do_sample=False)
-        return str(self.processor.decode(tokens[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True))
+def _of_unit_length(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)

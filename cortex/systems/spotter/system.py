@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from cachetools import LRUCache, cached
 
-from cortex.data.inputs import InputPair
+from cortex.data.inputs import SIDES, InputPair
 from cortex.data.store import fingerprint
 from cortex.errors import CortexError
 from cortex.explanation import Change, Explanation, System, SystemInfo
@@ -19,9 +19,9 @@ from cortex.systems.spotter.finding import Spotted, spot
 from cortex.systems.spotter.kinds import Kind
 from cortex.systems.spotter.namer import GIGABYTES, Namer
 from cortex.systems.spotter.regions import Region
-from cortex.systems.spotter.wording import crop_of, phrase_for, thing_in
+from cortex.systems.spotter.wording import crops_of, phrase_for
 
-VERSION = 1  # of the method; captions are cached under it
+VERSION = 2  # of the method; captions are cached under it
 MAP_CELL = 8  # working pixels
 OBSTACLES = {
     "unrelated": ("these photos do not show the same scene", "Take both from the same place, facing the same way."),
@@ -42,7 +42,7 @@ class Spotter(System):
 
     def __init__(self, namer: Namer | None = None, lacking: str = "") -> None:
         self.namer, self.lacking = namer, lacking
-        self.id = f"spotter-{fingerprint(VERSION, namer and namer.name, lacking)}"
+        self.id = f"spotter-{fingerprint(VERSION, namer and namer.names, lacking)}"
         self.preview = Spotter() if namer else None
 
     @classmethod
@@ -78,11 +78,13 @@ class Spotter(System):
         )
 
     def _change(self, case: InputPair, spotted: Spotted, region: Region, kind: Kind) -> Change:
-        holder = (spotted.aligned.before, spotted.aligned.after)[kind.holder]
-        thing = thing_in(self.namer.describe(crop_of(holder, region))) if self.namer else ""
-        corners = np.reshape(region.box, (2, 2))
-        first, second = np.divide([corners, corners + kind.shift][:: -1 if kind.holder else 1], holder.shape[1::-1])
+        corners, size = np.reshape(region.box, (2, 2)), region.mask.shape[::-1]
+        first, second = np.divide([corners, corners + kind.shift][:: -1 if kind.holder else 1], size)
         areas = {"before": _area(first, np.eye(3)), "after": _area(second, _to_after(spotted))}
+        thing = ""
+        if self.namer:  # from the photos themselves: the aligned ones are smaller, relit and bent
+            crops = [crops_of(view.image, areas[side]) for side, view in zip(SIDES, case.images, strict=True)]
+            thing = self.namer.name(crops[kind.holder], crops[1 - kind.holder] * (kind.change in ("add", "drop")))
         box = np.multiply(areas["before"], case.before.size * 2).round().astype(int).tolist()
         return Change(kind.change, thing or "something", box, phrase_for(kind.change, thing, kind.color), areas)
 

@@ -1,47 +1,36 @@
-"""From a region to a crop that a VLM can name, and from its answer to a phrase."""
+"""From a changed area to crops that can be named, and from a name to a phrase."""
 
 from __future__ import annotations
 
-import re
+from collections.abc import Sequence
 
-import cv2
 import numpy as np
 from PIL import Image
 
-from cortex.data.alignment import blur
-from cortex.systems.spotter.regions import Region
-
-MARGIN = 1.3
-COLORS = "black|white|gr[ae]y|red|orange|yellow|green|blue|purple|pink|brown|beige|silver|golden|gold"
-SIZES = "small|large|tall|dark|bright|single|ornate|close-up of an?"
-FILLER = rf"\b(?:{COLORS})(?:-colored|,| and)? (?=\w)|\b(?:{SIZES})\b(?!-),? ?"
-PHRASE_END = r"[.,;:!?(\n]|\b(?:with|that|which|in|on|at|and|is|has|made|against|\w+ing (?:in|on|an?|at|next))\b"
+MARGIN = 1.15
+LEAST = 0.07  # a crop's shortest side, as a share of the image's mean side
 
 
-def crop_of(image: np.ndarray, region: Region) -> Image.Image:
-    """A square round the region, with all else a little faded: a VLM would rather name a larger neighbour."""
-    left, top, right, bottom = region.box
-    hull = cv2.convexHull(cv2.findNonZero(region.mask.astype(np.uint8)))
-    inside = blur(cv2.fillConvexPoly(np.zeros(region.mask.shape, np.float32), hull, 1.0), 3)[..., None]
-    focus = 0.85 + 0.15 * (2 * inside).clip(0, 1)
-    faded = Image.fromarray((image * focus + 200 * (1 - focus)).clip(0, 255).astype(np.uint8))
-    side = int(max(right - left, bottom - top, 64) * MARGIN)
-    square = Image.new("RGB", (side, side), (200, 200, 200))
-    square.paste(faded, ((side - left - right) // 2, (side - top - bottom) // 2))
-    return square.resize((512, 512), Image.Resampling.BICUBIC)
+def crops_of(image: Image.Image, area: Sequence[float]) -> list[Image.Image]:
+    """The area (in fractions of the image) alone, and in a square. The first suits a thin thing, but distorts it."""
+    corners = np.reshape(area, (2, 2)) * image.size
+    tight = np.maximum(corners[1] - corners[0], LEAST * (image.width * image.height) ** 0.5) * MARGIN
+    crops = []
+    for wanted in (tight, tight.max()):
+        size = np.minimum(np.ceil(wanted), image.size)
+        start = np.clip(corners.mean(0) - size / 2, 0, image.size - size).round()
+        crops.append(image.crop((*start, *(start + size))))
+    return crops
 
 
-def thing_in(answer: str) -> str:
-    """ "potted plant" from "small green potted plant on a". Colors go, since one may be what changed."""
-    text = re.sub(FILLER, "", re.sub(r"^n\b", "", answer.lower()).strip())
-    text = re.sub(r", (?!an? |the |\w+(?:ly|ing) )", " ", text)  # a comma between adjectives ends nothing
-    return re.sub(r"( of)?( an?)?$", "", " ".join(re.split(PHRASE_END, text)[0].split()[:6]))
+def with_article(thing: str) -> str:
+    return f"{'an' if thing[0] in 'aeiou' else 'a'} {thing}"
 
 
 def phrase_for(change: str, thing: str, color: str) -> str:
     the = f"the {thing}" if thing else "something"
     return {
-        "add": f"{'an' if thing[0] in 'aeiou' else 'a'} {thing} has appeared" if thing else "something has appeared",
+        "add": f"{with_article(thing) if thing else the} has appeared",
         "drop": f"{the} is gone",
         "move": f"{the} moved",
         "color": f"{the} changed to {color}" if color else f"{the} changed color",

@@ -1,0 +1,32 @@
+"""Writes SigLIP's vector for each thing that the spotter can name: python -m scripts.embed_things"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import safetensors.numpy
+import torch
+from tokenizers import Tokenizer
+from transformers import SiglipTextModel
+
+from cortex.files import atomic
+from cortex.systems.spotter.namer import NAMER, THING_VECTORS, known_things
+from cortex.systems.spotter.wording import with_article
+
+LENGTH, PAD = 64, 1  # SigLIP reads its last position, so every phrase is padded as in its training
+
+
+@torch.inference_mode()
+def vectors_of(things: Sequence[str]) -> np.ndarray:
+    """(things, 768) int8. Only a row's direction counts."""
+    tokenizer, model = Tokenizer.from_pretrained(NAMER), SiglipTextModel.from_pretrained(NAMER).eval()
+    tokenizer.enable_padding(length=LENGTH, pad_id=PAD)
+    tokens = torch.tensor([tokenizer.encode(f"a photo of {with_article(thing)}".lower()).ids for thing in things])
+    vectors = torch.cat([model(batch).pooler_output for batch in tokens.split(32)])
+    return (127 * vectors / vectors.abs().amax(1, keepdim=True)).round().to(torch.int8).numpy()
+
+
+if __name__ == "__main__":
+    with atomic(THING_VECTORS) as scratch:
+        safetensors.numpy.save_file({"vectors": vectors_of([sought for sought, _ in known_things()])}, scratch)
