@@ -7,6 +7,7 @@ import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from cortex.errors import CortexError
 DEFAULT_SYSTEMS = ("cortex", "dirl")
 
 
+@cache
 def bundled(name: str) -> Path:
     """`checkpoints`, `examples` or a file of the Space: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).resolve().parent

@@ -53,11 +53,13 @@ class OfferedSystem:
     kind: str = "bundled"
     task: BackgroundTask | None = None
     _files: object = None
+    _bundled: System | None = None
 
     @property
     def system(self) -> System:
         if self.task is None:
-            return load_system(self.spec, self.options)
+            self._bundled = self._bundled or load_system(self.spec, self.options)
+            return self._bundled
         if not self.task.running and self._files_now() != self._files:
             self.load()
             self.task.ended.wait(0.5)

@@ -7,7 +7,7 @@ import uuid
 from pathlib import Path
 
 from cortex.data.fields import SIDE_WORDS, words_in
-from cortex.data.inputs import SIDES, InputImage
+from cortex.data.inputs import SIDES
 from cortex.errors import CortexError
 from webapp.request import PageRequest, command
 from webapp.state import FRESH_PAIR, OwnPair, Side
@@ -41,7 +41,8 @@ def add_images(request: PageRequest, paths: list[str], side: Side | None = None,
         given = {side or ("after" if waiting and "before" in waiting.images else "before"): paths[0]}
     for name, path in list(given.items()):
         try:
-            InputImage(uploaded(path)).checked()
+            partner = given.get(SIDES[name == "before"])
+            request.workspace.uploaded_image(uploaded(path), uploaded(partner) if partner else None).checked()
         except CortexError as error:
             request.reply.problems.append(str(error))
             del given[name]

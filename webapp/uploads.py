@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
+from functools import lru_cache
 from pathlib import Path
 
 from gradio.utils import get_upload_folder
@@ -13,13 +14,14 @@ from cortex.errors import CortexError
 from cortex.files import atomic
 
 MAX_UPLOAD_MB = 100
+MAX_PATH = 4096
 KEEP_SECONDS = 3600  # on a shared server
 
 
 def uploaded(path: object) -> Path:
     """Each upload is in a folder named by a hash of its content, which only its sender can know."""
-    root, file = Path(get_upload_folder()).resolve(), Path(str(path).replace("\0", "")).resolve()
-    if file.parent.parent != root or not re.fullmatch("[0-9a-f]{64}", file.parent.name):
+    file = _resolved(str(path)[:MAX_PATH].replace("\0", ""))
+    if file.parent.parent != _resolved(get_upload_folder()) or not re.fullmatch("[0-9a-f]{64}", file.parent.name):
         raise CortexError("Only uploaded files can be opened here.")
     if not file.is_file():
         raise CortexError(f"{file.name}: is no longer on the server, so it was closed. Upload it again.")
@@ -27,14 +29,19 @@ def uploaded(path: object) -> Path:
 
 
 def without_upload_folder(message: str) -> str:
-    folder = str(Path(get_upload_folder()).resolve())
+    folder = str(_resolved(get_upload_folder()))
     return re.sub(re.escape(folder) + r"[/\\][0-9a-f]{64}[/\\]", "", message) if folder in message else message
 
 
 def as_upload(file: Path) -> str:
     """A copy of one of the server's own files, as if the visitor had sent it."""
     content = read_image_file(file)
-    copy = Path(get_upload_folder()).resolve() / hashlib.sha256(content).hexdigest() / file.name
+    copy = _resolved(get_upload_folder()) / hashlib.sha256(content).hexdigest() / file.name
     with atomic(copy) as scratch:
         scratch.write_bytes(content)
     return str(copy)
+
+
+@lru_cache(1024)  # a page names each upload several times
+def _resolved(path: str) -> Path:
+    return Path(path).resolve()

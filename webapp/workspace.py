@@ -74,8 +74,11 @@ class Workspace:
         return replace(case, before=self._known(case.before), after=self._known(case.after))
 
     def uploaded_inputs(self, before: Path | None, after: Path | None) -> InputPair:
+        return InputPair(self.uploaded_image(before, after), self.uploaded_image(after, before))
+
+    def uploaded_image(self, path: Path | None, partner: Path | None) -> InputImage:
         """Nothing about an upload is written to disk."""
-        return InputPair(self._known(InputImage(before, partner=after)), self._known(InputImage(after, partner=before)))
+        return self._known(InputImage(path, partner=partner))
 
     def picture(self, image: InputImage) -> Picture:
         try:
@@ -94,10 +97,12 @@ class Workspace:
         picture = self._pictures.get(("overlay", case.before.digest, case.after.digest), make)
         return picture, not picture.problem
 
-    def thumbnail(self, path: str | Path | None) -> str:
+    def thumbnail(self, path: str | Path | None, image: InputImage | None = None) -> str:
+        """`image` is the file's, where it may be decoded already."""
+
         def make() -> Picture:
             try:
-                return Picture(image_uri(InputImage(path).image, 132))
+                return Picture(image_uri((image or InputImage(path)).image, 132))
             except CortexError:
                 return Picture()
 

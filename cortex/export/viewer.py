@@ -80,9 +80,10 @@ def mapped_system(compared: ComparedPair, *wanted: str) -> str | None:
     return next((name for name in (*wanted, *having) if name in having), None)
 
 
-def is_flat(grid: np.ndarray) -> bool:
-    above = grid - min(grid.min(), 0)
-    return bool(above.max() <= FLAT_BELOW * above.mean())
+def is_flat(grids: np.ndarray) -> np.ndarray:
+    """(..., rows, columns) -> (...)."""
+    above = grids - np.minimum(grids.min((-2, -1), keepdims=True), 0)
+    return np.asarray(above.max((-2, -1)) <= FLAT_BELOW * above.mean((-2, -1)))
 
 
 def _with_steps(tokens: Sequence[Token], said: Explanation) -> list[tuple[Token, int | None]]:
@@ -95,37 +96,44 @@ def _with_steps(tokens: Sequence[Token], said: Explanation) -> list[tuple[Token,
     ]
 
 
-def _packed(grid: np.ndarray) -> dict[str, Any]:
-    """One byte a cell, from `low` to `peak`."""
-    flat = is_flat(grid)
-    if max(grid.shape) > FINEST:
-        size = [min(side, FINEST) for side in grid.shape[::-1]]
-        grid = np.asarray(Image.fromarray(grid.astype(np.float32)).resize(size, Image.Resampling.BOX))
-    low, peak = min(float(grid.min()), 0.0), float(grid.max())
-    levels = ((grid - low) * (255 / (peak - low or 1)) + 0.5).astype(np.uint8)
-    cells = base64.b64encode(levels.tobytes()).decode()
-    return {
-        "cols": grid.shape[1],
-        "low": float(f"{low:.4g}"),
-        "peak": float(f"{peak:.4g}"),
-        "flat": flat,
-        "cells": cells,
-    }
+def _packed(grids: Sequence[np.ndarray] | np.ndarray) -> list[dict[str, Any]]:
+    """One byte a cell, from `low` to `peak`. A page has some fifty maps, so those of one size are done together."""
+    if len({grid.shape for grid in grids}) != 1:
+        return [_packed([grid])[0] for grid in grids]
+    stack = np.asarray(grids)
+    flats = is_flat(stack).tolist()
+    if max(stack.shape[1:]) > FINEST:
+        size = [min(side, FINEST) for side in stack.shape[:0:-1]]
+        stack = np.stack([Image.fromarray(grid).resize(size, Image.Resampling.BOX) for grid in stack.astype("f4")])
+    values = stack.reshape(len(stack), -1).astype(float)
+    lows, peaks = np.minimum(values.min(1), 0), values.max(1)
+    levels = ((values - lows[:, None]) * (255 / np.where(peaks > lows, peaks - lows, 1))[:, None] + 0.5).astype("u1")
+    return [
+        {
+            "cols": stack.shape[2],
+            "low": float(f"{low:.4g}"),
+            "peak": float(f"{peak:.4g}"),
+            "flat": flat,
+            "cells": base64.b64encode(cells.tobytes()).decode(),
+        }
+        for low, peak, flat, cells in zip(lows.tolist(), peaks.tolist(), flats, levels, strict=True)
+    ]
 
 
 def _map_data(name: str, answer: Answer, is_reader: bool) -> dict[str, Any]:
     result = answer.explanation
     maps = {
-        kind: {side: _packed(grid) if kind == "change" else list(map(_packed, grid)) for side, grid in sides.items()}
+        kind: {side: _packed([grid])[0] if kind == "change" else _packed(grid) for side, grid in sides.items()}
         for kind, sides in result.maps.items()
         if is_reader or kind == "change"
     }
+    by_word = {side: iter(_packed([word.maps[side] for word in result.words if word.maps])) for side in SIDES}
     words = [
         {
             "text": word.text,
             "p": word.probability,
             "others": word.runners_up,
-            "maps": word.maps and {side: _packed(grid) for side, grid in word.maps.items()},
+            "maps": word.maps and {side: next(by_word[side]) for side in SIDES},
             "sentences": word.sentences and {s: w.astype(float).round(3).tolist() for s, w in word.sentences.items()},
         }
         for word in result.words

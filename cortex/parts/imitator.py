@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from cortex.data.inputs import InputImage, per_image
 from cortex.parts.backbones import Features
-from cortex.parts.pixels import INPUT, as_input, conv_block, light_gains, small_pixels, standardised
+from cortex.parts.pixels import INPUT, as_input, conv_block, folded, small_gains, small_pixels, standardised
 from cortex.parts.weights import load_weights, read_config, weights_digest
 
 STRIDE = 16
@@ -45,7 +45,7 @@ class Imitator:
     def __init__(self, folder: Path, device: str) -> None:
         read_config(folder, "imitator")
         self.id, self.device = f"imitator-{weights_digest(folder)}", device
-        self.net = load_weights(folder, ImitatorNet()).to(device)
+        self.net = folded(load_weights(folder, ImitatorNet())).to(device)
 
     def encode(self, views: Sequence[InputImage]) -> list[Features]:
         cells = np.arange(GRID[0] * GRID[1])
@@ -54,5 +54,5 @@ class Imitator:
     @torch.inference_mode()
     def _run(self, views: list[InputImage]) -> list[np.ndarray]:
         pixels = np.stack([small_pixels(view) for view in views])
-        grids = self.net(as_input(pixels, light_gains(pixels)).to(self.device))
+        grids = self.net(as_input(pixels, np.stack([small_gains(view) for view in views])).to(self.device))
         return list(grids.flatten(1, 2).half().cpu().numpy())  # half the room in the cache, and in training

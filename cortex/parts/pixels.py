@@ -8,6 +8,7 @@ from PIL import Image
 from torch import Tensor, nn
 
 from cortex.data.inputs import InputImage
+from cortex.parts.weights import Module
 
 INPUT = (240, 160)
 NEUTRAL = 118  # what `light_gains` makes of an image's median, in each channel
@@ -24,6 +25,13 @@ def small_pixels(view: InputImage) -> np.ndarray:
     if "small pixels" not in view.results:
         view.results["small pixels"] = resized(view.image)
     return np.asarray(view.results["small pixels"])
+
+
+def small_gains(view: InputImage) -> np.ndarray:
+    """Its `light_gains`, likewise."""
+    if "gains" not in view.results:
+        view.results["gains"] = light_gains(small_pixels(view))
+    return np.asarray(view.results["gains"])
 
 
 def light_gains(pixels: np.ndarray) -> np.ndarray:
@@ -45,3 +53,11 @@ def standardised(pixels: Tensor) -> Tensor:
 def conv_block(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def folded(net: Module) -> Module:
+    """For inference: each `conv_block` with its normalisation inside its convolution."""
+    for block in net.modules():
+        if isinstance(block, nn.Sequential) and [type(layer) for layer in block][:2] == [nn.Conv2d, nn.BatchNorm2d]:
+            block[0], block[1] = nn.utils.fuse_conv_bn_eval(block[0], block[1]), nn.Identity()  # type: ignore[type-var, arg-type]
+    return net.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]

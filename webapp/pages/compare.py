@@ -20,7 +20,7 @@ from webapp.pages import panels
 from webapp.prefetch import prefetch
 from webapp.request import PageRequest, command
 from webapp.split_results import filter_in_words, selected_pairs
-from webapp.state import FRESH_PAIR, MAX_SYSTEMS
+from webapp.state import FRESH_PAIR, MAX_SYSTEMS, OwnPair
 from webapp.uploads import uploaded
 
 THUMBNAILS = 14
@@ -86,13 +86,7 @@ def go_to_opening_pair(request: PageRequest) -> None:
 
 def _strip(request: PageRequest, pairs: list[Pair], position: int) -> list[Thumbnail]:
     state, picture = request.state, request.workspace.thumbnail
-    own = [
-        Thumbnail(
-            {"own": p.id}, picture(uploaded(path)), "yours", f"Your pair {uploaded(path).name}", p.id == state.own
-        )
-        for p in state.own_pairs
-        for path in [p.images.get("after") or p.images["before"]]
-    ]
+    own = [_own_thumbnail(request, pair) for pair in state.own_pairs]
     start = position // THUMBNAILS * THUMBNAILS
     return own + [
         Thumbnail(
@@ -104,6 +98,12 @@ def _strip(request: PageRequest, pairs: list[Pair], position: int) -> list[Thumb
         )
         for p in pairs[start : start + THUMBNAILS]
     ]
+
+
+def _own_thumbnail(request: PageRequest, pair: OwnPair) -> Thumbnail:
+    path, *other = (uploaded(pair.images[side]) for side in ("after", "before") if side in pair.images)
+    uri = request.workspace.thumbnail(path, request.workspace.uploaded_image(path, other[0] if other else None))
+    return Thumbnail({"own": pair.id}, uri, "yours", f"Your pair {path.name}", pair.id == request.state.own)
 
 
 def _position(request: PageRequest, pairs: list[Pair]) -> int | None:

@@ -13,9 +13,10 @@ MIN_SHADING = 1.5  # a rendered floor is never one flat color
 SURE, MIN_CERTAINTY = 0.7, 0.83  # chances that all four attributes are right: of one object, and on average
 
 
-def strangeness(pixels: np.ndarray, features: np.ndarray) -> str | None:
-    """What is wrong with an image (160, 240, 3), as the reader saw it, given its kept cells' `features`."""
+def strangeness(pixels: np.ndarray, gains: np.ndarray, features: np.ndarray) -> str | None:
+    """What is wrong with an image (160, 240, 3), which the reader saw times `gains` and turned into `features`."""
     channels = np.ascontiguousarray(pixels.transpose(2, 0, 1))  # NumPy is ten times slower along a short last axis
+    channels = np.minimum(channels * gains[:, None, None], 255)
     grey = channels.mean(0)
     if grey.std() < 2:
         return "it is blank"

@@ -12,7 +12,7 @@ from cortex.clevr.describer import closeups, scene_net
 from cortex.clevr.describer.familiarity import strangeness
 from cortex.data.inputs import InputImage, per_image
 from cortex.parts.backbones import Features
-from cortex.parts.pixels import as_input, light_gains, small_pixels
+from cortex.parts.pixels import as_input, folded, small_gains, small_pixels
 from cortex.parts.weights import load_weights, read_config, weights_digest
 
 
@@ -24,12 +24,12 @@ class ObjectReader:
     def __init__(self, folder: Path, device: str) -> None:
         self.balanced = bool(read_config(folder, "backbone").get("balanced"))  # trained on `light_gains`
         self.id, self.device = f"scene-{weights_digest(folder)}", device
-        self.net = load_weights(folder, scene_net.SceneNet()).to(device)
+        self.net = folded(load_weights(folder, scene_net.SceneNet())).to(device)
         self.closeups: closeups.CloseupNet | None = None
         if (second := folder / closeups.FOLDER).is_dir():
             read_config(second, "closeups")
             self.id += f"-{weights_digest(second)}"
-            self.closeups = load_weights(second, closeups.CloseupNet()).to(device)
+            self.closeups = folded(load_weights(second, closeups.CloseupNet())).to(device)
 
     def encode(self, views: Sequence[InputImage]) -> list[Features]:
         return [Features(reading["features"], reading["cells"]) for reading in self.read(views)]
@@ -40,16 +40,17 @@ class ObjectReader:
 
     def unfamiliar(self, view: InputImage) -> str | None:
         if (key := f"{self.id}/strangeness") not in view.results:  # every system that shares the reader asks
-            pixels = small_pixels(view)
-            seen = (pixels * light_gains(pixels)).clip(0, 255) if self.balanced else pixels
-            view.results[key] = strangeness(seen, self.read([view])[0]["features"])
+            view.results[key] = strangeness(small_pixels(view), self._gains(view), self.read([view])[0]["features"])
         reason: str | None = view.results[key]
         return reason and f"is unlike the CLEVR-style scenes that the bundled models were trained on: {reason}"
+
+    def _gains(self, view: InputImage) -> np.ndarray:
+        return small_gains(view) if self.balanced else np.ones(3, np.float32)
 
     @torch.inference_mode()
     def _read(self, views: list[InputImage]) -> list[dict[str, np.ndarray]]:
         pixels = np.stack([small_pixels(view) for view in views])
-        gains = light_gains(pixels) if self.balanced else np.ones((len(views), 3), np.float32)
+        gains = np.stack([self._gains(view) for view in views])
         found, readings = self.net(as_input(pixels, gains).to(self.device))
         if self.closeups:
             readings = self.closeups.revise([view.image for view in views], gains, found, readings)
