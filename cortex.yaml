@@ -3,5 +3,5 @@ version: 1
 datasets: [examples]
 systems: [cortex, dirl]  # chosen at first; every bundled system is always on offer
 predictions: []
-# Also on offer on a Space with a GPU, so that two photos get a real caption.
+# Also on offer on a Space with a GPU, as a second opinion on photos.
 gpu_systems: ["vlm:HuggingFaceM4/Idefics3-8B-Llama3"]

@@ -19,7 +19,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.common import share, table
-from cortex.analysis.distractors import as_jpeg
+from cortex.analysis.distractors import as_jpeg, relit
 from cortex.analysis.faithfulness import FRAME, Trial, pointing
 from cortex.clevr.claims import parse_caption
 from cortex.clevr.graph import ATTRIBUTES
@@ -36,17 +36,13 @@ Degrade = Callable[[Image.Image], Image.Image]
 RUNNER = Runner()
 
 
-def lit(*gains: float) -> Degrade:
-    return lambda image: Image.fromarray((np.asarray(image) * gains).clip(0, 255).astype(np.uint8))
-
-
 BOTH_DEGRADED: dict[str, Degrade] = {
     "JPEG 75": partial(as_jpeg, quality=75),
     "320x214": lambda image: image.resize((320, 214)),
 }
 AFTER_DEGRADED: dict[str, Degrade] = {
-    "darker": lit(0.6, 0.6, 0.6),
-    "warmer": lit(1.15, 1, 0.8),
+    "darker": partial(relit, gains=0.6),
+    "warmer": partial(relit, gains=(1.15, 1, 0.8)),
     "JPEG 15": partial(as_jpeg, quality=15),
 }
 

@@ -147,5 +147,5 @@ def test_no_example_gets_a_warning_nor_one_in_another_light(examples, pair):
 
 
 def test_photos_on_grey_ground_get_a_warning(shared):
-    for name in ("bottle-122-285", "car-0-166", "car-333-372"):
+    for name in ("bottle-122-285", "bottle-612-775", "bottle-0-122", "car-0-166", "car-333-372"):
         assert cortex.compare(*(shared / "photos" / side / f"{name}.jpg" for side in ("before", "after"))).warnings

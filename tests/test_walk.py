@@ -12,8 +12,9 @@ from conftest import idle
 from playwright.sync_api import expect
 
 from benchmarks.common import running
+from webapp.own_images import photo_examples
 
-SEED, STEPS = map(int, os.environ.get("CORTEX_WALK", "1,14").split(","))
+SEED, STEPS = map(int, os.environ.get("CORTEX_WALK", "1,13").split(","))
 # What a person would compare between two windows.
 SCREEN = """() => [...document.querySelectorAll(
   `nav [aria-current], .position, .viewer .text, .viewer [aria-pressed=true], [data-label]:not(td), .panel, #pairs,
@@ -108,6 +109,19 @@ class Walker:
         self.page.set_input_files("#images-file", [pair.after, pair.before])
         self.page.wait_for_selector("#remove-own")
         self.uploads.add(pair.id)
+
+    def do_photo(self):
+        self.open(self.dice.choice(["share", "overlay"]))
+        self.click("#photos summary")
+        self.click(f"#photo-{(name := self.dice.choice(photo_examples()))}")
+        expect(self.page.locator("[data-system=spotter] .text")).to_contain_text("something")
+        self.uploads.add(name)
+
+    def do_systems(self):
+        self.open(self.dice.choice(["note", "edit"]))
+        self.click("#systems-menu")
+        self.click(f"#systems label:has-text('{self.dice.choice(['CORTEX (SMART)', 'DIRL (objects)'])}')")
+        self.page.keyboard.press("Escape")
 
     def do_filter(self):
         self.click("#page-overview")

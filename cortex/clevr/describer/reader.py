@@ -40,7 +40,7 @@ class ObjectReader:
 
     def unfamiliar(self, view: InputImage) -> str | None:
         if (key := f"{self.id}/strangeness") not in view.results:  # every system that shares the reader asks
-            view.results[key] = strangeness(small_pixels(view), self._gains(view), self.read([view])[0]["features"])
+            view.results[key] = strangeness(small_pixels(view), self._gains(view), self.read([view])[0])
         reason: str | None = view.results[key]
         return reason and f"is unlike the CLEVR-style scenes that the bundled models were trained on: {reason}"
 
