@@ -8,7 +8,7 @@ const PLACE_REACH = 0.12; // of the image's height
 const percent = (share) => `${(100 * share).toFixed(share < 0.095 ? 1 : 0)}%`;
 
 class Viewer {
-  static opacity = 80;
+  static opacity = { plain: 80, boxed: 20 }; // boxes already say where, and heat would hide what changed there
 
   // A choice is {map: system} for a change map, {map, word} or {sentence: "before:2"}.
   static on(root, onChoose = () => {}) {
@@ -49,9 +49,13 @@ class Viewer {
     });
     listen("keydown", ".picture[tabindex]", (picture, event) => this.stepThroughPlaces(picture, event));
     listen("input", "[data-opacity]", (slider) => {
-      Viewer.opacity = slider.value;
+      Viewer.opacity[this.look] = slider.value;
       this.show(this.chosen);
     });
+  }
+
+  get look() {
+    return this.root.querySelector(".found") ? "boxed" : "plain";
   }
 
   all(selector) {
@@ -61,7 +65,7 @@ class Viewer {
   start(wanted) {
     if (!this.first) return this.all("canvas").forEach((canvas) => (canvas.width = HEAT_SIDE));
     this.root.querySelector(".scale i").style.background = `linear-gradient(90deg, ${PLASMA.map((c) => `rgb(${c})`)})`;
-    this.root.querySelector("[data-opacity]").value = Viewer.opacity;
+    this.root.querySelector("[data-opacity]").value = Viewer.opacity[this.look];
     for (const list of this.all(LISTS)) {
       const items = [...list.querySelectorAll(CHOOSERS)];
       const stop = items.find((item) => item === document.activeElement) ?? items[0];
@@ -181,7 +185,7 @@ class Viewer {
       pane.querySelector("[data-label]").textContent = text;
       const canvas = pane.querySelector("canvas");
       if (!canvas) continue;
-      Object.assign(canvas, { width: HEAT_SIDE, height: HEAT_SIDE }).style.opacity = Viewer.opacity / 100;
+      Object.assign(canvas, { width: HEAT_SIDE, height: HEAT_SIDE }).style.opacity = Viewer.opacity[this.look] / 100;
       // A system that keeps few cells puts a whole object's weight on one, so that is spread further.
       if (text && !flat.includes(side)) paintHeat(canvas, maps[side], low, peak, system.sparse ? 1.3 : 0.55);
       const ring = this.place?.side === side && choice === this.chosen && this.place.at;
