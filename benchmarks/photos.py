@@ -23,15 +23,15 @@ from benchmarks.second_shot import careless_shot, second_shot
 from cortex.data.changes import NO_CHANGE
 from cortex.data.inputs import SIDES, InputImage, InputPair
 from cortex.data.layouts import open_dataset
-from cortex.explanation import Explanation, System
+from cortex.explanation import Explanation
 from cortex.rte.vlm import LocalVlm
 from cortex.systems.spotter.namer import Namer
 from cortex.systems.spotter.system import Spotter
-from cortex.systems.vlm_baseline import VlmBaseline
 
 Row = dict[str, str]
 SHOTS: dict[str, Callable[[Image.Image, int], Image.Image]] = {"second": second_shot, "careless": careless_shot}
 VLM = "HuggingFaceTB/SmolVLM-500M-Instruct"
+QUESTION = "What is the difference between these two images?"  # to `--system vlm`'s prompt it only says "After."
 REVERSED = {"add": "drop", "drop": "add"}
 
 
@@ -46,17 +46,17 @@ def names_it(text: str, row: Row) -> bool:
     return any(re.search(rf"\b{name}(e?s)?\b", text.lower()) for name in row["names"].split())
 
 
-def ask(system: System, before: Image.Image, after: Image.Image, times: list[float]) -> Explanation:
+def ask(spotter: Spotter, before: Image.Image, after: Image.Image, times: list[float]) -> Explanation:
     start = time.perf_counter()
-    result = system.explain([InputPair(InputImage(before), InputImage(after))])[0]
+    result = spotter.explain([InputPair(InputImage(before), InputImage(after))])[0]
     times.append(time.perf_counter() - start)
     return result
 
 
-def writing_vlm() -> System:
+def writing_vlm() -> LocalVlm:
     vlm = LocalVlm(VLM, "cpu")
     vlm.processor.image_processor.do_image_splitting = False  # in tiles, a pair takes minutes
-    return VlmBaseline(vlm)
+    return vlm
 
 
 def main() -> None:
@@ -103,7 +103,7 @@ def main() -> None:
             whole = namer.name(pair[:1], pair[1:] * (kind in REVERSED))
             hits["The same model, shown both whole images, names the thing"].append(names_it(whole, row))
         if vlm and row["names"]:
-            answer = ask(vlm, before, after, times["the VLM that writes"]).caption
+            (answer,) = vlm.ask([[before, after]], QUESTION, 40)
             hits["A VLM that writes, shown both images, names the thing"].append(names_it(answer, row))
             print(row["id"], "VLM:", answer, flush=True)
     for pair in open_dataset(arguments.data / "clevr-change").pairs if "parallax" in wanted else ():

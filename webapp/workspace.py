@@ -63,10 +63,10 @@ class Workspace:
             raise CortexError(f"{code[0]}: a hosted app runs nobody's own code. Add --login and --trusted to share it.")
         self.policy, self.tasks = policy, Tasks()
         self.catalog = Catalog(contents, options, remember=not policy.shared, allow_code=not policy.hosted)
-        self.runner = Runner(Store(), memory=48 * MB, serving=True)
+        self.runner = Runner(Store(), memory=24 * MB, serving=True)
         self.last_request = 0.0
         self._images = Memory(48 * MB, lambda image: image.nbytes)
-        self._pictures = Memory(24 * MB, lambda picture: 500 + len(picture.uri))
+        self._pictures = Memory(16 * MB, lambda picture: 500 + len(picture.uri))
         self._files = Memory(96 * MB, lambda matched: matched.nbytes)
 
     def inputs(self, pair: Pair) -> InputPair:

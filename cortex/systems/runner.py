@@ -19,6 +19,7 @@ from cortex.data.inputs import InputImage, InputPair
 from cortex.data.store import Store, fingerprint
 from cortex.errors import CortexError
 from cortex.explanation import Explanation, Outcome, System, SystemInfo
+from cortex.systems.batching import Batcher
 
 if TYPE_CHECKING:
     from cortex.rte.source import SentenceSource
@@ -35,18 +36,17 @@ class Runner:
         # Their many tiny steps each hand over the GIL: four at once take 40% longer than two by two.
         self._cheap = threading.Semaphore(2)
         self._own_turns: dict[str, threading.Lock] = {}
+        self._batchers: dict[str, Batcher[InputPair, Explanation]] = {}
         self._threads = 0
 
     def explain(self, system: System, cases: Sequence[InputPair]) -> list[Explanation]:
         if not self._remembered.maxsize:
-            with self._turn(system.id, system.info):
-                return system.explain(cases)
+            return self._explain(system, cases)
         keys = [(system.id, case.key) for case in cases]
         with self._memory_lock:
             found = {key: self._remembered[key] for key in keys if key in self._remembered}
         if new := {key: case for key, case in zip(keys, cases, strict=True) if key not in found}:
-            with self._turn(system.id, system.info):
-                found |= zip(new, system.explain(list(new.values())), strict=True)
+            found |= zip(new, self._explain(system, list(new.values())), strict=True)
             with self._memory_lock:
                 self._remembered.update({k: found[k] for k in new if found[k].nbytes <= self._remembered.maxsize})
         return [found[key] for key in keys]
@@ -96,6 +96,16 @@ class Runner:
             source.id, SystemInfo("describer", cheap=source.cheap, exclusive=not (source.cheap or source.remote))
         ):
             return source.record(image)
+
+    def _explain(self, system: System, cases: Sequence[InputPair]) -> list[Explanation]:
+        def work(asked: Sequence[InputPair]) -> list[Explanation]:
+            with self._turn(system.id, system.info):
+                return system.explain(asked)
+
+        # A page asks for a pair with and without its sentences. Pages should not wait behind a split's large batches.
+        if self.serving and system.info.cheap and system.info.live and len(cases) <= 2:
+            return self._batchers.setdefault(system.id, Batcher()).ask(cases, work)
+        return work(cases)
 
     @contextmanager
     def _turn(self, name: str, info: SystemInfo) -> Iterator[None]:
