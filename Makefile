@@ -3,15 +3,17 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # The stamps name the Python, so that another one installs again.
 INSTALLED := .venv/installed-$(shell $(PYTHON) -c "import sys; print(*sys.version_info[:2], sep='.')")
 
-.PHONY: run test lint
+.PHONY: run dev test lint
 
 run: $(INSTALLED)
 	$(BIN)/python app.py
 
-test: $(INSTALLED)-dev
+dev: $(INSTALLED)-dev
+
+test: dev
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
 
-lint: $(INSTALLED)-dev
+lint: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -41,6 +41,5 @@ def test_a_real_vlm_answers_in_a_batch_as_it_does_alone():
     assert all(color in description.sentences[0].lower() for color, description in zip(colors, batch, strict=True))
     assert source.describe([InputImage(Image.new("RGB", (64, 64), "blue"))]) == batch[1:]
     assert "substitute" in source.label
-    assert VlmBaseline(vlm).caption([InputPair(*(InputImage(Image.new("RGB", (64, 64), color)) for color in colors))])[
-        0
-    ]
+    both = InputPair(*(InputImage(Image.new("RGB", (64, 64), color)) for color in colors))
+    assert VlmBaseline(vlm).caption([both])[0]
