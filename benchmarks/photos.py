@@ -99,8 +99,8 @@ def main() -> None:
             hits["Found, and named acceptably"].append(named)
             print(row["id"], named, said.caption, flush=True)
         if namer and "names" in wanted and row["names"]:
-            pair = [before, after][:: -1 if kind == "add" else 1]  # it is even told which image holds the thing
-            whole = namer.name(pair[:1], pair[1:] * (kind in REVERSED))
+            both = [before, after][:: -1 if kind == "add" else 1]  # it is even told which image holds the thing
+            whole = namer.name(both[:1], both[1:] * (kind in REVERSED))
             hits["The same model, shown both whole images, names the thing"].append(names_it(whole, row))
         if vlm and row["names"]:
             (answer,) = vlm.ask([[before, after]], QUESTION, 40)

@@ -104,7 +104,7 @@ def _packed(grids: Sequence[np.ndarray] | np.ndarray) -> list[dict[str, Any]]:
     flats = is_flat(stack).tolist()
     if max(stack.shape[1:]) > FINEST:
         size = [min(side, FINEST) for side in stack.shape[:0:-1]]
-        stack = np.stack([Image.fromarray(grid).resize(size, Image.Resampling.BOX) for grid in stack.astype("f4")])
+        stack = np.array([Image.fromarray(grid).resize(size, Image.Resampling.BOX) for grid in stack.astype("f4")])
     values = stack.reshape(len(stack), -1).astype(float)
     lows, peaks = np.minimum(values.min(1), 0), values.max(1)
     levels = ((values - lows[:, None]) * (255 / np.where(peaks > lows, peaks - lows, 1))[:, None] + 0.5).astype("u1")

@@ -83,7 +83,7 @@ class Namer:
         """(images, 768)."""
         import torch
 
-        pixels = np.stack([image.resize((SIDE, SIDE), Image.Resampling.BICUBIC) for image in images])
+        pixels = np.stack([np.asarray(image.resize((SIDE, SIDE), Image.Resampling.BICUBIC)) for image in images])
         with torch.inference_mode():
             inputs = torch.from_numpy(pixels).to(self.model.device).permute(0, 3, 1, 2) / 127.5 - 1
             return _of_unit_length(self.model(inputs).pooler_output.cpu().numpy())
