@@ -5,6 +5,7 @@ Run from the checkout, outside CI: python -m scripts.check_space
 
 from __future__ import annotations
 
+import os
 import subprocess
 import tempfile
 import venv
@@ -41,6 +42,9 @@ def main() -> None:
                 handle_file(str(pair.before)), handle_file(str(pair.after)), api_name="/compare"
             )
             assert answer["systems"]["cortex"]["caption"] == shown
+        photos = sorted(map(str, space.glob("webapp/static/photos/rocket-*.jpg")), reverse=True)
+        spotting = [str(python), "-m", "cortex", "compare", *photos, "--system", "spotter"]
+        assert "the rocket is gone" in subprocess.check_output(spotting, cwd=space, env=os.environ | env, text=True)
         print(f"The Space's folder works. Its first caption: {shown}")
 
 
