@@ -1,8 +1,10 @@
-"""A pause for Python's cycle collector."""
+"""Pausing Python's cycle collector, and giving freed memory back."""
 
 from __future__ import annotations
 
+import ctypes
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -17,3 +19,9 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
+
+
+def return_free_memory() -> None:
+    """glibc keeps what each thread has freed, so a server's size would creep up to the sum of its threads' peaks."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import ipaddress
+import itertools
 import json
 import os
 import sys
@@ -20,6 +21,7 @@ from cortex.data.contents import Contents
 from cortex.errors import CortexError
 from cortex.export.html import SCRIPTS, static_text
 from cortex.files import bundled_systems
+from cortex.garbage import return_free_memory
 from cortex.parts.devices import on_accelerator, on_zero_gpu, pick_device
 from cortex.systems.loading import RunOptions
 from webapp.api import add_routes
@@ -31,6 +33,7 @@ from webapp.workspace import Policy, Workspace
 STATIC = Path(__file__).parent / "static"
 PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
 QUEUE_SIZE, WORKERS = 64, 4
+TRIM_EVERY = 40  # requests
 # A model gives up the GIL at each of its steps, and by default waits 5 ms for it behind a page being drawn.
 SWITCH_SECONDS = 0.0003
 # Gradio keeps each session's last answer, images and all, for 10,000 sessions. Ours hold no state.
@@ -77,6 +80,12 @@ def on_space() -> bool:
 def build(workspace: Workspace) -> gr.Blocks:
     turns: list[anyio.CapacityLimiter] = []  # made on the server's own event loop
     places = threading.Semaphore(WORKERS + QUEUE_SIZE)
+    requests = itertools.count(1)
+
+    def work(sent: str) -> dict[str, Any]:
+        if next(requests) % TRIM_EVERY == 0:
+            return_free_memory()
+        return respond(workspace, _parsed(sent))
 
     # Called directly, and not through Gradio's queue, whose stream is slower and reloads the page when it breaks.
     async def answer(sent: str) -> dict[str, Any]:
@@ -84,7 +93,7 @@ def build(workspace: Workspace) -> gr.Blocks:
         if not places.acquire(blocking=False):
             return {"busy": True}
         try:
-            return await anyio.to_thread.run_sync(lambda: respond(workspace, _parsed(sent)), limiter=turns[0])
+            return await anyio.to_thread.run_sync(work, sent, limiter=turns[0])
         finally:
             places.release()
 
