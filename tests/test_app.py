@@ -7,7 +7,9 @@ import shutil
 import threading
 from pathlib import Path
 
+import numpy as np
 import pytest
+import tifffile
 import torch
 from conftest import Local, stand_in_server, write
 
@@ -160,6 +162,14 @@ def test_a_file_belongs_to_its_dataset_and_a_bad_one_costs_only_itself(tmp_path)
     assert "seems to be of another dataset" in visitor.send("load_predictions", paths=[good])["error"]
     halves = [as_upload(write(tmp_path / f"{n}_results.json", {i: "x"})) for n, i in (("nsc", "0_n"), ("sc", "0"))]
     assert "results: covers 2 of 120" in visitor.send("load_predictions", paths=halves)["message"]
+
+
+def test_a_damaged_tiff_costs_only_itself(tmp_path):
+    tifffile.imwrite(good := tmp_path / "before.tif", np.arange(64 * 64, dtype=np.uint16).reshape(64, 64))
+    paths = [as_upload(good), as_upload(write(tmp_path / "after.tif", good.read_bytes()[:3000]))]
+    answer = (visitor := Local()).send("add_images", paths=paths)
+    assert answer["error"].startswith("after.tif") and "before.tif" not in answer["error"]
+    assert visitor.state["own_pairs"][0]["images"] == {"before": paths[0]}
 
 
 def test_a_function_gets_a_card_but_only_from_whoever_starts_the_app(tmp_path):

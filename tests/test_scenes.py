@@ -6,13 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from cortex.clevr.captions import reference_captions
+from cortex.clevr.captions import has_lookalike, reference_captions
 from cortex.clevr.claims import describing, objects_meant, parse_caption, parse_sentence, quick_type
 from cortex.clevr.graph import Scene, SceneObject
 from cortex.clevr.judge import judge
+from cortex.clevr.scenes.generate import Recipe, generate
 from cortex.clevr.scenes.layout import draw_pairs
 from cortex.clevr.scenes.render import object_mask, render
 from cortex.clevr.sentences import true_sentences
+from cortex.clevr.truth import graph_of
 from cortex.data.changes import CHANGE_TYPES, PAIR_TYPES
 from cortex.data.layouts import open_dataset
 
@@ -100,3 +102,11 @@ def test_the_examples_are_the_first_scenes_of_their_seed(cli, tmp_path, examples
         np.abs(np.asarray(Image.open(again.after), int) - np.asarray(Image.open(examples.pairs[0].after))).mean() < 0.1
     )
     assert sum(path.stat().st_size for path in examples.root.rglob("*") if path.is_file()) < 8e6
+
+
+def test_lookalikes_are_added_only_from_the_scene_named(tmp_path):
+    for name, start in (("plain", None), ("hard", 1)):
+        generate(tmp_path / name, 4, Recipe(5, 48, 1, lookalikes_from=start))
+    plain, hard = (open_dataset(tmp_path / name) for name in ("plain", "hard"))
+    graphs = [[graph_of(dataset, dataset.find(str(n))) for n in range(4)] for dataset in (plain, hard)]
+    assert graphs[0][:3] == graphs[1][:3] and [has_lookalike(one[3]) for one in graphs] == [False, True]

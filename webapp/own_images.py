@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 from cortex.data.fields import SIDE_WORDS, words_in
-from cortex.data.inputs import SIDES
+from cortex.data.inputs import SIDES, InputImage
 from cortex.errors import CortexError
 from webapp.request import PageRequest, command
 from webapp.state import FRESH_PAIR, OwnPair, Side
@@ -39,13 +40,7 @@ def add_images(request: PageRequest, paths: list[str], side: Side | None = None,
     waiting = own if own and len(own.images) == 1 and not given else None
     if not given:
         given = {side or ("after" if waiting and "before" in waiting.images else "before"): paths[0]}
-    for name, path in list(given.items()):
-        try:
-            partner = given.get(SIDES[name == "before"])
-            request.workspace.uploaded_image(uploaded(path), uploaded(partner) if partner else None).checked()
-        except CortexError as error:
-            request.reply.problems.append(str(error))
-            del given[name]
+    given = _readable(request, given)
     if given:
         kept: dict[str, str] = {}
         if own and (waiting or keep_other):
@@ -55,6 +50,23 @@ def add_images(request: PageRequest, paths: list[str], side: Side | None = None,
             files = (pair.after, pair.before) if request.state.swapped else (pair.before, pair.after)
             kept = {name: as_upload(Path(file)) for name, file in zip(SIDES, files, strict=True) if file}
         put_own_pair(request, kept | given, waiting)
+
+
+def _readable(request: PageRequest, given: dict[str, str]) -> dict[str, str]:
+    """Two files are first tried as the pair that the page will show, so that they are decoded once."""
+    if len(given) == len(SIDES):
+        with suppress(CortexError):
+            for image in request.workspace.uploaded_inputs(*(uploaded(given[side]) for side in SIDES)).images:
+                image.checked()
+            return given
+    good = {}
+    for side, path in given.items():
+        try:
+            InputImage(uploaded(path)).checked()
+            good[side] = path
+        except CortexError as error:
+            request.reply.problems.append(str(error))
+    return good
 
 
 def photo_examples() -> list[str]:
