@@ -123,7 +123,7 @@ def _images(
     low = min([0.0, *(float(grid.min()) for grid in grids.values())])
     peak = max((float(grid.max()) for grid in grids.values()), default=1)
     for k, (side, source) in enumerate(zip(SIDES, compared.inputs.images, strict=True)):
-        flat = side in grids and is_flat(grids[side])
+        flat = side in grids and bool(is_flat(grids[side]))
         left, note = k * (width + GAP), [Piece(" (flat map)", QUIET)] * flat
         page.paragraph([Piece(titles[k], bold=True), *note], left, top, left + width)
         shares = None if flat or side not in grids else (grids[side] - low) / (peak - low)

@@ -37,7 +37,9 @@ class Workshop:
 
     def rebuild(self, out: Path, workers: int) -> None:
         self.render_training_scenes(workers)
-        harder = {"dataset": str(self.render("lookalike-scenes", LOOKALIKE_SCENES, 15_000, workers))}
+        scenes = self.render("lookalike-scenes", LOOKALIKE_SCENES, 15_000, workers)
+        # Validation comes at the end only, so that what ships has had every step.
+        harder = {"dataset": str(scenes), "schedule.validate_every": 12_000}
         for name in (*PARTS, *SYSTEMS):
             self.train(self.config(name, harder if name in DEFAULT_SYSTEMS else None))
         for name in ("backbone", "text", "imitator", "describer", *SYSTEMS):

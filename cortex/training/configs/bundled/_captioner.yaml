@@ -17,5 +17,4 @@ hidden_share: 0.1
 swap_twin: 0.4
 reverse: 0.45
 select_by: right
-# Validation comes at the end only, so that what ships has had every step.
-schedule: {steps: 1500, batch: 32, rate: 3.0e-3, warmup: 60, weight_decay: 0.05, clip: 1, validate_every: 12000}
+schedule: {steps: 1500, batch: 32, rate: 3.0e-3, warmup: 60, weight_decay: 0.05, clip: 1, validate_every: 9000}
