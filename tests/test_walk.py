@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from benchmarks.common import running
 from webapp.own_images import photo_examples
 
-SEED, STEPS = map(int, os.environ.get("CORTEX_WALK", "1,12").split(","))
+SEED, STEPS = map(int, os.environ.get("CORTEX_WALK", "1,13").split(","))
 # What a person would compare between two windows.
 SCREEN = """() => [...document.querySelectorAll(
   `nav [aria-current], .position, .viewer .text, .viewer [aria-pressed=true], [data-label]:not(td), .panel, #pairs,
