@@ -3,7 +3,7 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # The stamps name the Python, so that another one installs again.
 INSTALLED := .venv/installed-$(shell $(PYTHON) -c "import sys; print(*sys.version_info[:2], sep='.')")
 
-.PHONY: run dev test lint
+.PHONY: run dev test test-all lint
 
 run: $(INSTALLED)
 	$(BIN)/python app.py
@@ -11,6 +11,9 @@ run: $(INSTALLED)
 dev: $(INSTALLED)-dev
 
 test: dev
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile -m "not download"
+
+test-all: dev
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
 
 lint: dev

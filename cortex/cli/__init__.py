@@ -9,6 +9,7 @@ import argparse
 import importlib
 import io
 import os
+import pkgutil
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -17,10 +18,14 @@ from cortex import __version__
 from cortex.errors import CortexError
 from cortex.extensions import EXTENSIONS
 
-COMMANDS = (
-    *("app", "compare", "describe", "predict", "score", "errors", "probe", "figure", "report", "notes"),
-    *("import", "extract", "train", *EXTENSIONS["command"], "push", "space", "doctor"),
-)
+HELPER_MODULES = ("options",)
+
+
+def command_modules() -> dict[str, str]:
+    """Each command's module, by the command's name. `import_.py` is `cortex import`."""
+    names = [module.name for module in pkgutil.iter_modules(__path__) if module.name not in HELPER_MODULES]
+    modules = {name.removesuffix("_"): f"{__name__}.{name}" for name in names}
+    return dict(sorted((modules | EXTENSIONS["command"]).items()))
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -31,10 +36,8 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in COMMANDS:
-        module = importlib.import_module(
-            EXTENSIONS["command"].get(name) or f"{__name__}.{name.replace('import', 'import_')}"
-        )
+    for name, path in command_modules().items():
+        module = importlib.import_module(path)
         command = commands.add_parser(
             name,
             help=module.__doc__,
