@@ -11,7 +11,6 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cortex.analysis.notes import Notes
 from cortex.data.contents import Contents
 from cortex.data.dataset import Dataset
 from cortex.data.layouts import open_dataset
@@ -219,8 +218,6 @@ class Catalog:
             return same
         dataset.name = same or _numbered(name or dataset.name, self.datasets)
         self.datasets = {**self.datasets, dataset.name: dataset}
-        with suppress(CortexError):  # the notes panel tells of a damaged file
-            Notes().adopt(dataset)
         return dataset.name
 
     def _offer_both_protocols(self, offered: OfferedSystem) -> None:

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from cortex.errors import CortexError
 from cortex.export.html import environment
-from webapp import downloads, own_images  # noqa: F401  (they offer commands)
+from webapp import downloads, note_commands, own_images  # noqa: F401  (they offer commands)
 from webapp.pages import about, compare, overview, sources
 from webapp.request import COMMANDS, PageRequest, command
 from webapp.state import Place, State, in_plain_words, place_in

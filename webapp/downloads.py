@@ -9,18 +9,15 @@ from pydantic import Field
 from cortex.analysis.compared import ComparedPair
 from cortex.analysis.distractors import DISTRACTORS
 from cortex.analysis.metrics import WITHOUT_JAVA
-from cortex.analysis.notes import notes_csv
 from cortex.data.identity import PairKey
 from cortex.errors import CortexError
 from cortex.export.charts import probe_chart
 from cortex.export.report import report_html, telling_pairs
 from cortex.export.tables import format_scores
-from cortex.wording import counted, some
 from webapp.on_screen import compare, compare_on_screen, of_dataset
 from webapp.request import PageRequest, command
 from webapp.split_results import SplitResults
 from webapp.state import Star
-from webapp.uploads import uploaded
 
 Columns = Annotated[int, Field(ge=1, le=2)]
 Picture = Literal["pdf", "svg", "png"]
@@ -102,24 +99,6 @@ def export_scores(request: PageRequest, format: Literal["latex", "markdown", "cs
         overview = split.finished()
         text = format_scores(overview.scores_with_floor, overview.metrics, format, overview.floor_note)
     request.offer(f"cortex-scores.{ {'latex': 'tex', 'markdown': 'md', 'csv': 'csv'}[format] }", text.encode())
-
-
-@command
-def export_notes(request: PageRequest) -> None:
-    datasets = request.catalog.datasets
-    rows = [
-        (name, pair, note) for name, dataset in datasets.items() for pair, note in request.notes.on(dataset).items()
-    ]
-    rows += [(filed.dataset, filed.key.pair, filed.note) for filed in request.notes.elsewhere(datasets.values())]
-    request.offer("cortex-notes.csv", notes_csv(rows).encode("utf-8-sig"))  # the mark tells Excel the encoding
-
-
-@command
-def import_notes(request: PageRequest, paths: list[str]) -> None:
-    for path in map(uploaded, paths):
-        count, strays = request.notes.import_csv(path, [request.dataset, *request.catalog.datasets.values()])
-        left = f" {counted(len(strays), 'row names', 'rows name')} no pair of an open dataset: {some(strays)}."
-        request.reply.message = f"Imported {counted(count, 'note')}." + left * bool(strays)
 
 
 def _starred(request: PageRequest, star: Star) -> ComparedPair:

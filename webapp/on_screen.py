@@ -43,4 +43,4 @@ def compare_on_screen(request: PageRequest, unread: bool = False) -> ComparedPai
 
 def compare(request: PageRequest, case: InputPair, truth: Truth | None, unread: bool = False) -> ComparedPair:
     systems, reasons = request.systems(stand_ins=True)
-    return ComparedPair.of(case, request.outcomes(systems, case, unread) | reasons, truth)
+    return ComparedPair.of(case, request.outcomes(systems, case, unread) | reasons, truth, fold=SPOTTER in systems)

@@ -16,7 +16,7 @@ Text = Annotated[str, Field(max_length=1000)]
 Side = Literal["before", "after"]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 SELECTION = tuple(Selection.__dataclass_fields__)
-FILTERS = (*SELECTION, "tag", "marked", "cured", "finding")
+FILTERS = (*SELECTION, "tag", "marked", "cured", "cause", "finding")
 PAGE_PARAMETER = "tab"  # Gradio takes "page" in an address for itself
 MAX_SYSTEMS, MAX_STARS, MAX_FILES, MAX_OWN_PAIRS, MAX_EDITS, MAX_GROUPS = 8, 100, 24, 24, 50, 8
 TOO_MANY = {
@@ -75,6 +75,7 @@ class Place(Frozen):
     sort: Text = ""
     tag: Text = ""
     finding: Text = ""
+    cause: Text = ""
     marked: Literal["", "starred", "noted"] = ""
     cured: Literal["", "yes", "no"] = ""
     offset: Annotated[int, Field(ge=0)] = 0
@@ -83,6 +84,8 @@ class Place(Frozen):
     own: Text = ""  # one of `own_pairs`, shown instead of `pair`
     swapped: bool = False
     focus: Text = ""  # whose sentences are shown
+    beside: Text = ""  # whose maps are shown next to those
+    outline: bool = False  # the true change is boxed
     map: Text = ""  # whose change map, or whose word
     word: Text = ""
     sentence: Text = ""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import NamedTuple
@@ -37,6 +37,8 @@ class ComparedPair:
     truth: Truth | None
     answers: Mapping[str, Answer]
     failures: Mapping[str, str]  # by system, the cause
+    folded: tuple[str, ...] = ()  # systems that do not know such images, where another system does
+    remarks: tuple[str, ...] = ()  # warnings about the pair itself
 
     @classmethod
     def of(
@@ -45,31 +47,43 @@ class ComparedPair:
         outcomes: Mapping[str, Outcome | str],
         truth: Truth | None = None,
         earlier: ComparedPair | None = None,
+        fold: bool = False,
     ) -> ComparedPair:
-        """A text among `outcomes` is a failure. Words are marked where they differ from the same system's in
-        `earlier`, or else from the other systems', or else from the first reference."""
+        """A text among `outcomes` is a failure. `fold` says that a system for any images is still to answer.
+
+        Words are marked where they differ from the same system's in `earlier`, or else from the other systems'.
+        """
         results = {name: outcome for name, outcome in outcomes.items() if not isinstance(outcome, str)}
+        failures = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, str)}
+        can_judge = truth is not None and bool(truth.references or truth.scene)
         answers = {}
         for name, (info, explanation, without_sentences) in results.items():
-            rivals = (other.explanation for key, other in results.items() if key != name)
-            others = [rival.caption for rival in rivals if explanation.unfamiliar or not rival.unfamiliar]
-            if earlier:
-                others = [earlier.captions[name]] if name in earlier.answers else []
-            elif truth and not others:
-                others = truth.references[:1]
-            judgement = truth.judge(explanation.caption) if truth and (truth.references or truth.scene) else None
-            tokens = tuple(mark_caption(explanation.caption, judgement, others))
-            answers[name] = Answer(info, explanation, judgement, tokens, _marked(explanation, truth), without_sentences)
-        failures = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, str)}
-        return cls(inputs, truth, MappingProxyType(answers), MappingProxyType(failures))
+            judgement = truth.judge(explanation.caption) if truth and can_judge else None
+            rivals = _rival_captions(name, results, truth, earlier)
+            tokens = tuple(mark_caption(explanation.caption, judgement, rivals))
+            sentences = marked_sentences(explanation.sentences, truth)
+            answers[name] = Answer(info, explanation, judgement, tokens, sentences, without_sentences)
+        unfamiliar = tuple(name for name, answer in answers.items() if answer.explanation.unfamiliar)
+        fold = fold or any(answer.info.live for name, answer in answers.items() if name not in unfamiliar)
+        return cls(inputs, truth, MappingProxyType(answers), MappingProxyType(failures), unfamiliar if fold else ())
 
     @property
     def captions(self) -> dict[str, str]:
         return {name: answer.explanation.caption for name, answer in self.answers.items()}
 
     @property
+    def shown(self) -> dict[str, Answer]:
+        """The answers that are not folded away."""
+        return {name: answer for name, answer in self.answers.items() if name not in self.folded}
+
+    @property
     def warnings(self) -> list[str]:
-        return list(dict.fromkeys([*self.inputs.remarks, *self.warnings_of(self.answers)]))
+        return list(dict.fromkeys([*self.inputs.remarks, *self.remarks, *self.warnings_of(self.answers)]))
+
+    @property
+    def warnings_on_show(self) -> list[str]:
+        """Without those of the folded systems."""
+        return list(dict.fromkeys([*self.inputs.remarks, *self.remarks, *self.warnings_of(self.shown)]))
 
     def warnings_of(self, names: Iterable[str]) -> list[str]:
         return list(dict.fromkeys(text for name in names for text in self.answers[name].explanation.warnings))
@@ -80,35 +94,49 @@ class ComparedPair:
 
     @property
     def with_sentences(self) -> list[str]:
-        return [name for name, answer in self.answers.items() if answer.sentences]
+        return [name for name, answer in self.shown.items() if answer.sentences]
+
+    @property
+    def with_maps(self) -> list[str]:
+        return [name for name, answer in self.shown.items() if answer.explanation.maps]
 
     @property
     def weightiest_sentence(self) -> str:
-        """As "before:2": the one that the first reader's caption attended to most, or else one with no counterpart."""
-        answer = next((answer for answer in self.answers.values() if answer.sentences), None)
-        if answer is None:
+        """As "before:2": the one that the first reader attended to most, or else a true one with no counterpart."""
+        if not self.with_sentences:
             return ""
-        read = [word.sentences for word in answer.explanation.words if word.sentences]
+        answer = self.answers[self.with_sentences[0]]
+        attention = [word.sentences for word in answer.explanation.words if word.sentences]
         weights = {
-            f"{side}:{n}": sum(float(word[side][n]) for word in read) if read else float(row.alone)
+            f"{side}:{n}": (sum(float(word[side][n]) for word in attention), row.alone, not row.false)
             for side, rows in answer.sentences.items()
             for n, row in enumerate(rows)
         }
         return max(weights, key=weights.__getitem__, default="")
 
-    @property
-    def with_maps(self) -> list[str]:
-        return [name for name, answer in self.answers.items() if answer.explanation.maps]
 
-
-def _marked(explanation: Explanation, truth: Truth | None) -> dict[str, tuple[MarkedSentence, ...]]:
-    if not (texts := explanation.sentences):
+def marked_sentences(
+    sentences: Mapping[str, Sequence[str]] | None, truth: Truth | None
+) -> dict[str, tuple[MarkedSentence, ...]]:
+    if not sentences:
         return {}
     scene = truth.scene if truth else None
-    return {
-        side: tuple(
-            MarkedSentence(text, lone, scene is not None and scene.holds(text, side) is False)
-            for text, lone in zip(texts[side], alone, strict=True)
-        )
-        for side, alone in zip(SIDES, without_counterpart(texts["before"], texts["after"]), strict=True)
-    }
+    marked = {}
+    for side, alone in zip(SIDES, without_counterpart(sentences["before"], sentences["after"]), strict=True):
+        false = [scene is not None and scene.holds(text, side) is False for text in sentences[side]]
+        marked[side] = tuple(map(MarkedSentence, sentences[side], alone, false))
+    return marked
+
+
+def _rival_captions(
+    name: str, results: Mapping[str, Outcome], truth: Truth | None, earlier: ComparedPair | None
+) -> list[str]:
+    """Those that a system's words are set against."""
+    if earlier:
+        return [earlier.captions[name]] if name in earlier.answers else []
+    others = [outcome.explanation for other, outcome in results.items() if other != name]
+    if not results[name].explanation.unfamiliar:
+        others = [explanation for explanation in others if not explanation.unfamiliar]
+    if truth and not others:
+        return truth.references[:1]
+    return [explanation.caption for explanation in others]

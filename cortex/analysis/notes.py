@@ -1,32 +1,27 @@
-"""Tags and notes on pairs, in SQLite. Each change is one durable transaction."""
+"""Tags and notes on pairs, in SQLite. Each change is one durable transaction, and reading changes nothing."""
 
 from __future__ import annotations
 
+import re
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from cortex.data.cleaning import repaired
 from cortex.data.dataset import Dataset, Pair
-from cortex.data.fields import plain_name
 from cortex.data.identity import PairKey
-from cortex.data.spreadsheets import format_csv, parse_table
-from cortex.data.text import read_text
 from cortex.errors import CortexError
-from cortex.files import check_version, data_dir
+from cortex.files import atomic, check_version, data_dir
 
 FORMAT_VERSION = 2
 LOCAL_OWNER = "local"
-MAX_NOTE, MAX_TAGS, MAX_NOTES = 10_000, 500, 100_000  # characters, characters, notes of one owner
-COLUMNS = {"dataset": "dataset", "pair": "pair", "pairid": "pair", "id": "pair"}
-COLUMNS |= {"tags": "tags", "tag": "tags", "note": "note", "notes": "note"}
+MAX_NOTE, MAX_TAGS = 100_000, 5_000  # characters; a note must fit into one cell of a CSV file
+MAX_NOTES = 100_000  # of one owner
 TABLE = "CREATE TABLE notes (owner TEXT, dataset TEXT, pair TEXT, images TEXT, captions TEXT, tags TEXT, note TEXT)"
 INDEX = "CREATE INDEX by_pair ON notes (owner, pair)"
 UPGRADES = {
     0: (TABLE, INDEX),
-    # Version 1 knew a dataset by its name alone. Its notes get their digests when that dataset is next opened.
     1: (
         "ALTER TABLE notes RENAME TO old",
         TABLE,
@@ -35,42 +30,65 @@ UPGRADES = {
         INDEX,
     ),
 }
+NUMBER = re.compile(r" \d+$")  # that tells datasets of one name apart
+UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class Note(NamedTuple):
     tags: tuple[str, ...] = ()
     text: str = ""
 
+    @classmethod
+    def typed(cls, tags: str, text: str) -> Note:
+        """From a form or a table, without what a CSV file cannot carry."""
+        lines = UNPRINTABLE.sub("", text).strip().splitlines()
+        return cls(split_tags(UNPRINTABLE.sub("", tags)), "\n".join(lines))
+
     def has_tag(self, tag: str) -> bool:
         return tag.casefold() in map(str.casefold, self.tags)
 
+    def merged(self, other: Note) -> Note:
+        """With the tags and the text of both. Lines that one already holds are not repeated."""
+        if _holds_lines(self.text, other.text):
+            text = self.text
+        elif _holds_lines(other.text, self.text):
+            text = other.text
+        else:
+            text = f"{self.text}\n{other.text}"
+        return Note(split_tags(",".join([*self.tags, *other.tags])), text)
+
     def edited(self, base: Note, new: Note) -> Note:
         """With the edit from `base` to `new`. Where another edit came in between, both are kept."""
-        kept = [tag for tag in self.tags if not base.has_tag(tag)]
+        added_elsewhere = [tag for tag in self.tags if not base.has_tag(tag)]
         own = [tag for tag in new.tags if self.has_tag(tag) or not base.has_tag(tag)]
-        text = self.text if new.text == base.text else new.text
-        if base.text not in (self.text, new.text) and self.text not in new.text:
+        if new.text == base.text:
+            text = self.text
+        elif self.text == base.text or self.text in new.text:
+            text = new.text
+        else:
             text = f"{self.text}\n{new.text}".strip()
-        return Note(split_tags(",".join([*own, *kept])), text)
+        return Note(split_tags(",".join([*own, *added_elsewhere])), text)
 
 
 class FiledNote(NamedTuple):
     dataset: str  # its name when the note was written
     key: PairKey
     note: Note
+    row: int
+
+    @property
+    def by_name_only(self) -> bool:
+        """Version 1 knew a dataset by its name, and nothing of its images."""
+        return not self.key.captions
 
 
 def split_tags(text: str) -> tuple[str, ...]:
     """Without repeats; the case of a letter makes no new tag."""
     tags: dict[str, str] = {}
-    for tag in filter(None, (" ".join(tag.split()) for tag in text.split(","))):
-        tags.setdefault(tag.casefold(), tag)
+    for part in text.split(","):
+        if tag := " ".join(part.split()):
+            tags.setdefault(tag.casefold(), tag)
     return tuple(tags.values())
-
-
-def notes_csv(rows: Iterable[tuple[str, str, Note]]) -> str:
-    body = [[dataset, pair, ", ".join(note.tags), note.text] for dataset, pair, note in rows]
-    return format_csv([["dataset", "pair", "tags", "note"], *body])
 
 
 class Notes:
@@ -82,110 +100,143 @@ class Notes:
     def all(self) -> list[FiledNote]:
         if not self.path.exists():
             return []
-        with self._transaction() as database:
-            return [filed for _, filed in self._rows(database)]
+        with self._connection() as database:
+            database.execute("BEGIN")
+            return self._read(database)
 
     def on(self, dataset: Dataset, only: Pair | None = None) -> dict[str, Note]:
         """By pair id."""
-        return _merged(f for f in self.all() if (only is None or f.key.pair == only.id) and f.key.is_in(dataset))
+        return {pair_id: _as_one(notes) for pair_id, notes in _by_pair(self.all(), dataset, only).items()}
 
     def elsewhere(self, datasets: Iterable[Dataset]) -> list[FiledNote]:
-        datasets = list(datasets)
-        return [filed for filed in self.all() if not any(filed.key.is_in(dataset) for dataset in datasets)]
-
-    def adopt(self, dataset: Dataset) -> None:
-        """Ties every owner's version 1 notes under this dataset's name to its pairs."""
-        if self.path.exists():
-            with self._transaction(write=True) as database:
-                loose = "SELECT rowid, pair FROM notes WHERE dataset = ? AND captions = ''"
-                for row, pair_id in database.execute(loose, (dataset.name,)).fetchall():
-                    if found := dataset.index.find(pair_id):
-                        key = PairKey.of(dataset, dataset.by_id[found])
-                        database.execute(
-                            "UPDATE notes SET pair = ?, images = ?, captions = ? WHERE rowid = ?", (*key, row)
-                        )
+        """Those that show on no pair of these datasets."""
+        filed = self.all()
+        shown = {one.row for dataset in datasets for notes in _by_pair(filed, dataset).values() for one in notes}
+        return [one for one in filed if one.row not in shown]
 
     def save(self, dataset: Dataset, pair: Pair, new: Note, base: Note | None = None) -> Note:
-        """`base` is the note that the writer started from. One without tags and text is removed."""
-        with self._transaction(write=True) as database:
-            return self._put(database, dataset, pair, new.tags, new.text, base)
-
-    def import_csv(self, path: Path, datasets: Sequence[Dataset]) -> tuple[int, list[str]]:
-        """Applies every row or none, and returns how many, and the rows that name no pair of `datasets`.
-
-        A row's columns replace what is stored. A row that names no dataset belongs to the first.
-        """
-
-        def is_header(cells: list[str], _: bool) -> bool:
-            named = {COLUMNS.get(plain_name(cell)) for cell in cells}
-            return "pair" in named and bool(named & {"tags", "note"})
-
-        if (rows := parse_table(path, read_text(path), is_header)) is None:
-            raise CortexError(f"{path}: has no header that names the column pair, and tags or note.")
-        named = {dataset.name.casefold(): dataset for dataset in reversed(datasets)} | {"": datasets[0]}
-        applied, strays = set(), []
-        with self._transaction(write=True) as database:
-            for cells in rows:
-                row = {COLUMNS.get(plain_name(column)): repaired(value) for column, value in cells.items()}
-                dataset = named.get(row.get("dataset", "").casefold())
-                if dataset and (found := dataset.index.find(row["pair"])):
-                    tags = split_tags(row["tags"]) if "tags" in row else None
-                    again = Note() if (dataset.name, found) in applied else None  # a second row adds to the first
-                    self._put(database, dataset, dataset.by_id[found], tags, row.get("note"), again)
-                    applied.add((dataset.name, found))
-                else:
-                    strays.append(f"{row.get('dataset', '')} {row['pair'] or '(no pair)'}".strip())
-        return len(applied), strays
-
-    def _put(
-        self,
-        database: sqlite3.Connection,
-        dataset: Dataset,
-        pair: Pair,
-        tags: tuple[str, ...] | None,
-        text: str | None,
-        base: Note | None,
-    ) -> Note:
-        rows = [(row, filed) for row, filed in self._rows(database, pair.id) if filed.key.is_in(dataset)]
-        stored = _merged(filed for _, filed in rows).get(pair.id, Note())
-        note = Note(stored.tags if tags is None else tags, stored.text if text is None else text)
-        if len(note.text) > MAX_NOTE or len(", ".join(note.tags)) > MAX_TAGS:
-            raise CortexError(f"Pair {pair.id[:60]}: a note may have {MAX_NOTE:,} characters, and tags {MAX_TAGS}.")
-        note = note if base is None else stored.edited(base, note)
-        database.executemany("DELETE FROM notes WHERE rowid = ?", [(row,) for row, _ in rows])
-        if note != Note():
-            values = (self.owner, dataset.name, *PairKey.of(dataset, pair), ", ".join(note.tags), note.text)
-            database.execute("INSERT INTO notes VALUES (?, ?, ?, ?, ?, ?, ?)", values)
+        """`base` is the note that the writer started from. A note without tags and text is removed."""
+        with self._transaction() as database:
+            old = _by_pair(self._read(database), dataset, pair).get(pair.id, [])
+            note = new if base is None else _as_one(old).edited(base, new)
+            self._replace(database, old, dataset, pair, note)
         return note
 
-    def _rows(self, database: sqlite3.Connection, pair_id: str | None = None) -> list[tuple[int, FiledNote]]:
-        query = "SELECT rowid, dataset, pair, images, captions, tags, note FROM notes WHERE owner = ?"
-        values = (self.owner,) if pair_id is None else (self.owner, pair_id)
-        rows = database.execute(query + " AND pair = ?" * (len(values) - 1) + " ORDER BY 2, 3", values)
-        return [(row[0], FiledNote(row[1], PairKey(*row[2:5]), Note(split_tags(row[5]), row[6]))) for row in rows]
+    def merge(self, notes: Sequence[tuple[Dataset, Pair, Note]]) -> int:
+        """Adds all of these or none, at most one for each pair. Returns how many met a different note there."""
+        merges = 0
+        with self._transaction() as database:
+            filed = self._read(database)
+            stored = {dataset: _by_pair(filed, dataset) for dataset in {dataset for dataset, _, _ in notes}}
+            for dataset, pair, new in notes:
+                old = stored[dataset].get(pair.id, [])
+                if old and _as_one(old) != new:
+                    merges += 1
+                self._replace(database, old, dataset, pair, _as_one(old).merged(new))
+        return merges
+
+    def tie(self, name: str, dataset: Dataset) -> int:
+        """Ties the version 1 notes under `name` to this dataset's images, and returns how many found their pair."""
+        with self._transaction() as database:
+            loose = [one for one in self._read(database) if one.by_name_only and one.dataset == name]
+            pair_ids = {one.row: dataset.index.find(one.key.pair) for one in loose}
+            values = [
+                (dataset.name, *PairKey.of(dataset, dataset.by_id[pair_id]), row)
+                for row, pair_id in pair_ids.items()
+                if pair_id
+            ]
+            update = "UPDATE notes SET dataset = ?, pair = ?, images = ?, captions = ? WHERE rowid = ?"
+            database.executemany(update, values)
+            if values and NUMBER.search(name):  # without "test 2" beside it, "test" would no longer look ambiguous
+                rename = "UPDATE notes SET dataset = dataset || ' 1' WHERE owner = ? AND dataset = ? AND captions = ''"
+                database.execute(rename, (self.owner, NUMBER.sub("", name)))
+        return len(values)
+
+    def _replace(
+        self, database: sqlite3.Connection, old: Sequence[FiledNote], dataset: Dataset, pair: Pair, note: Note
+    ) -> None:
+        tags = ", ".join(note.tags)
+        if len(note.text) > MAX_NOTE or len(tags) > MAX_TAGS:
+            raise CortexError(f"Pair {pair.id[:60]}: a note may have {MAX_NOTE:,} characters, and tags {MAX_TAGS:,}.")
+        database.executemany("DELETE FROM notes WHERE rowid = ?", [(one.row,) for one in old])
+        if note != Note():
+            values = (self.owner, dataset.name, *PairKey.of(dataset, pair), tags, note.text)
+            database.execute("INSERT INTO notes VALUES (?, ?, ?, ?, ?, ?, ?)", values)
+
+    def _read(self, database: sqlite3.Connection) -> list[FiledNote]:
+        version = self._version(database)
+        if version == 0:
+            return []
+        digests = "'', ''" if version == 1 else "images, captions"
+        query = f"SELECT rowid, dataset, tags, note, pair, {digests} FROM notes WHERE owner = ? ORDER BY dataset, pair"
+        return [
+            FiledNote(dataset, PairKey(*key), Note.typed(tags, text), row)
+            for row, dataset, tags, text, *key in database.execute(query, (self.owner,))
+        ]
+
+    def _version(self, database: sqlite3.Connection) -> int:
+        version: int = database.execute("PRAGMA user_version").fetchone()[0]
+        if version not in UPGRADES:
+            check_version(self.path, version, FORMAT_VERSION)
+        return version
 
     @contextmanager
-    def _transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        """For writing. It first brings an older file up to date, and keeps a copy of that."""
+        with self._connection() as database:
+            database.execute("BEGIN IMMEDIATE")
+            version = self._version(database)
+            if version == 1:
+                self._copy_to(self.path.with_suffix(".v1.sqlite"))
+            if version in UPGRADES:
+                for statement in (*UPGRADES[version], f"PRAGMA user_version = {FORMAT_VERSION}"):
+                    database.execute(statement)
+            yield database
+            count = database.execute("SELECT count(*) FROM notes WHERE owner = ?", (self.owner,)).fetchone()[0]
+            if count > MAX_NOTES:
+                raise CortexError(f"That would pass the limit of {MAX_NOTES:,} notes.")
+
+    def _copy_to(self, path: Path) -> None:
+        with atomic(path) as scratch, self._connection() as database, closing(sqlite3.connect(scratch)) as copy:
+            database.backup(copy)
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(self.path, timeout=30, isolation_level=None)) as database, database:
-                current = database.execute("PRAGMA user_version").fetchone()[0] == FORMAT_VERSION
-                database.execute("BEGIN" if current and not write else "BEGIN IMMEDIATE")
-                if (version := database.execute("PRAGMA user_version").fetchone()[0]) in UPGRADES:
-                    for statement in (*UPGRADES[version], f"PRAGMA user_version = {FORMAT_VERSION}"):
-                        database.execute(statement)
-                else:
-                    check_version(self.path, version, FORMAT_VERSION)
                 yield database
-                count = "SELECT count(*) FROM notes WHERE owner = ?"
-                if write and database.execute(count, (self.owner,)).fetchone()[0] > MAX_NOTES:
-                    raise CortexError(f"That would pass the limit of {MAX_NOTES:,} notes.")
         except (OSError, sqlite3.Error, UnicodeEncodeError) as error:
             raise CortexError(f"{self.path}: the notes cannot be read or written ({error}).") from error
 
 
-def _merged(notes: Iterable[FiledNote]) -> dict[str, Note]:
-    merged: dict[str, Note] = {}
-    for _, key, note in notes:
-        merged[key.pair] = merged[key.pair].edited(Note(), note) if key.pair in merged else note
+def _by_pair(filed: Sequence[FiledNote], dataset: Dataset, only: Pair | None = None) -> dict[str, list[FiledNote]]:
+    """Those that show on this dataset. A version 1 note does if the dataset's name leaves no doubt."""
+    name_is_clear = not _is_ambiguous(dataset, {one.dataset for one in filed})
+    found: dict[str, list[FiledNote]] = {}
+    for one in filed:
+        pair_id = dataset.index.find(one.key.pair) if one.by_name_only else one.key.pair
+        if pair_id is None or (only and pair_id != only.id):
+            continue
+        belongs = (name_is_clear and one.dataset == dataset.name) if one.by_name_only else one.key.is_in(dataset)
+        if belongs:
+            found.setdefault(pair_id, []).append(one)
+    return found
+
+
+def _is_ambiguous(dataset: Dataset, names: Collection[str]) -> bool:
+    """Datasets of one name are called "test", "test 2" and so on, in the order in which they are opened."""
+    if NUMBER.search(dataset.name) and dataset.name != (dataset.file or dataset.root).stem:
+        return True
+    return any(name != dataset.name and NUMBER.sub("", name) == dataset.name for name in names)
+
+
+def _as_one(notes: Iterable[FiledNote]) -> Note:
+    merged = Note()
+    for one in notes:
+        merged = merged.merged(one.note)
     return merged
+
+
+def _holds_lines(text: str, lines: str) -> bool:
+    return not lines or f"\n{lines}\n" in f"\n{text}\n"

@@ -55,10 +55,9 @@ class Viewer(NamedTuple):
         compared: ComparedPair,
         focus: str = "",
         picture: Callable[[InputImage], Picture] = picture_of,
-        fold: bool = False,
     ) -> Viewer:
         answers = compared.answers
-        folded = [name for name, answer in answers.items() if fold and answer.explanation.unfamiliar]
+        folded = list(compared.folded)
         readers = [name for name in compared.with_sentences if name not in folded]
         reader = focus if focus in readers else next(iter(readers), None)
         systems = {
@@ -76,7 +75,7 @@ class Viewer(NamedTuple):
 
 def mapped_system(compared: ComparedPair, *wanted: str) -> str | None:
     """Whose change map is shown: the first of `wanted` that has one, or else the first that does."""
-    having = [name for name, answer in compared.answers.items() if "change" in answer.explanation.maps]
+    having = [name for name, answer in compared.shown.items() if "change" in answer.explanation.maps]
     return next((name for name in (*wanted, *having) if name in having), None)
 
 

@@ -12,7 +12,6 @@ from cortex.data.dataset import Pair
 from cortex.data.inputs import SIDES
 from cortex.errors import CortexError, install_command
 from cortex.export.viewer import Viewer
-from cortex.systems.loading import SPOTTER
 from cortex.systems.spotter.namer import GIGABYTES
 from webapp.on_screen import compare_on_screen
 from webapp.own_images import own_pair, photo_examples, put_own_pair
@@ -47,9 +46,7 @@ def prepare(request: PageRequest) -> dict[str, dict[str, Any]]:
     compared = compare_on_screen(request, unread=True)
     if position is not None and not own:
         prefetch(request.workspace, list(request.systems()[0].values()), pairs[position + 1 :][:THUMBNAILS])
-    viewer = Viewer.of(
-        compared, state.focus, request.workspace.picture, fold=SPOTTER in (*request.also, *state.systems)
-    )
+    viewer = Viewer.of(compared, state.focus, request.workspace.picture)
     lacking = [side for side in SIDES if own and side not in own.images]
     for side in lacking:
         viewer.pictures[side] = viewer.pictures[side]._replace(

@@ -11,7 +11,7 @@ from pydantic import Field
 from cortex.analysis.compared import ComparedPair
 from cortex.analysis.distractors import DISTRACTORS, can_render, distracted, view_method
 from cortex.analysis.judging import Truth
-from cortex.analysis.notes import Note, split_tags
+from cortex.analysis.notes import Note
 from cortex.analysis.probes import covered, sentence_influence, with_true_sentences
 from cortex.data.identity import PairKey
 from cortex.data.inputs import SIDES, InputPair, checked_sentences
@@ -169,20 +169,3 @@ def cover_region(
 ) -> None:
     (left, right), (top, bottom) = sorted((left, right)), sorted((top, bottom))
     request.change(cover=(side, left / 100, top / 100, right / 100, bottom / 100))
-
-
-@command
-def save_note(
-    request: PageRequest, source: str, pair: str, tags: str, note: str, base_tags: str, base_note: str
-) -> None:
-    """The form names its own pair, and the note that it started from: another tab may have saved since."""
-    if (owner := request.catalog.datasets.get(source)) is None:
-        raise CortexError(f"The note was not saved, because {source} is no longer open.")
-    new, base = (
-        Note(split_tags(a), "\n".join(b.strip().splitlines())) for a, b in ((tags, note), (base_tags, base_note))
-    )
-    saved = request.notes.save(owner, found := owner.find(pair), new, base)
-    both = new.text != base.text and saved.text != new.text
-    request.reply.message = (
-        f"Saved the note on {found.id}." + " It was also changed elsewhere, so both texts are kept." * both
-    )
