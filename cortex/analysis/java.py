@@ -13,6 +13,7 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -23,27 +24,42 @@ from cortex.errors import CortexError
 JARS = Path(ptbtokenizer.__file__).parent.parent
 INSTALL = "needs Java. Install it, for example with `apt install default-jre-headless` or `brew install openjdk`"
 OPTIONS = ("-Duser.language=en", "-Duser.country=US", "-Dfile.encoding=UTF-8")
+METEOR_COLUMNS = 23
+LAST_JAVA_FOR_SPICE = 14  # later ones have no JavaScript engine
 
 
 def has_java() -> bool:
-    return shutil.which("java") is not None
+    return bool(version())
 
 
 def version() -> str:
-    answer = subprocess.run(_command("This", ["-version"]), capture_output=True, text=True, check=False)
+    """As `java -version` states it; empty where no Java runs."""
+    program = shutil.which("java")
+    return _version_of(program) if program else ""
+
+
+@cache
+def _version_of(program: str) -> str:
+    """To be on the PATH is not enough: macOS ships a `java` that only says how to install one."""
+    try:
+        answer = subprocess.run([program, "-version"], capture_output=True, text=True, errors="replace", check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return ""
     return next((line for line in answer.stderr.splitlines() if "version" in line), "found")
 
 
 def one_line(caption: str) -> str:
-    printable = "".join(c if c.isprintable() else " " for c in caption) if not caption.isprintable() else caption
-    return " ".join(printable.replace("|||", " ").split())
+    if not caption.isprintable():
+        caption = "".join(character if character.isprintable() else " " for character in caption)
+    return " ".join(caption.replace("|||", " ").split())
 
 
 def tokenize(captions: Sequence[str]) -> list[str]:
     """Stanford's PTB tokenizer, then pycocoevalcap's removal of punctuation."""
     jar = JARS / "tokenizer" / ptbtokenizer.STANFORD_CORENLP_3_4_1_JAR
     arguments = ["-cp", str(jar), "edu.stanford.nlp.process.PTBTokenizer", "-preserveLines", "-lowerCase"]
-    lines = _run("The tokenizer", arguments, "".join(f"{one_line(caption)}\n" for caption in captions)).split("\n")[:-1]
+    text = "".join(f"{one_line(caption)}\n" for caption in captions)
+    lines = _run("The tokenizer", arguments, text).split("\n")[:-1]
     if len(lines) != len(captions):
         raise CortexError(f"The tokenizer returned {len(lines)} lines for {len(captions)} captions.")
     dropped = set(ptbtokenizer.PUNCTUATIONS)
@@ -58,7 +74,7 @@ class Meteor:
 
     @classmethod
     def statistics(cls, candidates: Sequence[str], references: Sequence[Sequence[str]]) -> np.ndarray:
-        """(pairs, 23): METEOR's own counts for each pair."""
+        """(pairs, columns): METEOR's own counts for each pair."""
         lines = [
             " ||| ".join(["SCORE", *map(one_line, group), one_line(candidate)])
             for candidate, group in zip(candidates, references, strict=True)
@@ -70,7 +86,7 @@ class Meteor:
             try:
                 for line in dict.fromkeys(lines):
                     print(line, file=process.stdin, flush=True)
-                    answers[line] = np.array(process.stdout.readline().split(), float).reshape(23)
+                    answers[line] = np.array(process.stdout.readline().split(), float).reshape(METEOR_COLUMNS)
             except (OSError, ValueError) as error:
                 cls.stop()
                 raise CortexError(
@@ -83,8 +99,8 @@ class Meteor:
 
     @classmethod
     def stop(cls) -> None:
-        if process := cls._process:
-            cls._process = None
+        process, cls._process = cls._process, None
+        if process:
             process.kill()
             process.communicate()
 
@@ -104,18 +120,16 @@ atexit.register(Meteor.stop)
 
 def spice(candidates: Sequence[str], references: Sequence[Sequence[str]]) -> np.ndarray:
     """(pairs,) F-scores."""
-    _command("SPICE", [])
+    _require_java("SPICE")
     found = re.search(r'version "(?:1\.)?(\d+)', version())
-    if found and int(found[1]) >= 15:
+    if found and int(found[1]) > LAST_JAVA_FOR_SPICE:
         raise CortexError(f"SPICE needs Java 8 to 14, whose script engine it uses, and this is Java {found[1]}.")
     if not any((JARS / "spice" / "lib").glob("stanford-corenlp-*models.jar")):
         raise CortexError(
             "SPICE needs Stanford CoreNLP 3.6.0. Download it once with: "
             'python -c "from pycocoevalcap.spice.spice import Spice; Spice()"'
         )
-    items = [
-        {"image_id": n, "test": c, "refs": list(r)} for n, (c, r) in enumerate(zip(candidates, references, strict=True))
-    ]
+    items = [{"image_id": n, "test": candidates[n], "refs": list(references[n])} for n in range(len(candidates))]
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "in.json"), Path(folder, "out.json")
         source.write_text(json.dumps(items))
@@ -125,9 +139,13 @@ def spice(candidates: Sequence[str], references: Sequence[Sequence[str]]) -> np.
     return np.array([results[n] or 0 for n in range(len(items))], float)
 
 
-def _command(program: str, arguments: Sequence[str]) -> list[str]:
+def _require_java(program: str) -> None:
     if not has_java():
         raise CortexError(f"{program} {INSTALL}.")
+
+
+def _command(program: str, arguments: Sequence[str]) -> list[str]:
+    _require_java(program)
     return ["java", *OPTIONS, *arguments]
 
 

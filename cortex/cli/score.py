@@ -1,4 +1,4 @@
-"""Score prediction files with BLEU-4, METEOR, ROUGE-L, CIDEr and SPICE."""
+"""Score prediction files with BLEU, METEOR, ROUGE-L, CIDEr-D, SPICE and sentence similarity."""
 
 from __future__ import annotations
 
@@ -14,7 +14,11 @@ EXAMPLE = "cortex score cortex.json dirl.json --references examples"
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("predictions", nargs="*", metavar="PREDICTIONS", help="the first is compared with each other")
     parser.add_argument("--references", required=True, metavar="FILE", help="a file of references, or a dataset")
-    parser.add_argument("--metrics", default="bleu,meteor,rouge,cider", help="default: %(default)s; also spice")
+    parser.add_argument(
+        "--metrics",
+        default="bleu-4,meteor,rouge,cider",
+        help="default: %(default)s; also bleu (BLEU-1 to 4), spice, and similarity (downloads a 90 MB model)",
+    )
     parser.add_argument("--per-pair", action="store_true", help="also give each pair's scores")
     parser.add_argument("--format", choices=("table", "json", "csv", "latex", "markdown"), default="table")
     parser.add_argument("--json", dest="format", action="store_const", const="json", help="same as --format json")
@@ -25,31 +29,40 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> str:
     from cortex.analysis import java
-    from cortex.analysis.metrics import METRICS
     from cortex.analysis.scoring import ScoreSheet
     from cortex.export.tables import format_scores
 
-    known = METRICS | {label.lower(): label for label in METRICS.values()}
-    wanted = [name.strip().lower() for name in arguments.metrics.split(",")]
-    if unknown := [name for name in wanted if name not in known]:
-        raise CortexError(f'--metrics: "{unknown[0]}" is unknown. Choose from: {", ".join(METRICS)}.')
-    metrics = list(dict.fromkeys(known[name] for name in wanted))
-    if not (paths := options.chosen_groups(arguments)) and not arguments.predictions:
+    metrics = _chosen_metrics(arguments.metrics)
+    group_paths = options.chosen_groups(arguments)
+    if not group_paths and not arguments.predictions:
         raise CortexError("Name a prediction file, or a --group of them.")
     dataset = options.chosen_references(arguments)
-    groups = {name: options.matched_files(files, dataset, arguments) for name, files in paths.items()}
-    sheet = ScoreSheet.of(
-        dataset, options.matched_files(arguments.predictions, dataset, arguments), metrics, True, groups
-    )
+    groups = {name: options.matched_files(paths, dataset, arguments) for name, paths in group_paths.items()}
+    systems = options.matched_files(arguments.predictions, dataset, arguments)
+    sheet = ScoreSheet.of(dataset, systems, metrics, use_java=True, groups=groups)
     if any(run.tokenizer != "java" for run in sheet.runs):
-        options.warn(
-            [f"Captions were split into words by a close Python stand-in. The exact tokenizer {java.INSTALL}."]
-        )
+        options.warn([f"A close Python copy of the tokenizer split the captions. The exact one {java.INSTALL}."])
     options.warn(sheet.notes)
+
     summary, notes = sheet.summary(arguments.per_pair), []
-    if arguments.floor and (found := sheet.floor(use_java=True)):
-        summary |= {name: entry | found[0]._asdict() for name, entry in found[1].summary().items()}
-        notes = [found[0].method]
-    return (
-        json.dumps(summary) if arguments.format == "json" else format_scores(summary, metrics, arguments.format, notes)
-    )
+    found = sheet.floor(use_java=True) if arguments.floor else None
+    if found:
+        floor, floor_sheet = found
+        summary |= {name: entry | floor._asdict() for name, entry in floor_sheet.summary().items()}
+        notes.append(floor.method)
+    if arguments.format == "json":
+        return json.dumps(summary)
+    return format_scores(summary, metrics, arguments.format, notes)
+
+
+def _chosen_metrics(text: str) -> list[str]:
+    from cortex.analysis.metrics import BLEU_ORDERS, METRICS
+
+    labels_of = {name: [label] for name, label in METRICS.items()}
+    labels_of |= {"bleu": list(BLEU_ORDERS), "rouge-l": ["ROUGE-L"], "cider-d": ["CIDEr"]}
+    labels = []
+    for name in (name.strip().lower() for name in text.split(",")):
+        if name not in labels_of:
+            raise CortexError(f'--metrics: "{name}" is unknown. Choose from: bleu, {", ".join(METRICS)}.')
+        labels += labels_of[name]
+    return list(dict.fromkeys(labels))
