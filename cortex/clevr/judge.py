@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Protocol
 
-from cortex.analysis.judging import VERDICTS, Cue, Judge, Judgement, Truth, unparsed
+from cortex.analysis.judging import VERDICTS, Cue, Judge, Judgement, Scope, Truth, unparsed
 from cortex.clevr.claims import (
     OPPOSITE,
     VALUES,
@@ -51,6 +51,12 @@ class GrammarJudge(Judge):
 
     def judge(self, caption: str, truth: Truth) -> Judgement:
         return judge(caption, truth.references, truth.scene.graph if isinstance(truth.scene, GraphScene) else None)
+
+    def scope(self, dataset: Dataset) -> Scope:
+        if dataset.pairs and dataset.scene(dataset.pairs[0]):
+            return Scope("CLEVR rules, with scene graphs", ("unsupported",), "where an object moved to")
+        limits = "where an object moved to, whether a caption fits several objects, or details that no reference states"
+        return Scope("CLEVR rules", ("unsupported", "ambiguous"), limits)
 
     def topics(self, text: str) -> set[str]:
         claims = parse_caption(text)

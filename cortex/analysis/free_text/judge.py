@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 from cortex.analysis.free_text.claims import ADD, DROP, MOVE, OTHER, Claim, Reading, read
-from cortex.analysis.judging import VERDICTS, Cue, Judge, Judgement, Truth, unparsed, words_of
+from cortex.analysis.judging import VERDICTS, Cue, Judge, Judgement, Scope, Truth, unparsed, words_of
 from cortex.data.changes import NO_CHANGE, SOME_CHANGE
-from cortex.data.dataset import Dataset
+from cortex.data.dataset import Dataset, Pair
 
 HAPPENED = {ADD: "was added", DROP: "was removed", MOVE: "moved", OTHER: "changed"}
 MASSES = ("vegetation", "water", "ground")
@@ -45,8 +46,22 @@ class FreeTextJudge(Judge):
         cues = [cue for _, found, _, _ in checks for cue in found]
         return Judgement(verdict, claim.kinds[0], true_type, cues, facets=facets, decided_by=reference or first)
 
+    def scope(self, dataset: Dataset) -> Scope:
+        unchecked = ("wrong_object", "wrong_value", "wrong_relation", "ambiguous")
+        return Scope("free-text rules", unchecked, "colors, counts or places, or which of two similar things is meant")
+
     def topics(self, text: str) -> set[str]:
         return set(map(_named, (reading := read(text)).mentioned)) | ({"no change"} if reading.unchanged else set())
+
+
+def change_types(pairs: Sequence[Pair]) -> dict[str, str | None]:
+    """By id, whether each pair changed, for a dataset that states no types. Empty if no pair is unchanged."""
+    types: dict[str, str | None] = {}
+    for pair in pairs:
+        unchanged = sum(read(reference).unchanged for reference in pair.references)
+        if pair.references:
+            types[pair.id] = NO_CHANGE if 2 * unchanged > len(pair.references) else SOME_CHANGE
+    return types if NO_CHANGE in types.values() else {}
 
 
 def _check(
