@@ -5,8 +5,9 @@ from __future__ import annotations
 import glob
 import os
 import sys
-from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
 from collections.abc import Generator, Iterable, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from cortex.data.fields import FieldRule
     from cortex.data.predictions import Matched
     from cortex.explanation import System
-    from cortex.systems.loading import RunOptions
+    from cortex.systems.options import RunOptions
     from cortex.systems.runner import Runner
 
 Result = TypeVar("Result")
@@ -64,7 +65,8 @@ def add_run_options(parser: ArgumentParser) -> None:
         "--rte",
         action=_OneSource,
         metavar="SOURCE",
-        help="who describes every image: describer, a VLM's Hub id, URL#MODEL, or a folder of the authors' text",
+        help="who describes every image: describer, table (the dataset's columns sentences_before and "
+        "sentences_after), a VLM's Hub id, URL#MODEL, or a folder of the authors' text",
     )
     group.add_argument("--prompt", help="for a VLM: compositional, generic, or your own text")
     group.add_argument("--features", metavar="DIR", help="read the authors' feature files instead of running ResNet")
@@ -74,6 +76,12 @@ def add_run_options(parser: ArgumentParser) -> None:
         action="store_true",
         help="give no-change pairs the before sentences twice, as the authors do; this leaks the label",
     )
+    add_no_cache(group)
+
+
+def add_no_cache(parser: _ActionsContainer) -> None:
+    text = "compute everything again; the new results replace those in the cache"
+    parser.add_argument("--no-cache", action="store_true", help=text)
 
 
 def add_fields(parser: ArgumentParser, references: bool = False) -> None:
@@ -101,11 +109,9 @@ def add_workshop(parser: ArgumentParser) -> None:
 
 
 def run_options(arguments: Namespace) -> RunOptions:
-    from cortex.systems.loading import RunOptions
+    from cortex.systems.options import RunOptions
 
-    return RunOptions(
-        *(getattr(arguments, name) for name in ("device", "rte", "prompt", "features", "authors_protocol", "vocab"))
-    )
+    return RunOptions(**{option.name: getattr(arguments, option.name) for option in fields(RunOptions)})
 
 
 def chosen_systems(arguments: Namespace) -> dict[str, System]:
@@ -172,11 +178,11 @@ def with_files(systems: dict[str, System], files: Sequence[Matched]) -> dict[str
     return systems | {file.name: QuotedSystem(file) for file in files}
 
 
-def new_runner() -> Runner:
+def new_runner(arguments: Namespace | None = None) -> Runner:
     from cortex.data.store import Store
     from cortex.systems.runner import Runner
 
-    return Runner(Store())
+    return Runner(Store(reuse=not getattr(arguments, "no_cache", False)))
 
 
 def with_progress(steps: Generator[int, None, Result], total: int, label: str) -> Result:

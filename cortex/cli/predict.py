@@ -33,7 +33,7 @@ def run(arguments: Namespace) -> None:
     from cortex.systems.split_run import SplitRun
 
     check_writable(arguments.out)
-    dataset, runner = open_dataset(arguments.dataset), options.new_runner()
+    dataset, runner = open_dataset(arguments.dataset), options.new_runner(arguments)
     pairs = options.chosen_pairs(dataset, arguments.split)
     ((name, system),) = load_systems([arguments.system], options.run_options(arguments), allow_code=True).items()
     split_run: SplitRun[Any] = SplitRun(system, pairs, runner, runner.explain if arguments.maps else runner.caption)

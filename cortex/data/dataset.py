@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from PIL import Image
 
 Point = tuple[float, float]  # as fractions of the image's width and height
+TableText = str | tuple[str, ...]  # what a table says about one image: running text, or a list of sentences
 
 
 class Pair(NamedTuple):
@@ -26,6 +27,8 @@ class Pair(NamedTuple):
     references: tuple[str, ...] = ()
     change_type: str | None = None  # one of PAIR_TYPES, SOME_CHANGE, or None
     split: str | None = None
+    sentences_before: TableText | None = None  # None where the table has no such column, or an empty cell
+    sentences_after: TableText | None = None
 
     @property
     def has_images(self) -> bool:
@@ -92,6 +95,11 @@ class Dataset:
     def types(self) -> list[str]:
         present = {pair.change_type for pair in self.pairs if pair.change_type}
         return [*(kind for kind in PAIR_TYPES if kind in present), *sorted(present - set(PAIR_TYPES))]
+
+    @cached_property
+    def has_sentences(self) -> bool:
+        """Whether its table describes any image."""
+        return any(pair.sentences_before or pair.sentences_after for pair in self.pairs)
 
     @property
     def default_split(self) -> str:

@@ -19,7 +19,14 @@ ID_NAMES = ("imageid", "imgid", "pairid", "uid", "filename", "id", "pair", "imag
 SAID_NAMES = ("prediction", "predictedcaption", "pred", "candidates", "candidate", "hypothesis", "output")
 TRUE_NAMES = ("references", "reference", "groundtruth", "gt")
 TEXT_NAMES = ("caption", "captions", "sentences", "sentence", "sents", "text")
-FIXED = {"type": ("changetype", "type"), "changed": ("changeflag",), "split": ("split",), "leak": ("leak",)}
+FIXED = {
+    "type": ("changetype", "type"),
+    "changed": ("changeflag",),
+    "split": ("split",),
+    "leak": ("leak",),
+    "sentences_before": ("sentencesbefore", "beforesentences"),
+    "sentences_after": ("sentencesafter", "aftersentences"),
+}
 
 SAID = re.compile(r"pred\w*|gen|generat\w+|hyps?|hypothes\w+|candidates?|outputs?|resps?|responses?|completions?|model")
 TRUE = re.compile(r"gts?|refs?|references?|labels?|targets?|truth|groundtruth|gold|true|expected|human")

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from cortex.data.dataset import Dataset, Pair
+from cortex.data.digests import file_state, fingerprint
 from cortex.data.images import read_image_file
-from cortex.data.store import fingerprint
 from cortex.errors import CortexError
 
 
@@ -28,15 +27,6 @@ class PairKey(NamedTuple):
             return False
         other = PairKey.of(dataset, pair)
         return self.images == other.images if self.images and other.images else self.captions == other.captions
-
-
-def file_state(path: str | Path | None) -> tuple[int, ...]:
-    """Changes when the file does."""
-    try:
-        status = os.stat(path or "")
-    except (OSError, ValueError):
-        return ()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
 @lru_cache(maxsize=50_000)

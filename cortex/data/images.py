@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import warnings
+from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
-from cortex.data.rasters import Raster, as_bytes, read_deep_tiff
+from cortex.data.rasters import TIFF_MARKS, Raster, as_bytes, read_deep_tiff
 from cortex.data.text import read_bytes
 from cortex.errors import CortexError
 
@@ -21,6 +22,7 @@ WORKING_SIDE = 1536  # no model looks closer than this
 FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "GIF", "HEIF")
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".heic", ".heif")
 ORIENTATION = 0x0112
+BYTES_PER_PIXEL = 4  # Pillow pads RGB
 
 ImageSource = str | Path | Image.Image
 
@@ -31,8 +33,9 @@ class Loaded(NamedTuple):
     remarks: tuple[str, ...] = ()
 
 
-def read_image_file(path: Path) -> bytes:
-    if not (content := read_bytes(path, MAX_FILE)):
+def read_image_file(path: str | Path) -> bytes:
+    content = read_bytes(Path(path), MAX_FILE)
+    if not content:
         raise CortexError(f"{path}: is empty.")
     return content
 
@@ -49,7 +52,7 @@ def load_image(source: ImageSource, content: bytes | None = None, partner: bytes
         if raster := read_deep_tiff(content, name, MAX_PIXELS):
             other = partner and read_deep_tiff(partner, name, MAX_PIXELS)
             return _prepare_raster(as_bytes(raster, [other] if other else []), name)
-        with _open(content) as image:
+        with _open(io.BytesIO(content)) as image:
             return _prepare(image, name)
     except CortexError:
         raise
@@ -63,6 +66,24 @@ def load_image(source: ImageSource, content: bytes | None = None, partner: bytes
         raise CortexError(f"{name}: is truncated or damaged ({str(error).strip()}).") from error
 
 
+def shares_stretch(start: bytes) -> bool:
+    """Whether a file that starts so may hold more than 8 bits, and so be stretched together with its partner."""
+    return start.startswith(TIFF_MARKS)
+
+
+def decoded_bytes(source: ImageSource | None) -> int:
+    """The memory that an image takes once it is loaded. Only the file's header is read."""
+    if source is None:
+        return 0
+    try:
+        with nullcontext(source) if isinstance(source, Image.Image) else _open(source) as image:
+            width, height = image.size
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        width = height = WORKING_SIDE  # damaged, or of a kind that only tifffile reads
+    shrink = min(1, WORKING_SIDE / max(width, height, 1))
+    return round(width * shrink * height * shrink) * BYTES_PER_PIXEL
+
+
 def encode_jpeg(image: Image.Image, side: int, quality: int = 90) -> bytes:
     """A copy for display, at most `side` pixels long."""
     file = io.BytesIO()
@@ -71,11 +92,11 @@ def encode_jpeg(image: Image.Image, side: int, quality: int = 90) -> bytes:
     return file.getvalue()
 
 
-def _open(content: bytes) -> Image.Image:
+def _open(file: str | Path | io.BytesIO) -> Image.Image:
     _register_heif()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # our own limit and messages follow
-        return Image.open(io.BytesIO(content), formats=FORMATS)
+        return Image.open(file, formats=FORMATS)
 
 
 @cache

@@ -3,25 +3,32 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 from PIL import Image
 
 from cortex.data.changes import NO_CHANGE
-from cortex.data.dataset import Pair
-from cortex.data.identity import file_state
+from cortex.data.dataset import Pair, TableText
+from cortex.data.digests import code_digest, file_state, fingerprint
 from cortex.data.ids import TWIN
-from cortex.data.images import WORKING_SIDE, ImageSource, Loaded, load_image, read_image_file
-from cortex.data.store import Store, fingerprint
+from cortex.data.images import ImageSource, Loaded, decoded_bytes, load_image, read_image_file, shares_stretch
+from cortex.data.store import Store
 from cortex.errors import CortexError
 
 SIDES = ("before", "after")
-MAX_SENTENCES, MAX_SENTENCE = 60, 1000  # for one image; characters
+MAX_SENTENCES = 60  # for one image
+MAX_SENTENCE = 1000  # characters
+SMALL_VALUE_BYTES = 500  # what a value that is no array is taken to need
 Result = TypeVar("Result")
 Sentences = tuple[tuple[str, ...], tuple[str, ...]]
+
+
+def other_side(side: str) -> str:
+    return "after" if side == "before" else "before"
 
 
 @dataclass(eq=False)
@@ -29,12 +36,14 @@ class InputImage:
     source: ImageSource | None
     place: tuple[str, str] | None = None  # pair id and side; only for finding the user's precomputed files
     store: Store | None = None
-    partner: ImageSource | None = None  # the pair's other image; two deep TIFFs get the same stretch
-    results: dict[str, Any] = field(default_factory=dict)
+    partner: ImageSource | None = None  # the pair's other image; two images of over 8 bits get the same stretch
+    table_text: TableText | None = None  # what the dataset's table says about this image
+    results: dict[str, Any] = field(default_factory=dict)  # filled by `memo` and `per_image`
     _digest: str = ""
     _contents: tuple[bytes, ...] = ()  # read once, so that the digest is of the very bytes that are decoded
     _loaded: Loaded | None = None
     _make: Callable[[], Loaded] | None = None
+    _expected_bytes: int = 0
     _lock: threading.RLock = field(default_factory=threading.RLock)
 
     @property
@@ -53,21 +62,33 @@ class InputImage:
 
     @property
     def nbytes(self) -> int:
-        """What it may take at most, once loaded and read; judged by its file's size, so as not to load it."""
-        size = next(iter(file_state(str(self.source))), 0)
-        return 2**18 + min(WORKING_SIDE**2 * 4, 12 * size)
+        """Its decoded pixels, whether or not they are loaded yet, and the results so far."""
+        self._expected_bytes = self._expected_bytes or decoded_bytes(self.source)
+        return self._expected_bytes + _bytes_in([self._contents, self.results])
+
+    @property
+    def state(self) -> Hashable:
+        """Equal for two objects that stand for the same image, while its files stay the same. Reads no file."""
+        files = [(str(file), file_state(str(file))) for file in (self.source, self.partner) if file]
+        return self.place, self.table_text, self.source is None, *files
 
     @property
     def digest(self) -> str:
         """Identifies the content, whatever the file is called."""
         with self._lock:
             if not self._digest and isinstance(self.source, str | Path):
-                files = [self.source, self.partner] if _are_tiffs(self.source, self.partner) else [self.source]
-                self._contents = tuple(read_image_file(Path(str(file))) for file in files)
+                self._contents = self._read_files(self.source)
                 self._digest = fingerprint(*self._contents, None)
             elif not self._digest:
                 self._digest = fingerprint(self.image.tobytes(), self.size)
             return self._digest
+
+    def memo(self, name: str, compute: Callable[[], Result]) -> Result:
+        """`compute`, once for all who ask under `name`. For cheap results; `per_image` also batches and stores."""
+        if name not in self.results:
+            self.results[name] = compute()
+        result: Result = self.results[name]
+        return result
 
     def checked(self) -> InputImage:
         """Load now, so that a bad file is refused before any model is."""
@@ -78,6 +99,15 @@ class InputImage:
         """Another image, made when something looks at it. `how` must tell this alteration from every other."""
         digest = fingerprint(self.digest, how)
         return InputImage(self.source, _digest=digest, _make=lambda: self._load()._replace(image=alter(self.image)))
+
+    def _read_files(self, path: str | Path) -> tuple[bytes, ...]:
+        content = read_image_file(path)
+        if isinstance(self.partner, str | Path) and shares_stretch(content):
+            try:
+                return content, read_image_file(self.partner)
+            except CortexError:
+                pass  # the partner reports its own fault
+        return (content,)
 
     def _load(self) -> Loaded:
         if self.source is None:
@@ -95,16 +125,26 @@ class InputImage:
 def per_image(
     name: str, images: Sequence[InputImage], compute: Callable[[list[InputImage]], Sequence[Result]]
 ) -> list[Result]:
-    """`compute`, in one batch, for the images whose result under `name` is neither in memory nor in their store."""
-    for one in images:
-        if name not in one.results and one.store and (kept := one.store.get(f"{name}/{one.digest}")) is not None:
-            one.results[name] = kept
-    if missing := [one for one in dict.fromkeys(images) if name not in one.results]:
-        for one, result in zip(missing, compute(missing), strict=True):
-            one.results[name] = result
-        for store in {one.store for one in missing if one.store}:
-            store.put({f"{name}/{one.digest}": one.results[name] for one in missing if one.store is store})
-    return [one.results[name] for one in images]
+    """`compute`, in one batch, for the images whose result is neither in memory nor in their store.
+
+    `name` must cover all that decides the result, apart from the image: weights, settings and code.
+    """
+
+    def stored_as(image: InputImage) -> str:
+        return f"{name}/{code_digest('cortex.data.images')}/{image.digest}"
+
+    for image in images:
+        if name not in image.results and image.store:
+            stored = image.store.get(stored_as(image))
+            if stored is not None:
+                image.results[name] = stored
+    missing = [image for image in dict.fromkeys(images) if name not in image.results]
+    if missing:
+        for image, result in zip(missing, compute(missing), strict=True):
+            image.results[name] = result
+        for store in {image.store for image in missing if image.store}:
+            store.put({stored_as(image): image.results[name] for image in missing if image.store is store})
+    return [image.results[name] for image in images]
 
 
 class Ablation(NamedTuple):
@@ -119,35 +159,42 @@ class InputPair:
     before: InputImage
     after: InputImage
     sentences: Sentences | None = None  # to read instead of RTE's
-    known_unchanged: bool = False  # a scene's no-change twin; a label, which only the authors' protocol reads
+    known_unchanged: bool = False  # a scene's no-change pair; a label, which only the authors' protocol reads
     pair_id: str | None = None  # while these are a dataset's own images; only prediction files read it
-    told_of: InputPair | None = None  # RTE describes that pair instead
+    described_on: InputPair | None = None  # RTE describes that pair instead
+    detected_on: InputPair | None = None  # the change detector reads that pair instead
     ablation: Ablation | None = None
+    told_of: InputPair | None = None  # the old name of `described_on`
+
+    def __post_init__(self) -> None:
+        other = self.described_on or self.told_of
+        object.__setattr__(self, "described_on", other)
+        object.__setattr__(self, "told_of", other)
 
     @classmethod
     def of(cls, pair: Pair, store: Store | None = None) -> InputPair:
-        before = InputImage(pair.before, (pair.id, "before"), store, pair.after)
-        after = InputImage(pair.after, (pair.id, "after"), store, pair.before)
-        return cls(before, after, None, pair.change_type == NO_CHANGE and pair.id.endswith(TWIN), pair.id)
+        before = InputImage(pair.before, (pair.id, "before"), store, pair.after, pair.sentences_before)
+        after = InputImage(pair.after, (pair.id, "after"), store, pair.before, pair.sentences_after)
+        unchanged = pair.change_type == NO_CHANGE and pair.id.endswith(TWIN)
+        return cls(before, after, known_unchanged=unchanged, pair_id=pair.id)
 
     @classmethod
     def checked(cls, before: ImageSource, after: ImageSource, sentences: Sentences | None = None) -> InputPair:
         return cls(InputImage(before, partner=after).checked(), InputImage(after, partner=before).checked(), sentences)
 
     @classmethod
-    def sharing(cls, pairs: Sequence[Pair], store: Store | None = None) -> list[InputPair]:
-        """Pairs with the same before image, like a pair and its twin, look at it once."""
-        shared: dict[object, InputImage] = {}
-        cases = [cls.of(pair, store) for pair in pairs]
-        return [
-            replace(
-                case,
-                before=case.before
-                if _are_tiffs(pair.before, pair.after)
-                else shared.setdefault((pair.before, pair.id.removesuffix(TWIN)), case.before),
-            )
-            for pair, case in zip(pairs, cases, strict=True)
-        ]
+    def sharing(cls, rows: Sequence[Pair], store: Store | None = None) -> list[InputPair]:
+        """As `of`, but a scene's changed and unchanged pair share one before image, which is then read once."""
+        shared: dict[Hashable, InputImage] = {}
+        pairs = []
+        for row in rows:
+            pair = cls.of(row, store)
+            scene = row.id.removesuffix(TWIN), row.before, row.sentences_before
+            first = shared.setdefault(scene, pair.before)
+            if first is not pair.before and not _depends_on_partner(row.before):
+                pair = replace(pair, before=first)
+            pairs.append(pair)
+        return pairs
 
     @property
     def images(self) -> tuple[InputImage, InputImage]:
@@ -156,9 +203,9 @@ class InputPair:
     @property
     def key(self) -> str:
         """Equal for equal input."""
-        digests = [image.source and image.digest for image in self.images]
-        told_of = self.told_of and self.told_of.key
-        return fingerprint(digests, self.sentences, self.known_unchanged, self.pair_id, told_of, self.ablation)
+        images = [(image.source and image.digest, image.place, image.table_text) for image in self.images]
+        stand_ins = [other and other.key for other in (self.described_on, self.detected_on)]
+        return fingerprint(images, self.sentences, self.known_unchanged, self.pair_id, stand_ins, self.ablation)
 
     @property
     def remarks(self) -> list[str]:
@@ -189,5 +236,21 @@ def checked_sentences(given: object) -> Sentences:
     return tuple(given["before"]), tuple(given["after"])
 
 
-def _are_tiffs(*sources: ImageSource | None) -> bool:
-    return all(isinstance(one, str | Path) and str(one).lower().endswith((".tif", ".tiff")) for one in sources)
+def _depends_on_partner(path: str | None) -> bool:
+    try:
+        with open(path or "", "rb") as file:
+            return shares_stretch(file.read(32))
+    except OSError:
+        return False
+
+
+def _bytes_in(value: object) -> int:
+    if isinstance(value, np.ndarray):
+        return value.nbytes
+    if isinstance(value, str | bytes):
+        return len(value)
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return sum(map(_bytes_in, value))
+    return SMALL_VALUE_BYTES

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import json
 import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -11,12 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from cortex.data.cleaning import clean_caption, repaired
+from cortex.data.dataset import TableText
 from cortex.data.fields import FieldRule, Record, UnsureError, is_naming
 from cortex.data.spreadsheets import parse_table
 from cortex.data.text import MAX_BYTES, decode, looks_like_json, parse_json, read_bytes, too_large
 from cortex.errors import CortexError
 
 PREDICTIONS, REFERENCES = FieldRule("predictions"), FieldRule("references")
+SENTENCE_COLUMNS = ("sentences_before", "sentences_after")
 _WRAPPERS = ("annotations", "predictions", "results", "images", "pairs", "data", "samples", "outputs")
 
 
@@ -51,6 +54,9 @@ def read_records(
             raise CortexError(f"{path}: the id of record {number} is neither text nor a number.")
         if record.get("id") is not None:
             record["id"] = repaired(str(record["id"]).strip())
+        for column in SENTENCE_COLUMNS:
+            if column in record:
+                record[column] = _table_text(f"{path}: {column} of record {number}", record[column])
         captions = _captions(path, number, record.get("caption"), in_cells)
         if rule.role == "predictions" and not any(" " in part.strip() for part in captions):
             captions = [" ".join(captions)]  # a list of single words is one tokenised caption
@@ -163,10 +169,31 @@ def _parquet_rows(path: Path, data: bytes) -> list[Record]:
     return [{k: v["path"] if isinstance(v, dict) and "path" in v else v for k, v in row.items()} for row in rows]
 
 
+def _table_text(where: str, value: Any) -> TableText | None:
+    value = _list_in_cell(value)
+    if value is None or value != value:  # pandas writes NaN for an empty cell
+        return None
+    if isinstance(value, str):
+        return repaired(value).strip() or None
+    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+        raise CortexError(f"{where} is neither text nor a list of sentences.")
+    return tuple(repaired(item).strip() for item in value if item.strip())
+
+
+def _list_in_cell(value: Any) -> Any:
+    """The list that a cell holds, as JSON, Python or NumPy print one. Any other value is left as it is."""
+    if not isinstance(value, str) or not re.match(r"""\[\s*(['"].*)?\]$""", value, re.DOTALL):
+        return value
+    with suppress(ValueError, RecursionError):
+        return json.loads(value)
+    with suppress(ValueError, SyntaxError, MemoryError, RecursionError):
+        return ast.literal_eval(re.sub(r"""(?<=['"])\s+(?=['"])""", ", ", value))  # NumPy prints no commas
+    return value
+
+
 def _captions(path: Path, number: int, value: Any, in_cells: bool) -> list[str]:
-    if in_cells and isinstance(value, str) and re.match(r"""\[\s*['"].*\]$""", value, re.DOTALL):
-        with suppress(ValueError, SyntaxError, MemoryError, RecursionError):  # a list, as pandas prints one
-            value = ast.literal_eval(re.sub(r"""(?<=['"])\s+(?=['"])""", ", ", value))
+    if in_cells:
+        value = _list_in_cell(value)
     if type(value) is list and set(map(type, value)) == {str}:
         return value
     items = value if isinstance(value, list) else [] if value is None else [value]

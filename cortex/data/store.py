@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import sqlite3
@@ -17,6 +16,7 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
+from cortex.data.digests import fingerprint
 from cortex.files import atomic, cache_dir
 
 FORMAT_VERSION = 1
@@ -24,17 +24,11 @@ LARGE = 64 * 1024  # bytes; a larger array gets a file of its own, and is memory
 _warned: set[Path] = set()
 
 
-def fingerprint(*parts: object) -> str:
-    digest = hashlib.blake2b(digest_size=16)
-    for part in parts:
-        digest.update(part if isinstance(part, bytes) else repr(part).encode())
-    return digest.hexdigest()
-
-
 class Store:
     """Values are JSON, an array, or a dict of small arrays."""
 
-    def __init__(self, folder: Path | None = None, keep_large: bool = False) -> None:
+    def __init__(self, folder: Path | None = None, keep_large: bool = False, reuse: bool = True) -> None:
+        self.reuse, self._written = reuse, set[str]()
         self.folder = (folder or cache_dir()) / f"v{FORMAT_VERSION}"
         self.keep_large, self.fault = keep_large, ""
         self._lock = threading.Lock()
@@ -43,6 +37,8 @@ class Store:
 
     def get(self, key: str) -> Any:
         """The value, or None."""
+        if not self.reuse and key not in self._written:
+            return None
         with self._forgiving(), self._lock:
             row = self._database().execute("SELECT kind, value FROM entries WHERE key = ?", (key,)).fetchone()
             if row is None:
@@ -61,6 +57,8 @@ class Store:
             rows = [(key, *packed) for key, value in entries.items() if (packed := self._pack(key, value))]
             with self._lock, self._database() as database:
                 database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
+            if not self.reuse:
+                self._written.update(row[0] for row in rows)
 
     def check(self) -> str:
         """What is wrong with the cache, if anything."""

@@ -9,10 +9,10 @@ from collections.abc import Collection
 from pathlib import Path
 
 from cortex.data.changes import NO_CHANGE, SOME_CHANGE
-from cortex.data.dataset import Dataset, Pair
+from cortex.data.dataset import Dataset, Pair, TableText
 from cortex.data.fields import FieldRule, Record, plain_name
 from cortex.data.ids import TWIN, canonical
-from cortex.data.records import REFERENCES, read_records
+from cortex.data.records import REFERENCES, SENTENCE_COLUMNS, read_records
 from cortex.errors import CortexError
 
 TYPE_NAMES = {
@@ -59,11 +59,21 @@ def read_table(path: Path, required: Collection[str], rule: FieldRule = REFERENC
         for column, name in first.get("names", {}).items():
             other_names[column][pair_id] = str(name)
         before, after = _find(folder, first.get("before")), _find(folder, first.get("after"))
-        pairs.append(Pair(pair_id, before, after, references, _stated_type(first, pair_id), split))
+        sentences = [_one_text(path, pair_id, column, [first, *rest]) for column in SENTENCE_COLUMNS]
+        change_type = _stated_type(first, pair_id)
+        pairs.append(Pair(pair_id, before, after, references, change_type, split, sentences[0], sentences[1]))
     notes = [f"{path.name}: {note}." for note in records.notes]
     return Dataset(
         path.stem, "table", Path(folder), pairs, notes=notes, other_names=dict(other_names), file=path.resolve()
     )
+
+
+def _one_text(path: Path, pair_id: str, column: str, rows: list[Record]) -> TableText | None:
+    """A pair with several captions has several rows. Any of them may hold its sentences."""
+    texts = {row[column] for row in rows if row.get(column) is not None}
+    if len(texts) > 1:
+        raise CortexError(f"{path}: the rows of pair {pair_id} have different {column}. Give them once, or all alike.")
+    return next(iter(texts), None)
 
 
 def _stated_type(record: Record, pair_id: str) -> str | None:

@@ -1,13 +1,56 @@
-"""Plain messages for what goes wrong when a model comes from the Hugging Face Hub."""
+"""Models that are named by a Hugging Face Hub id, a folder or a file: their identity, and plain messages for faults."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import os
+import uuid
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
 
+from cortex.data.digests import file_digest, files_state, fingerprint
+from cortex.data.memory import keep_loaded
 from cortex.errors import CortexError
 
 HUB_ID = r"\w[\w.-]*/\w[\w.-]*"
+MODEL_SUFFIXES = (".safetensors", ".bin", ".json", ".txt", ".model", ".jinja", ".h5")  # weights, configs, tokenizers
+Model = TypeVar("Model")
+
+
+def model_digest(model: str | Path) -> str:
+    """Of a model's weights, config and tokenizer. Call it after loading, when a Hub model has been downloaded."""
+    if os.path.exists(model):
+        return fingerprint([(file.relative_to(model).as_posix(), file_digest(file)) for file in model_files(model)])
+    from huggingface_hub import try_to_load_from_cache
+
+    for name in ("config.json", "model.safetensors"):
+        downloaded = try_to_load_from_cache(str(model), name)
+        if isinstance(downloaded, str):
+            commit = Path(downloaded).parent.name
+            return fingerprint(str(model), commit)
+    return uuid.uuid4().hex  # nothing is known of it, so no stored result may be used
+
+
+def model_state(model: str | Path) -> str:
+    """Changes when a local model's files do, and reads none of them. It is constant for a Hub id."""
+    return files_state(model_files(model))
+
+
+def model_files(model: str | Path) -> list[Path]:
+    """The file itself, or what a loader may read in a folder. Trainers' intermediate checkpoints are left out."""
+    if not os.path.isdir(model):
+        return [Path(model)] if os.path.isfile(model) else []
+    files: list[Path] = []
+    for folder, inner, names in os.walk(model):
+        inner[:] = [name for name in inner if not name.startswith((".", "checkpoint-"))]
+        files += [Path(folder, name) for name in names if name.endswith(MODEL_SUFFIXES) and not name.startswith(".")]
+    return sorted(file for file in files if file.is_file())
+
+
+def shared_model(load: Callable[..., Model], model: str | Path, *settings: Hashable) -> Model:
+    """`load(model, *settings)`, once for all the systems that name it, and again when its files change."""
+    return keep_loaded((load, model, settings), model_state(model), lambda: load(model, *settings))
 
 
 @contextmanager

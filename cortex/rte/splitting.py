@@ -33,7 +33,13 @@ def split_sentences(answer: str) -> list[str]:
     return [sentences[key] for key in keys[:MAX_SENTENCES]]
 
 
-def _lines(answer: str) -> list[str]:
+def split_text(text: str) -> list[str]:
+    """A user's running text. Every sentence is kept, also a repeated one: two alike may be about two things."""
+    lines = _lines(text, join_lower_case=bool(re.search(r"[.!?]", text)))
+    return [sentence for line in lines for sentence in _split_line(line)]
+
+
+def _lines(answer: str, join_lower_case: bool = True) -> list[str]:
     """Plain lines. Wrapped ones are joined, and the items under a short title are given that title."""
     lines: list[str] = []
     title, title_indent = "", 0
@@ -47,7 +53,7 @@ def _lines(answer: str) -> list[str]:
         whole_line_bold = bool(re.fullmatch(r"\*\*[^*.]+\*\*:?", _MARKER.sub("", raw).strip()))
         if (text.endswith(":") or whole_line_bold) and len(text.split()) <= 5:
             title, title_indent = text.rstrip(":") if listed else "", indent
-        elif lines and not listed and text[:1].islower() and lines[-1][-1:] not in ".!?:":
+        elif join_lower_case and lines and not listed and text[:1].islower() and lines[-1][-1:] not in ".!?:":
             lines[-1] += f" {text}"
         elif text:
             lines.append(f"{title}: {text}" if title and indent > title_indent else text)

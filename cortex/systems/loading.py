@@ -6,7 +6,7 @@ import os
 import re
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from cortex.errors import CortexError
@@ -14,21 +14,10 @@ from cortex.explanation import System
 from cortex.files import bundled, bundled_systems
 from cortex.parts.hub import HUB_ID, hub_errors
 from cortex.systems import function
+from cortex.systems.options import RunOptions
 
 AUTHORS_PROTOCOL = "+authors-protocol"
 SPOTTER = "spotter"
-
-
-@dataclass(frozen=True)
-class RunOptions:
-    """What the user chooses for one run, over what a checkpoint says."""
-
-    device: str | None = None
-    rte: str | None = None  # "describer", a VLM's id or folder, "URL#MODEL", or a folder of the authors' text
-    prompt: str | None = None
-    features: str | None = None  # a folder of the authors' feature files
-    authors_protocol: bool = False
-    vocab: str | None = None  # for a checkpoint of the authors' code
 
 
 _locks: dict[str, threading.Lock] = {}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 import sys
 import threading
 import traceback
@@ -15,8 +14,9 @@ from typing import TYPE_CHECKING, Any
 
 from cachetools import LRUCache
 
+from cortex.data.digests import code_digest
 from cortex.data.inputs import InputImage, InputPair
-from cortex.data.store import Store, fingerprint
+from cortex.data.store import Store
 from cortex.errors import CortexError
 from cortex.explanation import Explanation, Outcome, System, SystemInfo
 from cortex.systems.batching import Batcher
@@ -70,21 +70,25 @@ class Runner:
                 outcomes[name] = str(error)
         return outcomes
 
-    def caption(self, system: System, cases: Sequence[InputPair]) -> list[str]:
-        """Kept on disk by the input's content, but not for code whose changes we cannot see."""
-        store = self.store if system.info.live and not system.info.foreign else None
-        keys = [f"caption/{system.id}/{case.key}" for case in cases] if store else [""] * len(cases)
-        captions = [store and store.get(key) for key in keys]
-        captions = [
-            store.get(_first_key(system, c)) if store and said is None else said
-            for c, said in zip(cases, captions, strict=True)
-        ]
-        if new := [k for k, caption in enumerate(captions) if caption is None]:
+    def keeps_captions(self, system: System) -> bool:
+        """Not those of a file, which are at hand, nor of a user's function, whose changes we cannot see."""
+        return self.store is not None and system.info.live and not system.info.foreign
+
+    def kept_captions(self, system: System, pairs: Sequence[InputPair]) -> list[str | None]:
+        """From the disk cache alone. No model runs."""
+        if self.store is None or not self.keeps_captions(system):
+            return [None] * len(pairs)
+        return [self.store.get(_caption_key(system, pair)) for pair in pairs]
+
+    def caption(self, system: System, pairs: Sequence[InputPair]) -> list[str]:
+        captions = self.kept_captions(system, pairs)
+        new = [k for k, caption in enumerate(captions) if caption is None]
+        if new:
             with self._turn(system.id, system.info):
-                for k, caption in zip(new, system.caption([cases[k] for k in new]), strict=True):
+                for k, caption in zip(new, system.caption([pairs[k] for k in new]), strict=True):
                     captions[k] = caption
-            if store:
-                store.put({keys[k]: captions[k] for k in new})
+            if self.store and self.keeps_captions(system):
+                self.store.put({_caption_key(system, pairs[k]): captions[k] for k in new})
         return [str(caption) for caption in captions]
 
     def log_probabilities(self, system: System, cases: Sequence[InputPair], caption: str) -> list[float]:
@@ -127,12 +131,8 @@ class Runner:
                 raise CortexError(cause_of(error, info.foreign)) from error
 
 
-def _first_key(system: System, case: InputPair) -> str:
-    """Where release 0.1 kept a caption: under its files' paths, sizes and dates."""
-    if (case.sentences, case.told_of, case.ablation) != (None, None, None) or case.pair_id is None:
-        return ""
-    files = [(one.source, (s := os.stat(str(one.source))).st_size, s.st_mtime_ns) for one in case.images if one.source]
-    return f"caption/{system.id}/{fingerprint(case.pair_id, files)}"
+def _caption_key(system: System, pair: InputPair) -> str:
+    return f"caption/{system.id}/{code_digest('cortex')}/{pair.key}"
 
 
 def cause_of(error: BaseException, foreign: bool) -> str:
