@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from conftest import ROOT, write
 
-from cortex.cli import COMMANDS, build_parser
+from cortex.cli import build_parser, command_modules
 
 DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -43,7 +43,7 @@ def test_a_pages_commands_and_links(doc, cli, tmp_path, monkeypatch):
         assert (doc.parent / target).exists(), target
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", list(command_modules()))
 def test_each_command_has_help_with_an_example_that_parses(command, cli):
     example = cli(command, "--help").out.split("example:")[1].split(" > ")[0]
     assert shlex.split(example)[:2] == ["cortex", command]
