@@ -16,7 +16,7 @@ from cortex.clevr.claims import describing, objects_meant, parse_sentence
 from cortex.clevr.graph import FOCAL_LENGTH, FRAME, PairGraph, Scene, SceneObject
 from cortex.clevr.sentences import true_sentences
 from cortex.data.changes import NO_CHANGE
-from cortex.data.dataset import Dataset, Pair, Point
+from cortex.data.dataset import Box, Dataset, Pair, Point
 from cortex.data.ids import TWIN, canonical
 from cortex.data.text import read_json
 from cortex.files import check_version
@@ -34,6 +34,7 @@ SHIFT_EDGES = (1.73, 2.19)  # scene units: about the thirds of generated pairs
 OVERLAP_EDGES = (0.44, 0.57)  # about the thirds of CLEVR-Change's own measure, where low means a large shift
 SHOWN_EDGES = (0.85, 0.5)  # of the area that the object would have with nothing in front of it
 OUTLINES = {"cube": 6.0, "sphere": math.pi, "cylinder": 4.9}  # that area from CLEVR's camera, in squared radii
+BOX_RADII = 1.6  # from an object's centre to the edge of its box: clear of a cube's corners
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,10 @@ class GraphScene:
     def place_of_change(self) -> tuple[str, Point] | None:
         side = self.graph.subject_side
         return (side, _point(self.graph.view(side), self.graph.subject)) if self.graph.subject else None
+
+    def boxes_of_change(self) -> dict[str, Box]:
+        changed = {side: self.graph.changed(side) for side in ("before", "after")}
+        return {side: _box(self.graph.view(side), item) for side, item in changed.items() if item}
 
     def orbited(self, degrees: float) -> tuple[GraphScene, Callable[[Image.Image], Image.Image]]:
         import numpy as np
@@ -138,6 +143,16 @@ def _point(scene: Scene, item: SceneObject) -> Point:
     return x / FRAME[0], y / FRAME[1]
 
 
+def _box(scene: Scene, item: SceneObject) -> Box:
+    x, y = _point(scene, item)
+    reach = BOX_RADII * _radius_in_pixels(scene, item)
+    across, down = reach / FRAME[0], reach / FRAME[1]
+    return max(0, x - across), max(0, y - down), min(1, x + across), min(1, y + down)
+
+
 def _shown(scene: Scene, item: SceneObject) -> float:
-    radius = item.radius * FOCAL_LENGTH / math.dist(scene.camera, (item.x, item.y, item.radius))
-    return item.pixels / (OUTLINES[item.shape] * radius**2)
+    return item.pixels / (OUTLINES[item.shape] * _radius_in_pixels(scene, item) ** 2)
+
+
+def _radius_in_pixels(scene: Scene, item: SceneObject) -> float:
+    return item.radius * FOCAL_LENGTH / math.dist(scene.camera, (item.x, item.y, item.radius))

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 Point = tuple[float, float]  # as fractions of the image's width and height
 TableText = str | tuple[str, ...]  # what a table says about one image: running text, or a list of sentences
 
+Box = tuple[float, float, float, float]  # left, top, right and bottom, as such fractions
+
 
 class Pair(NamedTuple):
     id: str
@@ -55,6 +57,9 @@ class KnownScene(Protocol):
 
     def place_of_change(self) -> tuple[str, Point] | None:
         """On the image that a caption would describe it in."""
+
+    def boxes_of_change(self) -> dict[str, Box]:
+        """Around the changed object, by side, in the images that hold it."""
 
     def orbited(self, degrees: float) -> tuple[KnownScene, Callable[[Image.Image], Image.Image]]:
         """With the after camera moved round the scene, and what draws that image in place of the old one."""
