@@ -1,184 +1,202 @@
-"""The chosen systems over a whole split: their runs, their results, and the pairs that a filter selects."""
+"""The chosen systems' results over a whole split, and the pairs that a visitor's filter selects from them."""
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Callable, Collection, Hashable
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import cached_property
 from typing import Any
 
-from cortex.analysis.metrics import WITHOUT_JAVA
-from cortex.analysis.probes import MapTests
+import pandas as pd
+
+from cortex.analysis.causes import CAUSES as CAUSE_LABELS
+from cortex.analysis.overrides import Overrides, OverrideStore
 from cortex.analysis.results import FACETS, Results
-from cortex.analysis.scoring import ScoreSheet
-from cortex.analysis.split_probes import SplitProbe, obstacle
+from cortex.analysis.split_probes import TESTS as PROBES
+from cortex.analysis.split_tests import CAUSES, MAPS
 from cortex.data.dataset import Pair
-from cortex.data.predictions import Matched
 from cortex.errors import CortexError
-from cortex.explanation import System
-from cortex.export.html import spaced, system_title
-from cortex.export.overview import Overview, group_labels
-from cortex.systems.split_run import CaptionRun
+from cortex.export.html import size_notes, spaced, system_title
+from cortex.export.overview import Overview, ShownScores, group_labels, group_scoreboard, split_heading
+from cortex.export.overview_tables import SplitView
 from webapp.request import PageRequest
+from webapp.split_runs import SplitRuns
+from webapp.split_test_runs import SplitTestRuns
 from webapp.tasks import BackgroundTask, at_once
 
-RUN_UNASKED = 300  # cheap systems caption this many pairs in a few seconds
-TESTED = 500  # the first pairs of a split
 WITHOUT_RESULTS = {"tag", "marked"}  # filters that need no system's captions
+FILTER_TESTS = {"cured": MAPS, "cause": CAUSES}  # filters that need a test's result
+BYTES_PER_SCORED_CAPTION, BYTES_PER_JUDGED_CAPTION = 3000, 300
 
 
 class SplitResults:
     def __init__(self, request: PageRequest) -> None:
-        self.request, self.tasks, self.runner = request, request.workspace.tasks, request.workspace.runner
-        self.systems, self.unready = request.systems()
-        self.scope = (request.dataset, request.state.split)
-        self.pending: list[BackgroundTask] = []  # unfinished or failed
-        self.unrun: list[str] = []  # never run, cancelled, or stopped by a failure
-        self.reports: list[str] = []
-        self.overview = self._overview()
+        self.request, self.tasks = request, request.workspace.tasks
+        self.runs = SplitRuns(request)
+        self.pending = self.runs.pending
+        self.overrides, self.overrides_problem = _readable_overrides(request)
+        self.unruled = self._unruled() if self.runs.complete else None  # with the judge's verdicts alone
+        self.overview = self._overruled(self.unruled) if self.unruled else None
 
     def finished(self) -> Overview:
         if self.overview is None:
             raise CortexError("This needs results for the whole split. Run the systems on the Overview page first.")
         return self.overview
 
-    def start_runs(self) -> None:
-        for name in self.unrun:
-            self._start_run(name, self.systems[name])
+    @cached_property
+    def tests(self) -> SplitTestRuns:
+        return SplitTestRuns(self.runs, self.finished().results)
 
-    def able(self, test: str) -> dict[str, System]:
-        if test != "maps":
-            return {name: system for name, system in self.systems.items() if not obstacle(system.info, test)}
-        mapped = {n for n in self.request.state.systems if n in self.request.files and self.request.matched(n).extras}
-        return {n: s for n, s in self.systems.items() if s.info.probabilities or s.info.foreign or n in mapped}
+    @property
+    def heading(self) -> str:
+        return split_heading(self.request.dataset, self.request.state.split)
 
-    def tests(self, test: str, start: bool = False) -> dict[str, BackgroundTask]:
-        """One of the probes, or "maps", by system, as far as anyone has asked for it."""
-        dataset, found = self.request.dataset, {}
-        for name, system in self.able(test).items():
-            key = (test, system.id, *self.scope)
-            if start:
-                self._allow(name, system)
-                pairs = [pair for pair in self.request.pairs if pair.has_images or not system.info.needs_images][
-                    :TESTED
-                ]
-                probe = None if test == "maps" else SplitProbe(self.runner, system, dataset, pairs, test)
-                task = self._task(f"Testing {system_title(name)}", probe.total if probe else len(pairs), system)
-                self.tasks.start(key, task, probe.steps if probe else partial(self._test_maps, system, pairs))
-            if (known := self.tasks.get(key)) and not known.cancelled:
-                self.request.reply.waiting |= known.running
-                found[name] = known
-        return found
+    @property
+    def caveats(self) -> list[str]:
+        return size_notes({name: system.info for name, system in self.runs.systems.items()})
 
-    def groups(self) -> tuple[dict[str, list[str]], BackgroundTask | None]:
-        """The prediction files in each of the visitor's groups, and the task that scores them."""
-        request = self.request
-        patterns = dict(group.partition("=")[::2] for group in request.state.groups)
-        members = {
-            name: [f for f in request.files if any(fnmatchcase(f, part) for part in pattern.split("|"))]
-            for name, pattern in patterns.items()
-        }
-        if not (found := {name: list(map(request.matched, files)) for name, files in members.items() if files}):
-            return members, None
-        key = ("groups", request.dataset, *((name, *(run.digest for run in runs)) for name, runs in found.items()))
-        dataset = request.dataset
-        work = at_once(lambda: ScoreSheet.of(dataset, [], WITHOUT_JAVA, False, found).summary())
-        task = self.tasks.get(key) or self.tasks.start(key, BackgroundTask("Scoring the groups", lane="scores"), work)
-        request.result_of(task)
-        return members, task
+    def view(self) -> SplitView:
+        """All that the page shows. The exports are made from the same record."""
+        probes = {test: self.tests.results_of(test) for test in PROBES}
+        return SplitView(
+            self.finished(),
+            self.heading,
+            self.caveats,
+            self.runs.coverage,
+            self.group_scores,
+            causes=self.tests.results_of(CAUSES),
+            probes={test: found for test, found in probes.items() if found},
+            maps=self.tests.results_of(MAPS),
+        )
 
-    def table(self) -> Any:
+    @cached_property
+    def group_members(self) -> dict[str, list[str]]:
+        """The prediction files in each of the visitor's groups."""
+        members = {}
+        for group in self.request.state.groups:
+            name, _, patterns = group.partition("=")
+            members[name] = [
+                file for file in self.request.files if any(fnmatchcase(file, part) for part in patterns.split("|"))
+            ]
+        return members
+
+    @cached_property
+    def group_scores(self) -> ShownScores | None:
+        request, overrides = self.request, self.overrides
+        groups = {name: list(map(request.matched, files)) for name, files in self.group_members.items() if files}
+        if not groups:
+            return None
+        dataset, pairs = request.dataset, request.pairs
+        digests = tuple((name, *(run.digest for run in runs)) for name, runs in groups.items())
+        size = BYTES_PER_SCORED_CAPTION * sum(len(run.captions) for runs in groups.values() for run in runs)
+        key = ("groups", dataset, request.state.split, digests)
+        board = self._computed(key, "Scoring the groups", size, lambda: group_scoreboard(dataset, pairs, groups))
+        if board is None:
+            return None
+        scores: ShownScores | None = self._computed(
+            (*key, overrides.digest), "Judging the groups", 0, lambda: ShownScores(board, overrides)
+        )
+        return scores
+
+    def selected(self) -> pd.DataFrame:
         """The rows of the results that the visitor's filter selects."""
         request, overview = self.request, self.finished()
         state, notes = request.state, request.readable_notes()[0]
-        table = overview.results.select(state.selection, {i: " ".join([*n.tags, n.text]) for i, n in notes.items()})
-        if (marked := _marked(request)) is not None:
-            table = table[table["id"].isin(marked)]
+        note_texts = {pair_id: " ".join([*note.tags, note.text]) for pair_id, note in notes.items()}
+        table = overview.results.select(state.selection, note_texts)
+        limits = [_marked(request), *map(self._found_by_test, FILTER_TESTS)]
         if state.finding:
-            table = table[table["id"].isin(overview.subsets.get(state.finding, ("", ()))[1])]
-        if state.cured:
-            task = self.tests("maps", start=True).get(state.system)
-            found = task.result if task and task.result else MapTests()
-            table = table[table["id"].isin(found.cured if state.cured == "yes" else found.uncured)]
+            limits.append(overview.subsets[state.finding].ids if state.finding in overview.subsets else ())
+        for ids in limits:
+            if ids is not None:
+                table = table[table["id"].isin(ids)]
         return table
 
-    def _overview(self) -> Overview | None:
-        request = self.request
-        ready = [
-            found for name, system in self.systems.items() if (found := self._captions(name, system)) and found.captions
-        ]
-        if not ready or any(task.running for task in self.pending) or (self.unrun and not self.pending):
+    @property
+    def filtered_system(self) -> str:
+        """Whose verdicts and causes the filter is about."""
+        results = self.finished().results
+        return results.names[results.place_of(self.request.state.system)]
+
+    def awaited_tests(self) -> dict[str, BackgroundTask | None]:
+        """The unfinished tests that the filter needs. None stands for one that was cancelled."""
+        awaited = {}
+        for name, test in FILTER_TESTS.items():
+            if getattr(self.request.state, name) and self.filtered_system in self.tests.able(test):
+                task = self.tests.tasks(test, needed_of=self.filtered_system).get(self.filtered_system)
+                if self.filtered_system not in self.tests.results_of(test):
+                    awaited[test] = task
+        return awaited
+
+    def cured(self, name: str) -> dict[str, list[str]]:
+        """A system's errors, by whether the true sentences cure them. One that a person called right is no error."""
+        tests, results = self.tests.results_of(MAPS).get(name), self.finished().results
+        errors = set(results.ids(results.wrong(results.place_of(name))))
+        found = {"yes": tests.cured, "no": tests.uncured} if tests else {"yes": [], "no": []}
+        return {answer: [pair_id for pair_id in ids if pair_id in errors] for answer, ids in found.items()}
+
+    def _found_by_test(self, filter_name: str) -> Collection[str] | None:
+        value = getattr(self.request.state, filter_name)
+        if not value:
             return None
-        dataset, pairs = request.dataset, request.pairs
-        key = ("overview", *self.scope, *((one.name, one.digest) for one in ready))
-        size = sum(one.nbytes + 6000 * len(one.captions) for one in ready)
-        task = BackgroundTask("Judging and scoring", lane="scores", nbytes=size)
-        build = at_once(lambda: Overview(Results(dataset, pairs, ready)))
-        return self._result(self.tasks.get(key) or self.tasks.start(key, task, build))  # type: ignore[no-any-return]
+        if filter_name == "cured":
+            return self.cured(self.filtered_system)[value]
+        causes = self.tests.results_of(CAUSES).get(self.filtered_system)
+        return causes.pairs_with(value) if causes else ()
 
-    def _captions(self, name: str, system: System) -> Matched | None:
-        if not system.info.live:
-            self.reports += (matched := self.request.matched(name)).report(self.request.dataset)
-            return matched
-        task = self.tasks.get(("run", name, system.id, *self.scope))
-        if task is None and system.info.cheap and len(self.request.pairs) <= RUN_UNASKED:
-            task = self._start_run(name, system)
-        run = self._result(task) if task and not task.cancelled else None
-        if task is None or task.cancelled or task.error:
-            self.unrun.append(name)
-        self.reports += run.report(name) if run else []
-        return run.captions if run else None
+    def _unruled(self) -> Overview | None:
+        dataset, pairs, ready = self.request.dataset, self.request.pairs, self.runs.ready
+        key = ("overview", dataset, self.request.state.split, *((run.name, run.digest) for run in ready))
+        size = BYTES_PER_SCORED_CAPTION * sum(len(run.captions) for run in ready)
+        overview: Overview | None = self._computed(
+            key, "Judging and scoring", size, lambda: Overview(Results(dataset, pairs, ready))
+        )
+        return overview
 
-    def _start_run(self, name: str, system: System) -> BackgroundTask:
-        self._allow(name, system)
-        run = CaptionRun(name, system, self.request.pairs, self.runner)
+    def _overruled(self, unruled: Overview) -> Overview | None:
+        """With this visitor's own verdicts, and with any metric that was added since."""
+        overrides = self.overrides
+        metrics = unruled.board.metrics if unruled.board else []
+        if not len(overrides) and (unruled.scores is None or unruled.scores.metrics == metrics):
+            return unruled
+        key = ("overruled", unruled, overrides.digest, *metrics)
+        size = BYTES_PER_JUDGED_CAPTION * sum(len(run.captions) for run in self.runs.ready)
+        overview: Overview | None = self._computed(key, "Counting again", size, lambda: unruled.overruled(overrides))
+        return overview
 
-        def work() -> Generator[int, None, CaptionRun]:
-            if not run.pairs:
-                raise CortexError(f"{system_title(name)} needs images, and these pairs have none.")
-            yield from run.steps()
-            return run
-
-        task = self._task(f"Running {system_title(name)}", len(run.pairs), system)
-        return self.tasks.start(("run", name, system.id, *self.scope), task, work)
-
-    def _test_maps(self, system: System, pairs: list[Pair]) -> Generator[int, None, MapTests]:
-        tests = MapTests()
-        yield from tests.run(self.runner, system, self.scope[0], pairs)
-        return tests
-
-    def _task(self, label: str, total: int, system: System) -> BackgroundTask:
-        return BackgroundTask(label, total, self.request.owner, f"split/{system.id}", 300 * total)
-
-    def _allow(self, name: str, system: System) -> None:
-        if self.request.workspace.policy.hosted and not system.info.cheap:
-            raise CortexError(f"On a shared server only bundled systems run over a whole split. Deselect {name}.")
-
-    def _result(self, task: BackgroundTask) -> Any:
-        if (result := self.request.result_of(task)) is None:
+    def _computed(self, key: Hashable, label: str, nbytes: int, compute: Callable[[], Any]) -> Any:
+        """The result of work that runs no model. None until it is there."""
+        task = self.tasks.get(key)
+        if task is None:
+            task = self.tasks.start(key, BackgroundTask(label, lane="scores", nbytes=nbytes), at_once(compute))
+        if self.request.result_of(task) is None:
             self.pending.append(task)
-        return result
+        return task.result
 
 
 def selected_pairs(request: PageRequest) -> list[Pair] | None:
-    """What previous and next walk through; None while the results that the filter needs are worked out."""
+    """What previous and next walk through. None while the results that the filter needs are worked out."""
     state, pairs = request.state, request.pairs
     if state.filters.keys() - WITHOUT_RESULTS or state.sort:
-        results = SplitResults(request)
-        if results.overview:
-            return [request.dataset.by_id[pair_id] for pair_id in results.table()["id"]]
-        if any(task.running for task in results.pending):
+        split = SplitResults(request)
+        awaited = list(split.awaited_tests().values()) if split.overview else split.pending
+        if split.overview and not awaited:
+            return [request.dataset.by_id[pair_id] for pair_id in split.selected()["id"].tolist()]
+        if any(task and task.running for task in awaited):
             return None
-        request.reply.problems.append("The filter needs results for the whole split. Run the systems on Overview.")
-    if (marked := _marked(request)) is not None:
+        request.reply.problems.append("The filter needs results for the whole split. Run them on Overview.")
+    marked = _marked(request)
+    if marked is not None:
         pairs = [pair for pair in pairs if pair.id in marked]
     return [pair for pair in pairs if pair.change_type == state.type] if state.type else pairs
 
 
-def filter_in_words(request: PageRequest) -> str:
+def filter_in_words(request: PageRequest, overview: Overview | None = None) -> str:
     state = request.state
+    if state.finding and overview is None:
+        overview = SplitResults(request).overview
+    subsets = overview.subsets if overview else {}
     system = system_title(state.system or state.systems[0])
-    overview = SplitResults(request).overview if state.finding else None
     words = {
         "group": group_labels(state.systems).get(state.group, state.group),
         "verdict": f"{system}: {spaced(state.verdict)}",
@@ -187,15 +205,27 @@ def filter_in_words(request: PageRequest) -> str:
         "tag": f"tagged {state.tag}",
         "marked": "starred" if state.marked == "starred" else "with a note",
         "cured": f"{system}: {'cured' if state.cured == 'yes' else 'not cured'} by true sentences",
-        "finding": overview.subsets.get(state.finding, ("a finding",))[0] if overview else "a finding",
+        "cause": f"{system}'s errors: {CAUSE_LABELS.get(state.cause, state.cause).lower()}",
+        "finding": subsets[state.finding].label if state.finding in subsets else "a finding",
     }
     return ", ".join(words.get(name) or f"{FACETS[name][0]}: {value}" for name, value in state.filters.items())
 
 
 def _marked(request: PageRequest) -> set[str] | None:
+    """The pairs with the wanted star, note or tag. None if the filter asks for none of these."""
     state = request.state
     if not (state.tag or state.marked):
         return None
     notes = request.readable_notes()[0]
-    wanted = set(request.stars) if state.marked == "starred" else set(notes)
-    return {i for i in wanted if not state.tag or (i in notes and notes[i].has_tag(state.tag))}
+    marked = set(request.stars) if state.marked == "starred" else set(notes)
+    if state.tag:
+        return {pair_id for pair_id in marked & notes.keys() if notes[pair_id].has_tag(state.tag)}
+    return marked
+
+
+def _readable_overrides(request: PageRequest) -> tuple[Overrides, str]:
+    """The visitor's own verdicts, or none and why: a damaged file of them blocks nothing else."""
+    try:
+        return OverrideStore(request.owner).on(request.dataset), ""
+    except CortexError as error:
+        return Overrides(), str(error)

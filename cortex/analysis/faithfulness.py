@@ -10,7 +10,9 @@ import numpy as np
 from cortex.data.dataset import KnownScene, Point
 from cortex.explanation import Explanation
 
-RADIUS, FRAME = 40, (480, 320)  # pixels, in an image of that size
+FRAME = (480, 320)  # CLEVR's image size
+RADIUS = 40  # pixels in FRAME: about the radius of a large CLEVR object
+FLAT_BELOW = 1.25  # a map's peak over its mean
 
 
 class Trial(NamedTuple):
@@ -18,19 +20,37 @@ class Trial(NamedTuple):
     chance: float
 
 
+def is_flat(grids: np.ndarray) -> np.ndarray:
+    """Whether each map has no peak to speak of. (..., rows, columns) -> (...)."""
+    cells = (-2, -1)
+    above = grids - np.minimum(grids.min(cells, keepdims=True), 0)
+    return np.asarray(above.max(cells) <= FLAT_BELOW * above.mean(cells))
+
+
+def distances(shape: Sequence[int], centre: Point) -> np.ndarray:
+    """From the middle of each cell of a grid to `centre`, in pixels of FRAME."""
+    rows, columns = np.indices(shape) + 0.5
+    across = (columns / shape[1] - centre[0]) * FRAME[0]
+    down = (rows / shape[0] - centre[1]) * FRAME[1]
+    return np.asarray(np.hypot(across, down))
+
+
 def pointing(grid: np.ndarray, kept: np.ndarray | None, centres: Sequence[Point]) -> Trial:
-    """1 if the map peaks within RADIUS of one of `centres`; chance is the share of the read cells that would."""
-    rows, cols = (np.indices(grid.shape) + 0.5) * np.divide(FRAME[::-1], grid.shape)[:, None, None]
+    """1 if the map peaks within RADIUS of one of `centres`. Chance is the share of the read cells that would."""
     near = np.zeros(grid.shape, bool)
-    for x, y in centres:
-        near |= np.hypot(cols - x * FRAME[0], rows - y * FRAME[1]) <= RADIUS
-    return Trial(float(near.flat[grid.argmax()]), float(near[... if kept is None else kept].mean()))
+    for centre in centres:
+        near |= distances(grid.shape, centre) <= RADIUS
+    read = near if kept is None else near[kept]
+    return Trial(float(near.flat[grid.argmax()]), float(read.mean()))
 
 
 def change_pointing(explanation: Explanation, scene: KnownScene) -> Iterator[Trial]:
-    if (place := scene.place_of_change()) and place[0] in explanation.maps.get("change", {}):
-        side, centre = place
-        yield pointing(explanation.maps["change"][side], explanation.kept[side] if explanation.kept else None, [centre])
+    place = scene.place_of_change()
+    if place is None:
+        return
+    side, centre = place
+    if side in explanation.maps.get("change", {}):
+        yield pointing(explanation.maps["change"][side], _kept(explanation, side), [centre])
 
 
 def static_pointing(explanation: Explanation, side: str, scene: KnownScene) -> Iterator[Trial]:
@@ -38,5 +58,10 @@ def static_pointing(explanation: Explanation, side: str, scene: KnownScene) -> I
     if side not in explanation.maps.get("static", {}) or not explanation.sentences:
         return
     for sentence, grid in zip(explanation.sentences[side], explanation.maps["static"][side], strict=True):
-        if (places := scene.places_meant(sentence, side)) is not None:
-            yield pointing(grid, explanation.kept[side] if explanation.kept else None, places)
+        places = scene.places_meant(sentence, side)
+        if places is not None:
+            yield pointing(grid, _kept(explanation, side), places)
+
+
+def _kept(explanation: Explanation, side: str) -> np.ndarray | None:
+    return explanation.kept[side] if explanation.kept else None

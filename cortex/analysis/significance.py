@@ -1,17 +1,30 @@
-"""95% intervals: the bootstrap over pairs for metrics, Wilson's for shares."""
+"""95% intervals: the bootstrap over pairs for metrics, and Wilson's interval for shares."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cortex.analysis.metrics import Scores, from_sums
+from cortex.analysis.metrics import from_sums
 
 RESAMPLES = 1000
-VISIBLE = 0.05  # a smaller lead is printed as 0.0, and is no lead
+RESAMPLES_AT_ONCE = 50  # bounds the memory of one product
+Z_95 = 1.96
+SMALLEST_LEAD = 0.05  # a smaller one is printed as 0.0
+HIGHEST_CIDER, HIGHEST_SCORE = 1000.0, 100.0
+
+
+class Run(Protocol):
+    """One run of a method, as statistics that `from_sums` turns into scores. `Scores` is one."""
+
+    ids: list[str]
+    statistics: dict[str, np.ndarray]  # by metric: (pairs, columns)
+
+    def on(self, ids: Sequence[str], metric: str) -> np.ndarray: ...
 
 
 class Estimate(NamedTuple):
@@ -20,45 +33,24 @@ class Estimate(NamedTuple):
     high: float
 
 
-def wilson(hits: int, count: int) -> Estimate:
-    """In percent."""
-    if not count:
-        return Estimate(math.nan, math.nan, math.nan)
-    share, z2 = hits / count, 1.96**2 / count
-    middle, half = (share + z2 / 2) / (1 + z2), math.sqrt(z2 * share * (1 - share) + z2 * z2 / 4) / (1 + z2)
-    return Estimate(100 * share, 100 * max(0, middle - half), 100 * min(1, middle + half))
-
-
-def resampled(statistics: Mapping[str, np.ndarray], resamples: int = RESAMPLES) -> dict[str, np.ndarray]:
-    """Each metric on each resample. Tables of equal length get the same resamples, which is what pairs them."""
-    if not statistics:
-        return {}
-    chunks = [
-        {metric: from_sums(metric, weights @ table) for metric, table in statistics.items()}
-        for weights in _weights(len(next(iter(statistics.values()))), resamples)
-    ]
-    return {metric: np.concatenate([chunk[metric] for chunk in chunks]) for metric in statistics}
-
-
-def intervals(statistics: Mapping[str, np.ndarray], resamples: int = RESAMPLES) -> dict[str, Estimate]:
-    draws = resampled(statistics, resamples)
-    return {metric: _estimate(from_sums(metric, table.sum(0)), draws[metric]) for metric, table in statistics.items()}
-
-
 class Difference(NamedTuple):
-    """First system minus second, on the pairs that both cover."""
+    """The first method minus the second, on the pairs that both cover."""
 
     names: tuple[str, str]
     pairs: int
     by_metric: dict[str, Estimate]
 
     def leader(self, metric: str) -> str | None:
-        _, low, high = self.by_metric[metric]
-        return self.names[0] if low >= VISIBLE else self.names[1] if high <= -VISIBLE else None
+        difference = self.by_metric[metric]
+        if difference.low >= SMALLEST_LEAD:
+            return self.names[0]
+        if difference.high <= -SMALLEST_LEAD:
+            return self.names[1]
+        return None
 
     @property
     def winner(self) -> str | None:
-        """Only where every metric's interval favours the same system."""
+        """Only where every metric's interval favours the same method."""
         leaders = {self.leader(metric) for metric in self.by_metric}
         return leaders.pop() if len(leaders) == 1 else None
 
@@ -67,62 +59,110 @@ class Difference(NamedTuple):
         return self.conclusion_with(str)
 
     def conclusion_with(self, title: Callable[[str], str]) -> str:
-        """Where systems go by `title(name)`."""
+        """Each method is called `title(name)`."""
         if self.winner:
             return f"{title(self.winner)} is ahead on every metric."
-        leads = [(name, [m for m in self.by_metric if self.leader(m) == name]) for name in self.names]
-        clear = "; ".join(f"{title(name)} is ahead on {', '.join(metrics)}" for name, metrics in leads if metrics)
-        return f"No overall winner: {clear or 'every interval includes zero'}."
+        leads = []
+        for name in self.names:
+            metrics = [metric for metric in self.by_metric if self.leader(metric) == name]
+            if metrics:
+                leads.append(f"{title(name)} is ahead on {', '.join(metrics)}")
+        return f"No overall winner: {'; '.join(leads) or 'every interval includes zero'}."
+
+
+class _Draws(NamedTuple):
+    value: float
+    resampled: np.ndarray
+
+
+def wilson(hits: int, count: int) -> Estimate:
+    """In percent. Wilson (1927), "Probable inference, the law of succession, and statistical inference"."""
+    if not count:
+        return Estimate(math.nan, math.nan, math.nan)
+    share = hits / count
+    correction = Z_95**2 / count
+    middle = (share + correction / 2) / (1 + correction)
+    margin = math.sqrt(correction * share * (1 - share) + correction**2 / 4) / (1 + correction)
+    return Estimate(100 * share, 100 * max(0, middle - margin), 100 * min(1, middle + margin))
+
+
+def intervals(statistics: Mapping[str, np.ndarray], resamples: int = RESAMPLES) -> dict[str, Estimate]:
+    """Of one run, by metric."""
+    return {metric: _estimate(_run_draws(metric, table, resamples)) for metric, table in statistics.items()}
+
+
+def method_intervals(runs: Sequence[Run], resamples: int = RESAMPLES) -> dict[str, Estimate]:
+    """Of the runs' mean, on the pairs that all of them cover."""
+    if len(runs) == 1:
+        return intervals(runs[0].statistics, resamples)
+    ids, metrics = _shared(runs)
+    estimates = {}
+    for metric in metrics:
+        draws = _method_draws(runs, ids, metric, resamples, seed=0)
+        estimates[metric] = _clipped(_estimate(draws), 0, _highest(metric))
+    return estimates
 
 
 def paired_difference(
-    names: Sequence[str], first: Sequence[Scores], second: Sequence[Scores], resamples: int = RESAMPLES
+    names: Sequence[str], first: Sequence[Run], second: Sequence[Run], resamples: int = RESAMPLES
 ) -> Difference | None:
     """Each side is one method's runs, and most often a single one."""
     ids, metrics = _shared([*first, *second])
-    if not ids or not metrics:
-        return None
-    a, b = (_method_draws(runs, ids, metrics, resamples, side) for side, runs in enumerate((first, second)))
-    by_metric = {m: _estimate(a[m][0] - b[m][0], a[m][1] - b[m][1]) for m in metrics}
-    return Difference((names[0], names[1]), len(ids), by_metric)
-
-
-def method_intervals(runs: Sequence[Scores], resamples: int = RESAMPLES) -> dict[str, Estimate]:
-    """Of the runs' mean, on the pairs that all of them cover."""
-    ids, metrics = _shared(runs)
-    return {m: _estimate(*found) for m, found in _method_draws(runs, ids, metrics, resamples, 0).items()} if ids else {}
-
-
-def _shared(runs: Sequence[Scores]) -> tuple[list[str], list[str]]:
-    ids = sorted(set.intersection(*(set(run.ids) for run in runs)))
-    return ids, [metric for metric in runs[0].statistics if all(metric in run.statistics for run in runs)]
-
-
-def _method_draws(
-    runs: Sequence[Scores], ids: Sequence[str], metrics: Sequence[str], resamples: int, seed: int
-) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """By metric, the runs' mean and its resamples.
-
-    A bootstrap over a handful of runs is too sure of itself, so their spread enters through Student's t instead.
-    """
-    tables = [{metric: run.on(ids, metric) for metric in metrics} for run in runs]
-    draws = [resampled(table, resamples) for table in tables]
-    by_seed = np.random.default_rng(seed).standard_t(len(runs) - 1, resamples) if len(runs) > 1 else 0
-    found = {}
+    by_metric = {}
     for metric in metrics:
-        values = np.array([from_sums(metric, table[metric].sum(0)) for table in tables])
-        error = values.std(ddof=1) / math.sqrt(len(runs)) if len(runs) > 1 else 0
-        found[metric] = values.mean(), np.mean([run[metric] for run in draws], 0) + error * by_seed
-    return found
+        ours = _method_draws(first, ids, metric, resamples, seed=0)
+        theirs = _method_draws(second, ids, metric, resamples, seed=1)
+        difference = _Draws(ours.value - theirs.value, ours.resampled - theirs.resampled)
+        by_metric[metric] = _clipped(_estimate(difference), -_highest(metric), _highest(metric))
+    return Difference((names[0], names[1]), len(ids), by_metric) if by_metric else None
 
 
-def _estimate(value: np.ndarray, draws: np.ndarray) -> Estimate:
-    return Estimate(float(value), *np.percentile(draws, (2.5, 97.5)).tolist())
+def _shared(runs: Sequence[Run]) -> tuple[list[str], list[str]]:
+    """The pairs that all runs cover, and the metrics that all have on them."""
+    ids = sorted(set.intersection(*(set(run.ids) for run in runs)))
+    metrics = [metric for metric in runs[0].statistics if all(metric in run.statistics for run in runs)]
+    return ids, metrics if ids else []
 
 
-def _weights(pairs: int, resamples: int) -> Iterator[np.ndarray]:
-    """(resamples, pairs) counts, a hundred rows at a time."""
-    rng = np.random.default_rng(0)
-    for start in range(0, resamples, 100):
-        rows = range(min(100, resamples - start))
-        yield np.array([np.bincount(rng.integers(pairs, size=pairs), minlength=pairs) for _ in rows], float)
+def _method_draws(runs: Sequence[Run], ids: Sequence[str], metric: str, resamples: int, seed: int) -> _Draws:
+    """A bootstrap over a few runs gives too narrow an interval, so their spread is drawn from Student's t."""
+    draws = [_run_draws(metric, run.on(ids, metric), resamples) for run in runs]
+    if len(runs) == 1:
+        return draws[0]
+    values = np.array([run.value for run in draws])
+    standard_error = values.std(ddof=1) / math.sqrt(len(runs))
+    between_runs = standard_error * np.random.default_rng(seed).standard_t(len(runs) - 1, resamples)
+    between_pairs = np.mean([run.resampled for run in draws], axis=0)
+    return _Draws(float(values.mean()), between_pairs + between_runs)
+
+
+def _run_draws(metric: str, statistics: np.ndarray, resamples: int) -> _Draws:
+    counts = _resample_counts(len(statistics), resamples)
+    starts = range(0, resamples, RESAMPLES_AT_ONCE)
+    sums = np.concatenate([counts[start : start + RESAMPLES_AT_ONCE] @ statistics for start in starts])
+    return _Draws(float(from_sums(metric, statistics.sum(0))), from_sums(metric, sums))
+
+
+@lru_cache(maxsize=1)
+def _resample_counts(pairs: int, resamples: int) -> np.ndarray:
+    """(resamples, pairs): how often each pair is drawn. Equal sizes get equal draws, which pairs two methods."""
+    random = np.random.default_rng(0)
+    counts = np.empty((resamples, pairs), np.uint8)
+    for row in counts:
+        row[:] = np.bincount(random.integers(pairs, size=pairs), minlength=pairs)
+    return counts
+
+
+def _estimate(draws: _Draws) -> Estimate:
+    low, high = np.percentile(draws.resampled, (2.5, 97.5)).tolist()
+    return Estimate(draws.value, low, high)
+
+
+def _highest(metric: str) -> float:
+    return HIGHEST_CIDER if metric == "CIDEr" else HIGHEST_SCORE
+
+
+def _clipped(estimate: Estimate, lowest: float, highest: float) -> Estimate:
+    """Student's t for two runs has tails that pass any possible score."""
+    low = max(estimate.low, min(lowest, estimate.value))
+    return Estimate(estimate.value, low, min(estimate.high, highest))

@@ -9,6 +9,7 @@ from cortex.cli import options
 from cortex.files import check_writable, write_bytes
 
 EXAMPLE = "cortex figure examples --pair 0 --pair 3 --out figure.pdf"
+STYLES = ("captions", "sentences", "maps", "itda")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -16,8 +17,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--pair", action="append", required=True, metavar="ID", help="repeat for more")
     parser.add_argument("--out", required=True, type=Path, metavar="FILE")
     parser.add_argument("--maps", action="store_true", help="lay the first system's change map over the images")
-    text = "the pair with its captions, with its sentences too, or one sentence's static and dynamic maps"
-    parser.add_argument("--style", choices=("captions", "sentences", "itda"), default="captions", help=text)
+    text = "what stands beside the images: captions, sentences too, each system's change map, or a sentence's maps"
+    parser.add_argument("--style", choices=STYLES, default="captions", help=text)
+    parser.add_argument("--outline", action="store_true", help="box the true change, where the dataset knows it")
     text = "for --style itda, as before:0 or after:2 (default: the first with no counterpart)"
     parser.add_argument("--sentence", default="", metavar="SIDE:N", help=text)
     parser.add_argument("--columns", type=int, choices=(1, 2), default=2, help="the width (default: %(default)s)")
@@ -27,19 +29,22 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from cortex.analysis.compared import ComparedPair
     from cortex.analysis.judging import Truth
+    from cortex.analysis.overrides import OverrideStore
     from cortex.data.inputs import InputPair
     from cortex.data.layouts import open_dataset
     from cortex.export.figure import Panel, draw_figure
 
     check_writable(arguments.out)
-    dataset, runner, panels = open_dataset(arguments.dataset), options.new_runner(), []
+    dataset, runner = open_dataset(arguments.dataset), options.new_runner(arguments)
     pairs = [dataset.find(pair_id) for pair_id in arguments.pair]
     files = options.matched_files(arguments.predictions, dataset, arguments)
     systems = options.with_files(options.chosen_systems(arguments), files)
+    overrides = OverrideStore().on(dataset)
+    panels = []
     for pair in pairs:
-        case = InputPair.of(pair)
-        compared = ComparedPair.of(case, runner.outcomes(systems, case), Truth.of(dataset, pair))
-        panels.append(Panel(compared, sentence=arguments.sentence))
+        inputs = InputPair.of(pair)
+        compared = ComparedPair.of(inputs, runner.outcomes(systems, inputs), Truth.of(dataset, pair, overrides))
+        panels.append(Panel(compared, sentence=arguments.sentence, outline=arguments.outline))
     drawn = draw_figure(panels, arguments.out.suffix[1:].lower(), arguments.maps, arguments.style, arguments.columns)
     write_bytes(arguments.out, drawn.content)
     options.warn([*drawn.warnings, f"Wrote {arguments.out}."])

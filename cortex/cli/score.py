@@ -23,12 +23,16 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--format", choices=("table", "json", "csv", "latex", "markdown"), default="table")
     parser.add_argument("--json", dest="format", action="store_const", const="json", help="same as --format json")
     parser.add_argument("--floor", action="store_true", help="also score the best constant caption")
+    text = "in latex and markdown, also print 95%% intervals and differences (the other formats always do)"
+    parser.add_argument("--intervals", action="store_true", help=text)
     options.add_groups(parser)
     options.add_fields(parser, references=True)
 
 
 def run(arguments: Namespace) -> str:
     from cortex.analysis import java
+    from cortex.analysis.overrides import OverrideStore
+    from cortex.analysis.scoreboard import Scoreboard
     from cortex.analysis.scoring import ScoreSheet
     from cortex.export.tables import format_scores
 
@@ -44,15 +48,15 @@ def run(arguments: Namespace) -> str:
         options.warn([f"A close Python copy of the tokenizer split the captions. The exact one {java.INSTALL}."])
     options.warn(sheet.notes)
 
-    summary, notes = sheet.summary(arguments.per_pair), []
-    found = sheet.floor(use_java=True) if arguments.floor else None
-    if found:
-        floor, floor_sheet = found
-        summary |= {name: entry | floor._asdict() for name, entry in floor_sheet.summary().items()}
-        notes.append(floor.method)
+    board = Scoreboard(sheet, {**groups, **{system.name: [system] for system in systems}}, with_floor=arguments.floor)
+    if arguments.format in ("latex", "markdown"):
+        overrides = OverrideStore().on(dataset)
+        summary, notes = board.judged_summary(overrides), board.judge_notes(overrides)
+    else:
+        summary, notes = board.summary(arguments.per_pair), []
     if arguments.format == "json":
         return json.dumps(summary)
-    return format_scores(summary, metrics, arguments.format, notes)
+    return format_scores(summary, metrics, arguments.format, notes + board.floor_notes, arguments.intervals)
 
 
 def _chosen_metrics(text: str) -> list[str]:

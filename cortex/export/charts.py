@@ -1,158 +1,148 @@
-"""The overview's Plotly charts. Each bar and cell carries, as `customdata`, the selection that lists its pairs."""
+"""The overview's charts, as plain records. templates/chart.html draws them for a page, and chart_figure for print."""
 
 from __future__ import annotations
 
-import html
-from collections.abc import Mapping
-from itertools import cycle
-from typing import Any, NamedTuple
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
-import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from cortex.analysis.distractors import DISTRACTORS
-from cortex.analysis.judging import VERDICTS
-from cortex.analysis.results import FACETS, Results
+from cortex.analysis.judging import NOT_CHECKED, VERDICTS
+from cortex.analysis.results import FACETS, JUDGED, Results, in_order
 from cortex.analysis.significance import wilson
 from cortex.data.changes import PAIR_TYPES
 from cortex.export.html import spaced, system_title
 
 # Okabe and Ito's colors, which stay apart for color-blind readers.
 COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999999", "#f0e442")
-HEIGHT, MAX_BARS = 250, 8
+MOST_CATEGORIES = 8
+LIGHTEST, DARKEST = 0.06, 0.6  # text stays readable on both, in either theme
+MEASURES = {"right": "right", "false_changes": "false changes", "captions_changed": "captions changed"}
+
+
+class Mark(NamedTuple):
+    """A bar, a point or a cell."""
+
+    value: float
+    text: str  # what is printed beside it
+    interval: Sequence[float] | None = None
+    selection: Mapping[str, str] | None = None  # the filter that lists its pairs
+    pairs: int = 0  # how many those are
+
+
+class Series(NamedTuple):
+    name: str
+    color: str
+    marks: Sequence[Mark | None]  # one for each category; None where it has no pair
+    dashed: bool = False
 
 
 class Chart(NamedTuple):
+    """In a grid, the series are the rows, and the categories are the columns."""
+
+    kind: Literal["bars", "lines", "grid"]
     title: str
-    figure: dict[str, Any]
+    categories: Sequence[str]
+    series: Sequence[Series]
+    unit: str  # of the values; of a grid's rows
+    highest: float = 100
+    category_unit: str = ""
+    notes: Sequence[str] = ()
+
+    def shade(self, mark: Mark) -> float:
+        """The opacity of a grid's cell. The root makes a few confusions visible beside many right answers."""
+        return LIGHTEST + (DARKEST - LIGHTEST) * math.sqrt(mark.value / self.highest)
 
 
-def overview_charts(results: Results) -> dict[str, list[Chart]]:
-    """By section. A chart whose data is missing is left out."""
-    judged = [k for k in range(len(results.names)) if results.judged(k).any()]
-    if not judged:
-        return {"verdicts": [], "accuracy": []}
-    confusions = [_confusion(results, k) for k in judged] if "type" in results.known_facets else []
-    accuracies = [_accuracy(results, facet, judged) for facet in results.known_facets]
-    return {"verdicts": [_verdicts(results), *confusions], "accuracy": accuracies}
-
-
-def probe_chart(test: str, results: Mapping[str, Mapping[str, Any]]) -> Chart:
-    """Right answers and false changes against a distractor's strength. `results` are by system, then by strength."""
-    lines = []
-    for (name, rows), color in zip(results.items(), cycle(COLORS)):
-        judged = all(row["right"] is not None for row in rows.values())
-        for measure, dash in (
-            (("right", "solid"), ("false_changes", "dash")) if judged else (("captions_changed", "solid"),)
-        ):
-            if points := [
-                (x, row[measure], *row["intervals"][measure]) for x, row in rows.items() if row[measure] is not None
-            ]:
-                x, y, low, high = (np.array(values) for values in zip(*points, strict=True))
-                margins = {"array": (high - y).tolist(), "arrayminus": (y - low).tolist(), "thickness": 1, "width": 3}
-                title = html.escape(f"{system_title(name)}, {spaced(measure)}", quote=False)
-                line = {"color": color, "dash": dash}
-                lines.append(go.Scatter(x=x.tolist(), y=y.tolist(), error_y=margins, name=title, line=line))
-    axes = {"xaxis": {"title": DISTRACTORS[test].unit, "type": "category"}, "yaxis": {"title": "%", "range": [-2, 102]}}
-    chart = _chart(DISTRACTORS[test].title, lines, 330, **axes)
-    chart.figure["layout"] |= {"showlegend": True, "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"}}
-    return chart
-
-
-def legend(results: Results) -> list[tuple[str, str]]:
-    """Each system's title and color. It stands once above the charts, where it takes no room from them."""
-    titles = (system_title(system.name) + " (label leak)" * system.leak for system in results.systems)
-    return list(zip(titles, cycle(COLORS)))
-
-
-def _verdicts(results: Results) -> Chart:
+def verdict_chart(results: Results) -> Chart | None:
     counts = [results.table[f"verdict {k}"].value_counts() for k in range(len(results.names))]
-    shown = [verdict for verdict in VERDICTS if any(verdict in count for count in counts)]
-    bars = []
-    for k, count in enumerate(counts):
-        pairs = [int(count.get(verdict, 0)) for verdict in shown]
-        bar = _bar(results, k, orientation="h", y=[spaced(verdict) for verdict in shown], x=pairs, text=pairs)
-        bar.update(
-            customdata=[{"system": results.names[k], "verdict": verdict} for verdict in shown],
-            textposition="outside",
-            constraintext="none",
-            hovertemplate="%{y}: %{x}",
-        )
-        bars.append(bar)
-    longest = max(max(bar.x) for bar in bars)
-    axes = {
-        "xaxis": {"title": "pairs", "range": [0, 1.25 * longest]},  # with room for the count beside the bar
-        "yaxis": {"autorange": "reversed", "showgrid": False, "ticksuffix": " "},
-    }
-    return _chart("Verdicts", bars, height=max(HEIGHT, 60 + len(shown) * (12 * len(bars) + 6)), **axes)
+    errors = [verdict for verdict in VERDICTS if verdict != "correct" and any(verdict in count for count in counts)]
+    if not errors:
+        return None
+
+    def mark(k: int, verdict: str) -> Mark:
+        count = int(counts[k].get(verdict, 0))
+        if not results.scope.shows(verdict, count):
+            return Mark(0, NOT_CHECKED)
+        return Mark(count, f"{count:,}", selection={"system": results.names[k], "verdict": verdict}, pairs=count)
+
+    series = [_series(results, k, [mark(k, verdict) for verdict in errors]) for k in range(len(counts))]
+    highest = max(int(count.get(verdict, 0)) for count in counts for verdict in errors)
+    return Chart("bars", "Errors by kind", list(map(spaced, errors)), series, "pairs", highest)
 
 
-def _confusion(results: Results, k: int) -> Chart:
+def accuracy_chart(results: Results, facet: str) -> Chart:
+    values = results.values_of(facet)[:MOST_CATEGORIES]
+    series = [
+        _series(results, k, [_share_right(results, k, facet, value) for value in values])
+        for k in range(len(results.names))
+    ]
+    return Chart("bars", f"By {FACETS[facet][0]}", list(map(spaced, values)), series, "% right")
+
+
+def confusion_chart(results: Results, k: int) -> Chart:
     table, name = results.table[results.judged(k)], results.names[k]
-    present = {*table["type"], *table[f"said {k}"]} - {""}
-    types = [*(kind for kind in PAIR_TYPES if kind in present), *sorted(present - set(PAIR_TYPES))]
+    types = in_order(sorted({*table["type"], *table[f"said {k}"]} - {""}), PAIR_TYPES)
     counts = pd.crosstab(table["type"], table[f"said {k}"]).reindex(index=types, columns=types, fill_value=0)
-    cells = go.Heatmap(
-        z=counts.div(counts.sum(axis=1).clip(lower=1), axis=0).pow(0.5).to_numpy().tolist(),
-        x=[html.escape(spaced(kind)) for kind in types],
-        y=[html.escape(spaced(kind)) for kind in types],
-        text=counts.to_numpy().tolist(),
-        customdata=[[{"system": name, "type": true, "said": said} for said in types] for true in types],
-        texttemplate="%{text}",
-        hovertemplate="true %{y}, said %{x}: %{text}<extra></extra>",
-        colorscale=[[0, "rgba(0,114,178,.07)"], [1, "rgba(0,114,178,.6)"]],  # translucent, to suit either theme
-        zmin=0,
-        zmax=1,
-        showscale=False,
-        xgap=2,
-        ygap=2,
-    )
-    axes: dict[str, Any] = {
-        "xaxis": {"title": "said", "showgrid": False, "ticks": ""},
-        "yaxis": {"title": "true", "autorange": "reversed", "showgrid": False, "ticks": "", "ticksuffix": " "},
-    }
-    return _chart(f"Change types: {system_title(name)}", [cells], **axes)
-
-
-def _accuracy(results: Results, facet: str, systems: list[int]) -> Chart:
-    label, values = FACETS[facet][0], results.values_of(facet)[:MAX_BARS]
-    bars = []
-    for k in systems:
-        table = results.table[results.judged(k)]
-        right = (table[f"verdict {k}"] == "correct").groupby(table[facet]).agg(["sum", "count"])
-        counts = [
-            (value, int(right.at[value, "sum"]), int(right.at[value, "count"]))
-            for value in values
-            if value in right.index
+    rows = []
+    for true_type, row in zip(types, counts.to_numpy().tolist(), strict=True):
+        selection = {"system": name, "type": true_type, "verdict": JUDGED}
+        cells = [
+            Mark(count / max(1, sum(row)), f"{count:,}", selection=selection | {"said": said}, pairs=count)
+            for said, count in zip(types, row, strict=True)
         ]
-        shares = [wilson(hits, count) for _, hits, count in counts]
-        bar = _bar(results, k, x=[html.escape(spaced(value)) for value, *_ in counts], y=[s.value for s in shares])
-        margins = {"array": [s.high - s.value for s in shares], "arrayminus": [s.value - s.low for s in shares]}
-        bar.update(
-            error_y={**margins, "thickness": 1, "width": 3, "color": "#7b8494"},
-            customdata=[{"system": results.names[k], facet: value} for value, *_ in counts],
-            hovertext=[f"{hits} of {count} correct" for _, hits, count in counts],
-            hovertemplate="%{x}: %{hovertext}",
-        )
-        bars.append(bar)
-    return _chart(f"By {label}", bars, yaxis={"title": "% correct", "range": [0, 102]}, xaxis={"type": "category"})
+        rows.append(Series(spaced(true_type), _color(k), cells))
+    return Chart("grid", f"Change types: {system_title(name)}", list(map(spaced, types)), rows, "true", 1, "said")
 
 
-def _bar(results: Results, k: int, **values: Any) -> go.Bar:
-    name, color = legend(results)[k]
-    return go.Bar(name=html.escape(name, quote=False), marker_color=color, cliponaxis=False, **values)
+def probe_chart(test: str, results: Mapping[str, Mapping[str, Any]], names: Sequence[str] = ()) -> Chart:
+    """Right answers and false changes against a distractor's strength.
+
+    `results` are by system, then by strength. `names` are all the systems on the page, which keep their colors.
+    """
+    names = list(dict.fromkeys([*names, *results]))
+    strengths = list(next(iter(results.values())))
+    series, sizes = [], []
+    for name, rows in results.items():
+        judged = all(row["right"] is not None for row in rows.values())
+        for measure in ("right", "false_changes") if judged else ("captions_changed",):
+            marks = [_probe_mark(rows[strength], measure) for strength in strengths]
+            if any(marks):
+                label = f"{system_title(name)}, {MEASURES[measure]}"
+                series.append(Series(label, _color(names.index(name)), marks, dashed=measure == "false_changes"))
+        sizes.append(f"{system_title(name)} {rows[strengths[0]]['pairs']:,}")
+    methods = {row["method"] for rows in results.values() for row in rows.values() if "method" in row}
+    notes = [f"Pairs: {', '.join(sizes)}.", *sorted(methods)]
+    return Chart("lines", DISTRACTORS[test].title, strengths, series, "%", 100, DISTRACTORS[test].unit, notes)
 
 
-def _chart(title: str, traces: list[Any], height: int = HEIGHT, **layout: Any) -> Chart:
-    figure = go.Figure(traces, {"template": "none", **layout})
-    figure.update_layout(
-        height=height,
-        margin={"l": 8, "r": 8, "t": 12, "b": 8},
-        showlegend=False,
-        paper_bgcolor="rgba(0,0,0,0)",
-        plot_bgcolor="rgba(0,0,0,0)",
-    )
-    axis = {"automargin": True, "fixedrange": True, "gridcolor": "rgba(128,136,150,.2)", "zeroline": False}
-    figure.update_xaxes(axis, showgrid=False).update_yaxes(axis)
-    return Chart(title, figure.to_plotly_json())
+def _probe_mark(row: Mapping[str, Any], measure: str) -> Mark | None:
+    if row[measure] is None:
+        return None
+    return Mark(row[measure], f"{row[measure]:.1f}%", row["intervals"][measure])
+
+
+def _share_right(results: Results, k: int, facet: str, value: str) -> Mark | None:
+    inside = results.table[facet] == value
+    judged = inside & results.judged(k)
+    count = int(judged.sum())
+    if not count:
+        return None
+    right = count - int((inside & results.wrong(k)).sum())
+    selection = {"system": results.names[k], facet: value}
+    if count < inside.sum():
+        selection["verdict"] = JUDGED
+    share = wilson(right, count)
+    return Mark(share.value, f"{right:,} of {count:,}", (share.low, share.high), selection, count)
+
+
+def _series(results: Results, k: int, marks: Sequence[Mark | None]) -> Series:
+    system = results.systems[k]
+    name = system_title(system.name)
+    return Series(f"{name} (label leak)" if system.leak else name, _color(k), marks)
+
+
+def _color(k: int) -> str:
+    return COLORS[k % len(COLORS)]

@@ -3,24 +3,45 @@
 from __future__ import annotations
 
 import base64
+from collections.abc import Mapping
 from pathlib import Path
 
 import jinja2
 from PIL import Image
 
+from cortex.analysis.causes import CAUSES
 from cortex.analysis.judging import VERDICTS
 from cortex.data.images import encode_jpeg
+from cortex.explanation import SystemInfo
 from cortex.wording import counted, decimal
 
 HERE = Path(__file__).parent
-SCRIPTS = ("heat.js", "viewer.js", "charts.js")
-TITLES = {"cortex-scorer": "CORTEX (SCORER)", "cortex-smart": "CORTEX (SMART)", "dirl-objects": "DIRL (objects)"}
-TITLES |= {"spotter": "Spotter"}
-TITLES |= {name: name.upper() for name in ("cortex", "dirl", "scorer", "smart", "vlm")}
+SCRIPTS = ("heat.js", "viewer.js")
+TITLES = {
+    "cortex": "CORTEX",
+    "cortex-plain": "CORTEX (plain)",
+    "cortex-scorer": "CORTEX (SCORER)",
+    "cortex-smart": "CORTEX (SMART)",
+    "dirl": "DIRL",
+    "dirl-objects": "DIRL (objects)",
+    "matcher": "Matcher",
+    "scorer": "SCORER",
+    "smart": "SMART",
+    "spotter": "Spotter",
+    "vlm": "VLM",
+}
 
 
 def system_title(name: str) -> str:
     return TITLES.get(name, name.replace("+authors-protocol", " (authors' protocol)"))
+
+
+def size_notes(systems: Mapping[str, SystemInfo]) -> list[str]:
+    """What must stand beside the results of bundled systems."""
+    bundled = [system_title(name) for name, info in systems.items() if info.size == "bundled"]
+    if not bundled:
+        return []
+    return [f"{', '.join(bundled)}: small bundled models, trained on generated scenes. They are not the paper's."]
 
 
 def spaced(name: str) -> str:
@@ -40,7 +61,7 @@ def environment(*folders: Path) -> jinja2.Environment:
     )
     templates.filters |= {"system_title": system_title, "spaced": spaced, "thousands": "{:,}".format}
     templates.filters |= {"counted": counted, "decimal": decimal}
-    templates.globals["VERDICTS"] = VERDICTS
+    templates.globals |= {"VERDICTS": VERDICTS, "CAUSES": CAUSES}
     templates.filters["paired"] = lambda first, second: list(zip(first, second, strict=True))
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return templates

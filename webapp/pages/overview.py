@@ -1,18 +1,20 @@
-"""The Overview page: findings, scores and errors over a split, and the table of pairs that they all lead to."""
+"""The Overview page: a summary of the chosen systems over a split, and beside it the pairs that a count selects."""
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any
 
 from cortex.analysis import java
 from cortex.analysis.distractors import DISTRACTORS
+from cortex.analysis.judging import VERDICTS
 from cortex.analysis.notes import split_tags
-from cortex.analysis.probes import MAP_TESTS
-from cortex.analysis.results import FACETS
+from cortex.analysis.results import ANY_ERROR, BY_PERSON, FACETS
+from cortex.analysis.split_tests import CAUSES, TESTED_PAIRS, TESTS
 from cortex.errors import CortexError
-from cortex.export.charts import probe_chart
+from cortex.export.overview_tables import TABLE_KINDS, SplitView
 from webapp.request import PageRequest, command
-from webapp.split_results import TESTED, SplitResults, filter_in_words
+from webapp.split_results import SplitResults, filter_in_words
+from webapp.split_runs import SplitRuns
 from webapp.state import FRESH_PAIR, NO_FILTER
 from webapp.tasks import BackgroundTask, at_once
 
@@ -21,62 +23,89 @@ ROWS = 12
 
 def prepare(request: PageRequest) -> dict[str, dict[str, Any]]:
     split = SplitResults(request)
-    cheap = any(system.info.cheap and system.info.live for system in split.systems.values())
-    status = {"unready": split.unready, "pending": split.pending, "unrun": split.unrun, "reports": split.reports}
-    runs = status | {"pairs": len(request.pairs), "has_results": bool(split.overview), "small": cheap}
-    if (overview := split.overview) is None:
-        return {"runs": runs}
-    meteor = request.workspace.tasks.get(("meteor", overview))
-    request.reply.waiting |= bool(meteor and meteor.running)
-    members, grouped = split.groups()
-    table, (notes, notes_problem) = split.table(), request.readable_notes()
-    request.change(offset=min(request.state.offset, max(0, len(table) - 1) // ROWS * ROWS))
-    rows = table[request.state.offset :][:ROWS].to_dict("records")
+    groups = {"scores": split.group_scores, "members": split.group_members}
+    regions: dict[str, dict[str, Any]] = {"runs": _runs(request, split)}
+    if groups["members"]:
+        regions["groups"] = groups
+    if split.overview is None:
+        return regions
+    awaited = split.awaited_tests()  # first, since it may start a test that the summary shows too
+    view = split.view()
+    return regions | {"summary": _summary(request, split, view), "table": _table(request, split, view, awaited)}
+
+
+def _runs(request: PageRequest, split: SplitResults) -> dict[str, Any]:
+    return {
+        "heading": split.heading,
+        "pairs": len(request.pairs),
+        "unready": split.runs.unready,
+        "tasks": split.pending,
+        "unrun": split.runs.unrun,
+        "notes": [*split.caveats, *split.runs.coverage],
+        "problem": split.overrides_problem,
+        "has_results": split.overview is not None,
+    }
+
+
+def _summary(request: PageRequest, split: SplitResults, view: SplitView) -> dict[str, Any]:
+    meteor = request.workspace.tasks.get(("meteor", split.unruled))
+    # It may also have finished since this request took its scores.
+    lacks_meteor = view.overview.scores is not None and "METEOR" not in view.overview.scores.metrics
+    request.reply.waiting |= bool(meteor and lacks_meteor and not meteor.error)
+    return {
+        "view": view,
+        "meteor": meteor,
+        "files": len(request.files),
+        "tests": {test: {"able": split.tests.able(test), "tasks": split.tests.tasks(test)} for test in TESTS},
+        "cured": {name: split.cured(name) for name in view.maps},
+        "distractors": DISTRACTORS,
+        "limit": TESTED_PAIRS,
+        "has_scenes": split.tests.tester.has_scenes,
+        "has_images": any(pair.has_images for pair in request.pairs),
+        "table_kinds": [kind for kind in TABLE_KINDS if view.tables(kind)],
+    }
+
+
+def _table(
+    request: PageRequest, split: SplitResults, view: SplitView, awaited: dict[str, BackgroundTask | None]
+) -> dict[str, Any]:
+    overview, selected = view.overview, split.selected()
+    results = overview.results
+    notes, notes_problem = request.readable_notes()
+    last_page = max(0, len(selected) - 1) // ROWS
+    if not awaited:
+        request.change(offset=min(request.state.offset, last_page * ROWS))
+    rows = selected[request.state.offset :][:ROWS].to_dict("records")
     for row in rows:
         pair = request.dataset.by_id[row["id"]]
         row["thumbnails"] = list(filter(None, map(request.workspace.thumbnail, (pair.before, pair.after))))
-    tests = {
-        test: {"able": list(split.able(test)), "tasks": split.tests(test)} for test in ("text", "maps", *DISTRACTORS)
-    }
-    results = {test: {name: t.result for name, t in tests[test]["tasks"].items() if t.result} for test in tests}  # type: ignore[attr-defined]
+    given = {verdict for k in range(len(results.names)) for verdict in results.table[f"verdict {k}"].unique()}
+    verdicts = [ANY_ERROR, *(verdict for verdict in VERDICTS if results.scope.shows(verdict, verdict in given))]
+    if any(overview.by_person.values()):
+        verdicts.append(BY_PERSON)
+    all_tags = ",".join(tag for note in notes.values() for tag in note.tags)
     return {
-        "runs": runs,
-        "scores": {
-            "overview": overview,
-            "meteor": meteor,
-            "members": members,
-            "grouped": grouped,
-            "files": len(request.files),
-        },
-        "charts": {"overview": overview},
-        "tests": {
-            "tests": tests,
-            "results": results,
-            "charts": {test: probe_chart(test, results[test]) for test in DISTRACTORS if results[test]},
-            "distractors": DISTRACTORS,
-            "map_tests": MAP_TESTS,
-            "limit": TESTED,
-            "has_scenes": bool(request.dataset.scene(request.pairs[0])),
-        },
-        "table": {
-            "overview": overview,
-            "rows": rows,
-            "total": len(table),
-            "page": ROWS,
-            "facets": {key: (FACETS[key][0], overview.results.values_of(key)) for key in overview.results.known_facets},
-            "filter": filter_in_words(request),
-            "notes": notes,
-            "notes_problem": notes_problem,
-            "tags": sorted(split_tags(",".join(tag for note in notes.values() for tag in note.tags)), key=str.casefold),
-        },
-        "takeaway": {"overview": overview},
+        "overview": overview,
+        "rows": rows,
+        "total": len(selected),
+        "page": ROWS,
+        "awaited": awaited,
+        "facets": {key: (FACETS[key][0], results.values_of(key)) for key in results.known_facets},
+        "verdicts": verdicts,
+        "causes": view.causes,
+        "can_find_causes": bool(split.tests.able(CAUSES)),
+        "filter": filter_in_words(request, overview),
+        "notes": notes,
+        "notes_problem": notes_problem,
+        "tags": sorted(split_tags(all_tags), key=str.casefold),
     }
 
 
 @command
 def narrow(request: PageRequest, **filters: str) -> None:
     """Change some filters and keep the others. The Compare page moves to the first pair of the selection."""
-    request.change(FRESH_PAIR, {"offset": 0}, {key: filters[key] for key in filters.keys() & NO_FILTER.keys()}, pair="")
+    known = {key: value for key, value in filters.items() if key in NO_FILTER}
+    request.change(FRESH_PAIR, {"offset": 0}, known, pair="")
 
 
 @command
@@ -87,36 +116,45 @@ def select(request: PageRequest, **filters: str) -> None:
 
 @command
 def run_systems(request: PageRequest) -> None:
-    SplitResults(request).start_runs()
+    SplitRuns(request).start()
 
 
 @command
-def cancel_runs(request: PageRequest) -> None:
-    request.workspace.tasks.cancel(lambda _, task: task.owner == request.owner)
+def cancel_task(request: PageRequest, task: str) -> None:
+    for found in request.workspace.tasks.matching(lambda _, other: other.id == task):
+        found.leave(request.owner)
 
 
 @command
-def run_test(request: PageRequest, test: Literal["text", "maps", "light", "jpeg", "blur", "view"]) -> None:
-    SplitResults(request).tests(test, start=True)
+def run_test(request: PageRequest, test: str) -> None:
+    if test not in TESTS:
+        raise CortexError(f'There is no test "{test[:40]}".')
+    SplitResults(request).tests.start(test)
 
 
 @command
 def add_group(request: PageRequest, name: str, pattern: str) -> None:
-    if not (name := name.replace("=", " ").strip()) or not pattern.strip():
+    name, pattern = name.replace("=", " ").strip(), pattern.strip()
+    if not name or not pattern:
         raise CortexError("Give the group a name, and a pattern for its files' names, such as mine-seed*.")
-    others = [group for group in request.state.groups if group.partition("=")[0] != name]
-    request.change(groups=[*others, f"{name}={pattern.strip()}"])
+    request.change(groups=[*_other_groups(request, name), f"{name}={pattern}"])
 
 
 @command
 def remove_group(request: PageRequest, name: str) -> None:
-    request.change(groups=[group for group in request.state.groups if group.partition("=")[0] != name])
+    request.change(groups=_other_groups(request, name))
 
 
 @command
 def add_meteor(request: PageRequest) -> None:
     if not java.has_java():
         raise CortexError(f"METEOR {java.INSTALL}.")
-    if overview := SplitResults(request).overview:
+    overview = SplitResults(request).unruled
+    board = overview.board if overview else None
+    if board:
         task = BackgroundTask("Computing METEOR", lane="java")
-        request.workspace.tasks.start(("meteor", overview), task, at_once(lambda: overview.add_metric("METEOR")))
+        request.workspace.tasks.start(("meteor", overview), task, at_once(lambda: board.add_metric("METEOR")))
+
+
+def _other_groups(request: PageRequest, name: str) -> list[str]:
+    return [group for group in request.state.groups if group.partition("=")[0] != name]
