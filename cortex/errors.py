@@ -7,7 +7,11 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-EXTRAS = {"paper": ("transformers", "h5py"), "train": ("accelerate", "numba", "tensorboard"), "gpu": ("torchvision",)}
+EXTRAS = {
+    "paper": ("transformers", "h5py"),
+    "train": ("accelerate", "numba", "tensorboard"),
+    "gpu": ("torchvision", "num2words"),
+}
 
 
 class CortexError(ValueError):

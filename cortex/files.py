@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 import os
+import re
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
+from contextlib import contextmanager, suppress
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,8 @@ from platformdirs.unix import Unix
 from cortex.errors import CortexError
 
 DEFAULT_SYSTEMS = ("cortex", "dirl")
+_SCRATCH = re.compile(r"\.(.+)\.[0-9a-f]{8}\.part")
+_STARTED = time.time()
 
 
 @cache
@@ -29,14 +33,21 @@ def bundled(name: str) -> Path:
 
 def bundled_systems() -> list[str]:
     """CORTEX and DIRL first. A system is a folder of `checkpoints` with a model card."""
-    names = (card.parent.name for card in bundled("checkpoints").glob("*/README.md"))
-    return sorted(
-        names, key=lambda name: (name not in DEFAULT_SYSTEMS, "objects" in name, name.split("-")[-1], -len(name))
-    )
+    names = [card.parent.name for card in bundled("checkpoints").glob("*/README.md")]
+    return sorted(names, key=_place_in_list)
+
+
+def _place_in_list(name: str) -> tuple[object, ...]:
+    """Each detector with CORTEX, then without: cortex-scorer, scorer, cortex-smart, smart. Other systems follow."""
+    detector = name.removeprefix("cortex-")
+    is_other = name not in DEFAULT_SYSTEMS and detector not in ("scorer", "smart")
+    return name not in DEFAULT_SYSTEMS, is_other, name != "matcher", name if is_other else detector, -len(name)
 
 
 def cache_dir() -> Path:
     """What can be computed again."""
+    if folder := os.environ.get("CORTEX_CACHE"):
+        return Path(folder).expanduser() / "cortex"
     return _user_dir("cache")
 
 
@@ -60,6 +71,7 @@ def atomic(path: str | Path) -> Iterator[Path]:
     scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        _remove_leftovers(path)
         yield scratch
         scratch.replace(path)
     except OSError as error:
@@ -67,6 +79,24 @@ def atomic(path: str | Path) -> Iterator[Path]:
     finally:
         if scratch.parent.is_dir():
             scratch.unlink(missing_ok=True)
+
+
+def _remove_leftovers(path: Path) -> None:
+    """Scratch files for `path` that a killed run left. One that changed since we started may be a living run's."""
+    for leftover in _leftovers_in(path.absolute().parent).pop(path.name, ()):
+        with suppress(OSError):
+            if leftover.stat().st_mtime < _STARTED:
+                leftover.unlink()
+
+
+@lru_cache(maxsize=1024)  # a folder of many thousand files is listed once
+def _leftovers_in(folder: Path) -> dict[str, list[Path]]:
+    """By the name of the file that each was to become."""
+    leftovers: dict[str, list[Path]] = {}
+    for file in folder.glob(".*.part"):
+        if scratch := _SCRATCH.fullmatch(file.name):
+            leftovers.setdefault(scratch[1], []).append(file)
+    return leftovers
 
 
 def check_writable(path: str | Path) -> None:

@@ -1,5 +1,6 @@
 import json
 import sys
+import threading
 import time
 
 import pytest
@@ -7,13 +8,19 @@ from conftest import stand_in_server
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from tiny_vlm import save_tiny_vlm
 
 from cortex import CortexError
-from cortex.rte.server import ServerVlm
+from cortex.rte.server import REQUESTS_AT_ONCE, ServerVlm
 from cortex.rte.source import PROMPTS
 from cortex.rte.splitting import split_sentences
+from cortex.rte.vlm import load_vlm
 from cortex.systems.assembly import build_source
-from cortex.systems.loading import RunOptions
+from cortex.systems.options import RunOptions
+
+IMAGE = Image.new("RGB", (8, 8))
+THOUGHT = "Got it, let's look at the two images. " * 20
+ANSWER = "The lamp is gone."
 
 
 def completion(text):
@@ -43,6 +50,9 @@ def completion(text):
         ),
         ("A red cube. A ball. a red cube. A ball. A red", ["A red cube.", "A ball."]),
         ("<think>hmm.</think>A cube.", ["A cube."]),
+        ("Got it, let's look.\n</think>\n\n<answer>A cube.</answer>", ["A cube."]),
+        ("<think>Got it. A cu", []),
+        ("一个立方体。一个球。", ["一个立方体。", "一个球。"]),
     ],
 )
 def test_splitting(answer, sentences):
@@ -89,7 +99,9 @@ def test_a_server_describes_each_image_alone_and_extract_caches_by_content_model
         ([(500, b"boom")] * 9, "HTTP 500: boom", 3),
         ([(401, b"no key")] * 9, "refused the request (HTTP 401: no key)", 1),
         ([(200, b"<html>")] * 9, "did not answer with a chat completion", 1),
-        ([(200, {"choices": [{"message": {"content": ""}, "finish_reason": "length"}]})], "on reasoning", 1),
+        ([(200, {"choices": [{"message": {"content": ""}, "finish_reason": "length"}]})] * 9, "on reasoning", 2),
+        ([completion("")], "gave an empty answer", 1),
+        ([(400, b"Bad image")] * 9, "HTTP 400: Bad image", 2),
         ([(400, b"Unsupported: 'max_tokens'"), (400, b"'temperature' must be 1"), completion("A cube.")], "A cube.", 3),
         ([None] * 9, "no answer within 0.5 s", 3),
     ],
@@ -102,6 +114,107 @@ def test_retries_are_bounded(answers, outcome, tries):
         except CortexError as error:
             said = str(error)
     assert outcome in said and len(requests) == tries
+
+
+def thinking_server(kind, context=32_000):
+    """A word is a token. vLLM leaves the reasoning in the content unless it was started with a reasoning parser."""
+
+    def answer(request):
+        asked = json.loads(request.body)
+        if kind == "old vllm" and asked.get("reasoning_effort", "low") not in ("low", "medium", "high"):
+            reason = f"[{{'loc': ('body', 'reasoning_effort'), 'msg': \"Input should be 'low'\", 'input': {asked}}}]"
+            return 400, {"object": "error", "message": reason, "code": 400}
+        if kind == "openai":
+            for name in asked.keys() & {"chat_template_kwargs", "max_tokens", "temperature", "reasoning_effort"}:
+                error = {"message": f"Unsupported parameter: '{name}'.", "param": name, "code": "unsupported_parameter"}
+                return 400, {"error": error}
+        limit = asked.get("max_tokens") or asked.get("max_completion_tokens") or context
+        if limit > context or len(request.body) > 5000:
+            reason = f"'max_tokens' or 'max_completion_tokens' is too large: {limit}. This model's maximum context"
+            return 400, {"error": {"message": f"{reason} length is {context} tokens.", "code": 400}}
+        hybrid_off = asked.get("chat_template_kwargs") == {"enable_thinking": False}
+        off = {"ollama": asked.get("reasoning_effort") == "none", "vllm": hybrid_off, "old vllm": hybrid_off}.get(kind)
+        words = (ANSWER if off else f"{THOUGHT}</think> {ANSWER}").split()
+        message = {"content": " ".join(words[:limit])}
+        if kind in ("ollama", "parser", "openai") and not off:
+            reasoning, _, content = message["content"].partition("</think>")
+            message = {"reasoning": reasoning, "content": content or None}
+        return 200, {"choices": [{"message": message, "finish_reason": "length" if len(words) > limit else "stop"}]}
+
+    return stand_in_server(answer)
+
+
+@pytest.mark.parametrize(
+    ("kind", "context", "requests_each"),
+    [
+        ("ollama", 32_000, 1),
+        ("vllm", 32_000, 1),
+        ("old vllm", 32_000, 1),
+        ("openai", 32_000, 1),
+        ("always thinks", 32_000, 2),
+        ("parser", 32_000, 2),
+        ("always thinks", 2048, 3),
+    ],
+)
+def test_a_thinking_model_gives_its_answer_alone(kind, context, requests_each):
+    with thinking_server(kind, context) as (url, requests):
+        vlm = ServerVlm(url, "m")
+        assert vlm.ask([[IMAGE]], "?", 48) == [ANSWER]
+        requests.clear()
+        assert vlm.chat([{"role": "user", "content": "?"}], 48) == ANSWER
+    assert len(requests) == requests_each
+
+
+@pytest.mark.parametrize(("kind", "context"), [("always thinks", 100), ("parser", 100), ("always thinks", 163)])
+def test_a_cut_off_answer_is_never_taken_as_whole(kind, context):
+    with thinking_server(kind, context) as (url, _):
+        assert ServerVlm(url, "m").chat([{"role": "user", "content": "?"}], 48) == ""
+        with pytest.raises(CortexError, match="did not finish its answer"):
+            ServerVlm(url, "m").ask([[IMAGE]], "?", 48)
+
+
+def test_a_full_context_fails_its_own_request_only():
+    with thinking_server("vllm") as (url, requests):
+        vlm = ServerVlm(url, "m")
+        with pytest.raises(CortexError, match="maximum context"):
+            vlm.ask([[Image.effect_noise((200, 200), 50).convert("RGB")]], "?", 48)
+        assert vlm.ask([[IMAGE]], "?", 48) == [ANSWER]
+    assert [json.loads(request.body)["max_tokens"] for request in requests] == [48, 48]
+
+
+def test_a_server_gets_several_requests_at_once():
+    together = threading.Barrier(REQUESTS_AT_ONCE, timeout=60)
+    with stand_in_server(lambda _: completion(str(together.wait()))) as (url, _):
+        assert len(set(ServerVlm(url, "m").ask([[IMAGE]] * REQUESTS_AT_ONCE, "?", 5))) == REQUESTS_AT_ONCE
+
+
+@pytest.mark.parametrize(
+    ("model", "outcome"),
+    [
+        ({"says": "Let me look at both images. </think> It left.", "opening": "<think>"}, "It left."),
+        ({"says": "It left. A very", "ends": False}, "It left."),
+        ({"says": "It is very", "ends": False}, "It is very very very…"),
+        ({"says": "Got it. Hmm", "ends": False, "opening": "<think>"}, "tokens on reasoning"),
+    ],
+)
+def test_a_local_model_gives_no_reasoning_and_no_half_sentence(model, outcome, tmp_path, monkeypatch):
+    monkeypatch.setattr("cortex.rte.local.THINKING_ROOM", 10)
+    try:
+        assert load_vlm(str(save_tiny_vlm(tmp_path, **model)), "cpu").ask([[IMAGE]], "?", 5) == [outcome]
+    except CortexError as error:
+        assert outcome in str(error) and "reasoning" in outcome
+
+
+def test_extract_names_a_bad_pair_and_keeps_the_others(cli, examples, tmp_path, own_home):
+    (tmp_path / "bad.png").write_text("no image")
+    rows = [(pair.id, pair.before, pair.after) for pair in examples.pairs[:4:2]]
+    rows.insert(1, ("broken", "bad.png", "bad.png"))
+    (tmp_path / "set.csv").write_text("id,before,after\n" + "".join(",".join(row) + "\n" for row in rows))
+    with stand_in_server(lambda _: completion("A cube.")) as (url, requests):
+        for _ in range(2):
+            result = cli("extract", tmp_path / "set.csv", "--rte", f"{url}#m")
+            assert result.status == 2 and "left out (broken)" in result.err and "The other 2 are in" in result.err
+    assert len(requests) == 4 and "Describing: 100%" in result.err
 
 
 def test_a_vlm_shown_both_images_is_a_system_like_any_other(cli, pair):

@@ -37,7 +37,7 @@ class Tiny:
         server = os.getpid()
         self.ask = on_accelerator(lambda questions, *_: [f"Forked: {os.getpid() != server}."] * len(questions), 20)
 
-vlm._local_vlm = Tiny
+vlm.LocalVlm = Tiny
 runpy.run_path("app.py", run_name="__main__")
 """
 

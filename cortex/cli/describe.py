@@ -21,14 +21,17 @@ def run(arguments: Namespace) -> str:
     from cortex.data.inputs import InputImage
 
     first = InputImage(arguments.images[0]).checked()  # a typing mistake should not wait for torch
+    from tqdm import tqdm
+
     from cortex.systems.assembly import build_source
     from cortex.systems.runner import Runner
 
     source = build_source({"kind": "describer"}, run_options(arguments))
     runner = Runner()
     records: list[dict[str, Any]] = []
-    for path in arguments.images:
-        records.append({"image": path, **runner.describe(source, InputImage(path) if records else first)})
+    for path in tqdm(arguments.images, "Describing", unit="image", disable=source.cheap):
+        image = InputImage(path) if records else first
+        records.append({"image": path, **runner.describe(source, image)})
         warn(f"Warning: {path}: {doubt}" for doubt in records[-1]["warnings"])
     if arguments.json:
         return json.dumps(records)

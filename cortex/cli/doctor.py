@@ -1,4 +1,4 @@
-"""Report the device, Java, extras and caches."""
+"""Report the device, Java, extras and the cache, or empty the cache."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ EXAMPLE = "cortex doctor"
 
 
 def configure(parser: ArgumentParser) -> None:
-    pass
+    parser.add_argument("--clear-cache", action="store_true", help="first empty the cache; notes and models stay")
 
 
 def run(arguments: Namespace) -> str:
@@ -23,15 +23,17 @@ def run(arguments: Namespace) -> str:
 
     from tabulate import tabulate
 
-    from cortex.data.store import Store
+    from cortex.data.store import clear_cache
     from cortex.parts.devices import pick_device
 
+    if arguments.clear_cache:
+        clear_cache()
     rows = [["CORTEX", f"{__version__} on Python {platform.python_version()}, torch {version('torch')}"]]
     rows += [["Device", pick_device()], ["Systems", ", ".join(bundled_systems()) or "none found"], ["Java", _java()]]
     for extra, packages in EXTRAS.items():
         lacking = ", ".join(package for package in packages if not find_spec(package))
         rows.append([f"Extra {extra}", f"lacks {lacking}: {install_command(extra)}" if lacking else "installed"])
-    rows += [["Cache", Store().check() or _folder(cache_dir())], ["Notes", _notes()]]
+    rows += [["Cache", _cache()], ["Notes", _notes()]]
     return str(tabulate(rows, tablefmt="plain"))
 
 
@@ -39,6 +41,19 @@ def _java() -> str:
     from cortex.analysis import java
 
     return java.version() if java.has_java() else f"not found. METEOR {java.INSTALL}."
+
+
+def _cache() -> str:
+    from cortex.data.store import Store, cache_sizes
+
+    store = Store()
+    fault = store.check()
+    sizes = cache_sizes()
+    line = f"{cache_dir()} ({_megabytes(sum(sizes.values()))}"
+    outdated = sum(size for folder, size in sizes.items() if folder != store.folder)
+    if outdated:
+        line += f", of which {_megabytes(outdated)} is from other releases and is not used"
+    return f"{line}). {fault or 'To empty it: cortex doctor --clear-cache'}"
 
 
 def _notes() -> str:
@@ -53,4 +68,8 @@ def _notes() -> str:
 
 def _folder(path: Path) -> str:
     size = sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
-    return f"{path} ({size / 1e6:,.1f} MB)"
+    return f"{path} ({_megabytes(size)})"
+
+
+def _megabytes(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB"

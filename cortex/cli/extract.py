@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cortex.cli import options
 from cortex.errors import CortexError
 from cortex.wording import counted
+
+if TYPE_CHECKING:
+    from cortex.systems.trained import FrozenParts
 
 EXAMPLE = "cortex extract data/clevr-change --config paper/cortex-dirl-clevr-change"
 
@@ -23,19 +27,34 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> str:
     from cortex.data.layouts import open_dataset
-    from cortex.data.store import Store
+    from cortex.systems.extraction import extract
+    from cortex.systems.processes import processes
+    from cortex.systems.split_run import SERVER_REMARK
+
+    team = processes()
+    dataset = open_dataset(arguments.dataset)
+    pairs = [pair for pair in options.chosen_pairs(dataset, arguments.split) if pair.has_images]
+    if not pairs:
+        raise CortexError(f"{dataset.root}: has no pair with both images.")
+    parts = _chosen_parts(arguments)
+    store = options.run_options(arguments).open_store(keep_large=True)
+    extract(parts, pairs, store)
+    if not team.is_main:
+        return ""
+    if parts.rte and parts.rte.remote and parts.rte.id in store.reused:
+        options.warn([f"Note: {SERVER_REMARK}"])
+    return f"{counted(len(pairs), 'pair is', 'pairs are')} in the cache at {store.folder}."
+
+
+def _chosen_parts(arguments: Namespace) -> FrozenParts:
     from cortex.systems.assembly import build_parts
     from cortex.systems.loading import load_system
-    from cortex.systems.trained import FrozenParts
     from cortex.training.config import load_config
-    from cortex.training.corpus import extract
 
-    pairs = options.chosen_pairs(open_dataset(arguments.dataset), arguments.split)
-    parts: FrozenParts | None
+    run_options = options.run_options(arguments)
     if arguments.config:
-        parts = build_parts(load_config(arguments.config).parts, Path(), options.run_options(arguments))
-    elif (parts := load_system(arguments.system, options.run_options(arguments), allow_code=True).parts) is None:
+        return build_parts(load_config(arguments.config).parts, Path(), run_options)
+    parts: FrozenParts | None = load_system(arguments.system, run_options, allow_code=True).parts
+    if parts is None:
         raise CortexError(f"{arguments.system}: reads both images at once, so there is nothing to extract.")
-    pairs, store = [pair for pair in pairs if pair.has_images], Store(keep_large=True)
-    extract(parts, pairs, store)
-    return f"{counted(len(pairs), 'pair is', 'pairs are')} in the cache at {store.folder}."
+    return parts

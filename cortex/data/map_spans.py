@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cortex.data.store import fingerprint
+from cortex.data.digests import fingerprint
 from cortex.data.text import MAX_BYTES, read_bytes, too_large
 from cortex.errors import CortexError
 

@@ -50,14 +50,19 @@ _loading: dict[Hashable, threading.Lock] = {}
 def keep_loaded(key: Hashable, state: object, load: Callable[[], Value]) -> Value:
     """The one place that reloads a model: `load` runs when `key` is new, or when its files' `state` has changed."""
     with _loading.setdefault(key, threading.Lock()):
-        if not is_loaded(key, state):
-            _loaded.pop(key, None)  # the old model's memory may be needed for the new one
-            _loaded[key] = state, load()
-        value: Value = _loaded[key][1]
+        value: Value | None = if_loaded(key, state)
+        if value is None:
+            forget(key)  # the old model's memory may be needed for the new one
+            value = load()
+            _loaded[key] = state, value
         return value
 
 
-def is_loaded(key: Hashable, state: object) -> bool:
-    """Whether `keep_loaded` would answer without loading."""
-    entry = _loaded.get(key)
-    return entry is not None and entry[0] == state
+def if_loaded(key: Hashable, state: object) -> Any:
+    """What `keep_loaded` would give without loading, or None."""
+    loaded_state, value = _loaded.get(key, (None, None))
+    return value if loaded_state == state else None
+
+
+def forget(key: Hashable) -> None:
+    _loaded.pop(key, None)

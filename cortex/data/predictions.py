@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from cortex.data.dataset import Dataset, Pair
+from cortex.data.digests import fingerprint
 from cortex.data.fields import FieldRule, Record
 from cortex.data.map_spans import without_maps
 from cortex.data.records import PREDICTIONS, read_records
-from cortex.data.store import fingerprint
 from cortex.errors import CortexError
 from cortex.wording import counted, some
 

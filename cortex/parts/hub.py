@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from cortex.data.digests import file_digest, files_state, fingerprint
 from cortex.data.memory import keep_loaded
-from cortex.errors import CortexError
+from cortex.errors import CortexError, install_command
 
 HUB_ID = r"\w[\w.-]*/\w[\w.-]*"
 MODEL_SUFFIXES = (".safetensors", ".bin", ".json", ".txt", ".model", ".jinja", ".h5")  # weights, configs, tokenizers
@@ -62,5 +62,10 @@ def hub_errors(model: str, action: str = "loaded") -> Iterator[None]:
     except Exception as error:  # the Hub's client and transformers share no base class
         if type(error).__name__ == "OutOfMemoryError":
             raise CortexError(f"{model}: does not fit into the GPU's memory. Choose a smaller model.") from error
+        if isinstance(
+            error, ImportError
+        ):  # Qwen-VL's and InternVL's processors need torchvision; SmolVLM2's, num2words
+            lacking = " ".join(str(error).split())[:200]
+            raise CortexError(f"{model}: needs another package ({lacking}). Try: {install_command('gpu')}") from error
         reason = " ".join(str(error).split())[:300]
         raise CortexError(f"{model}: could not be {action}. {type(error).__name__}: {reason}") from error

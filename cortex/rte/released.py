@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
+from cortex.data.digests import files_state
 from cortex.data.ids import TWIN, canonical
 from cortex.data.inputs import InputImage
 from cortex.data.records import read_records
-from cortex.data.store import fingerprint
 from cortex.errors import CortexError, require
 from cortex.rte.source import Description, SentenceSource
 
@@ -33,18 +33,18 @@ class ReleasedText(SentenceSource):
         self.vector_files = vectors if len(vectors) == 2 else {}
         self.spans = {side: _read_spans(path) for side, path in self.vector_files.items()}
         files = [*texts.values(), *self.vector_files.values()]
-        self.id = f"released-{fingerprint([(str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in files])}"
+        self.id = f"released-{files_state(file.resolve() for file in files)}"
 
-    def describe(self, views: Sequence[InputImage]) -> list[Description]:
-        return [self._describe(view) for view in views]
+    def describe(self, images: Sequence[InputImage]) -> list[Description]:
+        return [self._describe(image) for image in images]
 
-    def _describe(self, view: InputImage) -> Description:
-        if view.place is None:
+    def _describe(self, image: InputImage) -> Description:
+        if image.place is None:
             raise CortexError(f"{self.folder}: describes dataset pairs only. For other images, use a VLM as --rte.")
-        key, side = canonical(view.place[0]), view.place[1]
+        key, side = canonical(image.place[0]), image.place[1]
         if key.endswith(TWIN) and side == "after":
             raise CortexError(
-                f"{self.folder}: does not describe the unchanged view of pair {view.place[0]}. Taking that view "
+                f"{self.folder}: does not describe the unchanged view of pair {image.place[0]}. Taking that view "
                 "from another source would give the label away through its style. Use one VLM as --rte for every "
                 "view, or --authors-protocol to reuse the before sentences, a marked leak."
             )
@@ -54,7 +54,7 @@ class ReleasedText(SentenceSource):
         if vectors is not None and (sentences is None or len(sentences) != len(vectors)):
             sentences = [f"(sentence {n + 1}: the file holds only its vector)" for n in range(len(vectors))]
         if sentences is None:
-            raise CortexError(f"{self.folder}: has no {side} sentences for pair {view.place[0]}.")
+            raise CortexError(f"{self.folder}: has no {side} sentences for pair {image.place[0]}.")
         return Description(sentences, vectors=vectors)
 
 

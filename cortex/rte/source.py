@@ -42,15 +42,16 @@ class SentenceSource(Protocol):
     reads_pixels: bool  # false for text that is looked up by pair id
     cheap: bool = False
     remote: bool = False
+    batch: int = 16  # how many images keep it busy
 
-    def describe(self, views: Sequence[InputImage]) -> list[Description]:
-        """Each view on its own."""
+    def describe(self, images: Sequence[InputImage]) -> list[Description]:
+        """Each image on its own."""
 
-    def doubts(self, view: InputImage) -> list[str]:
+    def doubts(self, image: InputImage) -> list[str]:
         """Reasons not to trust the sentences about this image."""
         return []
 
-    def record(self, view: InputImage) -> dict[str, Any]:
+    def record(self, image: InputImage) -> dict[str, Any]:
         """What `cortex describe --json` and /describe say of one image."""
-        remarks = [f"This image {remark}." for remark in view.remarks]
-        return {**self.describe([view])[0].to_dict(view.size), "warnings": remarks + self.doubts(view)}
+        remarks = [f"This image {remark}." for remark in image.remarks]
+        return {**self.describe([image])[0].to_dict(image.size), "warnings": remarks + self.doubts(image)}

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 import re
 
+from cortex.data.cleaning import without_reasoning
+
 MAX_SENTENCES = 40
 MAX_CHARACTERS = 20_000
+MAX_TITLE_WORDS = 5
 
+_STOPS = ".!?\u3002\uff01\uff1f"  # the last three are Chinese and Japanese, and need no space after them
 _MARKER = re.compile(r"^\s*(?:[-*+•–>]\s+|\(?\d{1,2}[.):](?:\s+|$)|\(?[a-z]\)\s+)+")  # noqa: RUF001
+_NO_TEXT = re.compile(r"\s*(?:#|```|[-=*_|: ]*$)")  # a heading, a fence, a rule or a blank line
 _INLINE_NUMBER = re.compile(r"(?<=[.!?:])\s+(?=\d{1,2}[.)]\s+\S)")
-_BOUNDARY = re.compile(r"""(?:(?<=[.!?])|(?<=[.!?]["')]))\s+(?=\S)""")
+_BOUNDARY = re.compile(rf"""(?:(?<=[.!?])\s+|(?<=[.!?]["')])\s+|(?<=[{_STOPS[3:]}])\s*)(?=\S)""")
+_WHOLE_SENTENCES = re.compile(rf""".*(?:[.!?]["')*]*(?!\S)|[{_STOPS[3:]}\n])""", re.DOTALL)
 _ABBREVIATION = re.compile(r"\b(?:e\.g|i\.e|vs|approx|mr|mrs|dr|st|fig)\.$", re.IGNORECASE)
 _CHATTER = re.compile(
     r"(?:sure|certainly|of course|okay|ok|absolutely)\b[,.!]"
@@ -21,43 +27,69 @@ _CHATTER = re.compile(
 
 def split_sentences(answer: str) -> list[str]:
     """In order, without repeats. An empty answer gives no sentences."""
-    answer = re.sub(r"<think>.*?(?:</think>|$)", "", answer[:MAX_CHARACTERS], flags=re.DOTALL)
-    sentences: dict[str, str] = {}
-    for line in _lines(answer):
-        for sentence in _split_line(line):
-            if re.search(r"[^\W\d_]", sentence) and not sentence.endswith(":") and not _CHATTER.match(sentence):
-                sentences.setdefault(re.sub(r"\W+", " ", sentence.lower()).strip(), sentence)
-    keys = list(sentences)
-    if len(keys) > 1 and sentences[keys[-1]][-1].isalnum() and any(key.startswith(keys[-1]) for key in keys[:-1]):
-        keys.pop()  # a loop that the token limit cut off
-    return [sentences[key] for key in keys[:MAX_SENTENCES]]
+    by_words: dict[str, str] = {}
+    for line in _lines(without_reasoning(answer)[:MAX_CHARACTERS]):
+        for sentence in filter(_says_something, _split_line(line)):
+            words = re.sub(r"\W+", " ", sentence.lower()).strip()
+            by_words.setdefault(words, sentence)
+    if len(by_words) > 1:
+        *earlier, last = by_words
+        unfinished = by_words[last][-1].isalnum()
+        if unfinished and any(words.startswith(last) for words in earlier):
+            del by_words[last]  # a loop that the token limit cut off
+    return list(by_words.values())[:MAX_SENTENCES]
 
 
 def split_text(text: str) -> list[str]:
     """A user's running text. Every sentence is kept, also a repeated one: two alike may be about two things."""
-    lines = _lines(text, join_lower_case=bool(re.search(r"[.!?]", text)))
-    return [sentence for line in lines for sentence in _split_line(line)]
+    has_stops = any(stop in text for stop in _STOPS)  # without them, each line is a sentence
+    return [sentence for line in _lines(text, join_wrapped=has_stops) for sentence in _split_line(line)]
 
 
-def _lines(answer: str, join_lower_case: bool = True) -> list[str]:
+def whole_sentences(cut_off: str) -> str:
+    """An answer that reached its token limit, without its unfinished last sentence."""
+    whole = _WHOLE_SENTENCES.match(cut_off)
+    return whole[0].strip() if whole else ""
+
+
+def _says_something(sentence: str) -> bool:
+    has_letter = re.search(r"[^\W\d_]", sentence)
+    return bool(has_letter) and not sentence.endswith(":") and not _CHATTER.match(sentence)
+
+
+def _lines(answer: str, join_wrapped: bool = True) -> list[str]:
     """Plain lines. Wrapped ones are joined, and the items under a short title are given that title."""
     lines: list[str] = []
     title, title_indent = "", 0
     for raw in _INLINE_NUMBER.sub("\n", answer).splitlines():
-        if re.match(r"\s*(?:#|```|[-=*_|: ]*$)", raw):
-            title = title if not raw.strip() else ""
+        if _NO_TEXT.match(raw):
+            if raw.strip():
+                title = ""
             continue
-        unmarked = _MARKER.sub("", raw.replace("**", "").replace("__", ""))
-        text, indent = " ".join(re.sub(r"[*`|]", "", unmarked).split()), len(raw) - len(raw.lstrip())
+        text = _without_markdown(raw)
+        indent = len(raw) - len(raw.lstrip())
         listed = bool(_MARKER.match(raw.replace("**", "")))
-        whole_line_bold = bool(re.fullmatch(r"\*\*[^*.]+\*\*:?", _MARKER.sub("", raw).strip()))
-        if (text.endswith(":") or whole_line_bold) and len(text.split()) <= 5:
-            title, title_indent = text.rstrip(":") if listed else "", indent
-        elif join_lower_case and lines and not listed and text[:1].islower() and lines[-1][-1:] not in ".!?:":
+        last_is_open = bool(lines) and lines[-1][-1] not in ".!?:"
+        if _is_title(raw, text):
+            title = text.rstrip(":") if listed else ""
+            title_indent = indent
+        elif join_wrapped and last_is_open and not listed and text[:1].islower():
             lines[-1] += f" {text}"
+        elif text and title and indent > title_indent:
+            lines.append(f"{title}: {text}")
         elif text:
-            lines.append(f"{title}: {text}" if title and indent > title_indent else text)
+            lines.append(text)
     return lines
+
+
+def _without_markdown(line: str) -> str:
+    unmarked = _MARKER.sub("", line.replace("**", "").replace("__", ""))
+    return " ".join(re.sub(r"[*`|]", "", unmarked).split())
+
+
+def _is_title(raw: str, text: str) -> bool:
+    all_bold = re.fullmatch(r"\*\*[^*.]+\*\*:?", _MARKER.sub("", raw).strip())
+    return (text.endswith(":") or bool(all_bold)) and len(text.split()) <= MAX_TITLE_WORDS
 
 
 def _split_line(line: str) -> list[str]:

@@ -15,12 +15,12 @@ from typing import Any
 
 from PIL import Image
 
+from cortex.data.digests import fingerprint
 from cortex.data.inputs import InputPair
-from cortex.data.store import fingerprint
 from cortex.errors import CortexError
 from cortex.explanation import Explanation, System, SystemInfo
+from cortex.systems.failures import cause_of
 from cortex.systems.given import explanation_of
-from cortex.systems.runner import cause_of
 
 Function = Callable[[Image.Image, Image.Image], Any]
 SPEC = re.compile(r"(?P<source>.+\.py|[^\W\d][\w.]*):(?P<name>[^\W\d][\w.]*)")
@@ -34,9 +34,9 @@ class FunctionSystem(System):
         # It may depend on any file, so nothing that it says is kept beyond the life of this object.
         self.function, self.id = function, f"function-{uuid.uuid4().hex}"
 
-    def explain(self, cases: Sequence[InputPair]) -> list[Explanation]:
+    def explain(self, pairs: Sequence[InputPair]) -> list[Explanation]:
         # Copies, because the other systems read the same images.
-        return [explanation_of(self.function(case.before.image.copy(), case.after.image.copy())) for case in cases]
+        return [explanation_of(self.function(pair.before.image.copy(), pair.after.image.copy())) for pair in pairs]
 
 
 def source_of(spec: str) -> Path | None:

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import os
 import re
-import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
+from cortex.data.digests import file_state
+from cortex.data.memory import forget, if_loaded, keep_loaded
+from cortex.data.text import read_json
 from cortex.errors import CortexError
 from cortex.explanation import System
 from cortex.files import bundled, bundled_systems
-from cortex.parts.hub import HUB_ID, hub_errors
+from cortex.parts.hub import HUB_ID, hub_errors, model_state
 from cortex.systems import function
 from cortex.systems.options import RunOptions
 
@@ -20,29 +23,32 @@ AUTHORS_PROTOCOL = "+authors-protocol"
 SPOTTER = "spotter"
 
 
-_locks: dict[str, threading.Lock] = {}
-_loaded: dict[tuple[str, RunOptions], tuple[object, System]] = {}  # each with the state of its files
-
-
-def load_system(spec: str | Path, options: RunOptions | None = None, allow_code: bool = False) -> System:
+def load_system(
+    spec: str | Path, options: RunOptions | None = None, allow_code: bool = False, again: bool = False
+) -> System:
     """A bundled name, a folder of ours, an authors' checkpoint, a Hub id, "spotter", "vlm" or "vlm:MODEL".
 
     Also `FILE.py:NAME` or `MODULE:NAME`, with `allow_code`, which is for the person who started the program.
+    `again` loads it even if its files are unchanged, as after a download that failed.
     """
-    spec, options = str(spec), options or RunOptions()
-    if spec.endswith(AUTHORS_PROTOCOL):
-        spec, options = spec.removesuffix(AUTHORS_PROTOCOL), replace(options, authors_protocol=True)
+    spec, options = _with_protocol_as_option(str(spec), options or RunOptions())
     kind = kind_of(spec, allow_code)
-    with _locks.setdefault(spec, threading.Lock()):
-        state = files_state(spec, kind)
-        if (spec, options) not in _loaded or _loaded[spec, options][0] != state:
-            _loaded[spec, options] = state, _load(spec, kind, options)
-        return _loaded[spec, options][1]
+    if again:
+        forget((spec, options))
+    return keep_loaded((spec, options), files_state(spec, kind, options), lambda: _load(spec, kind, options))
+
+
+def loaded_system(spec: str, options: RunOptions, kind: str) -> System | None:
+    """What `load_system` would give at once, or None where it would have to load. It never waits."""
+    spec, options = _with_protocol_as_option(spec, options)
+    system: System | None = if_loaded((spec, options), files_state(spec, kind, options))
+    return system
 
 
 def load_systems(specs: Sequence[str | Path], options: RunOptions, allow_code: bool = False) -> dict[str, System]:
     specs = list(dict.fromkeys(map(str, specs)))
-    return {n: load_system(spec, options, allow_code) for n, spec in zip(system_names(specs), specs, strict=True)}
+    named = zip(system_names(specs), specs, strict=True)
+    return {name: load_system(spec, options, allow_code) for name, spec in named}
 
 
 def system_names(specs: Sequence[str | Path]) -> list[str]:
@@ -77,24 +83,49 @@ def kind_of(spec: str, allow_code: bool = False) -> str:
     )
 
 
-def files_state(spec: str, kind: str) -> object:
-    """Changes when the files behind a spec do."""
+def files_state(spec: str, kind: str, options: RunOptions | None = None) -> object:
+    """Changes when the files behind a system do: its own, its parts', and those that `options` name."""
     if kind == "function":
-        return (source := function.source_of(spec)) and source.read_bytes()
+        source = function.source_of(spec)
+        return source and source.read_bytes()
+    options = options or RunOptions()
     path = Path(os.path.expanduser(spec.removesuffix(AUTHORS_PROTOCOL)))
-    files = [path] if kind == "file" else [*path.glob("config.json"), *path.glob("**/model.safetensors")]
-    found = [(file.resolve(), file.stat()) for file in files if file.is_file()] if kind in ("file", "folder") else []
-    return [(file, status.st_size, status.st_mtime_ns, status.st_ctime_ns) for file, status in found]
+    models: list[str | Path | None] = [options.rte, options.vocab]
+    if kind == "vlm":
+        models.append(spec.partition(":")[2])
+    elif kind == "file":
+        models.append(path)
+    elif kind == "folder":
+        models += [path, *_parts_named_in(path, file_state(path / "config.json"))]
+    return [model_state(model) for model in models if model]
+
+
+@lru_cache(maxsize=64)
+def _parts_named_in(folder: Path, _config_state: object) -> list[str | Path]:
+    try:
+        parts = [part for part in read_json(folder / "config.json").values() if isinstance(part, dict)]
+    except (CortexError, AttributeError):
+        return []  # loading will say what is wrong
+    small = [folder / str(part["path"]) for part in parts if "path" in part]
+    return [*small, *(str(part["model"]) for part in parts if "model" in part)]
+
+
+def _with_protocol_as_option(spec: str, options: RunOptions) -> tuple[str, RunOptions]:
+    if spec.endswith(AUTHORS_PROTOCOL):
+        return spec.removesuffix(AUTHORS_PROTOCOL), replace(options, authors_protocol=True)
+    return spec, options
 
 
 def _short_name(spec: str) -> str:
-    stem = spec.removesuffix(AUTHORS_PROTOCOL)
-    path = Path(stem)
-    if stem.startswith("vlm:"):
-        return "vlm" if "://" in stem else f"vlm:{path.name}"
-    if not os.path.exists(stem) and (found := function.SPEC.fullmatch(stem)):
-        return found["name"]
-    return (path.stem if os.path.isfile(stem) else path.absolute().name) + spec[len(stem) :]
+    plain = spec.removesuffix(AUTHORS_PROTOCOL)
+    path = Path(plain)
+    if plain.startswith("vlm:"):
+        return "vlm" if "://" in plain else f"vlm:{path.name}"
+    code = function.SPEC.fullmatch(plain)
+    if code and not os.path.exists(plain):
+        return code["name"]
+    name = path.stem if os.path.isfile(plain) else path.absolute().name
+    return name + spec.removeprefix(plain)
 
 
 def _load(spec: str, kind: str, options: RunOptions) -> System:

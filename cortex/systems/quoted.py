@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from cortex.data.digests import fingerprint
 from cortex.data.inputs import InputPair
 from cortex.data.map_spans import MapSpan
 from cortex.data.predictions import Matched
-from cortex.data.store import fingerprint
 from cortex.errors import CortexError
 from cortex.explanation import Explanation, System, SystemInfo
 from cortex.systems.given import explanation_of

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import logging
 import sys
 import threading
-import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cachetools import LRUCache
@@ -20,6 +17,7 @@ from cortex.data.store import Store
 from cortex.errors import CortexError
 from cortex.explanation import Explanation, Outcome, System, SystemInfo
 from cortex.systems.batching import Batcher
+from cortex.systems.failures import cause_of
 
 if TYPE_CHECKING:
     from cortex.rte.source import SentenceSource
@@ -132,22 +130,4 @@ class Runner:
 
 
 def _caption_key(system: System, pair: InputPair) -> str:
-    return f"caption/{system.id}/{code_digest('cortex')}/{pair.key}"
-
-
-def cause_of(error: BaseException, foreign: bool) -> str:
-    """For a person. In their own code, the line helps them; in ours, the log helps us."""
-    kind, text = type(error).__name__, " ".join(str(getattr(error, "message", error)).split())[:400]
-    if isinstance(error, MemoryError) or kind == "OutOfMemoryError":
-        return f"The device ran out of memory. Choose a smaller model, or another --device. {text}"
-    if kind == "Error" and type(error).__module__.startswith("gradio"):  # ZeroGPU's quota and queue
-        return text
-    if not foreign:
-        logging.getLogger(__name__).error("A system failed", exc_info=error)
-        return f"{kind}: {text}"
-    ours = str(Path(__file__).parent.parent)
-    frames = [
-        frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith((ours, "<"))
-    ]
-    theirs = [frame for frame in frames if "-packages" not in frame.filename] or frames
-    return f"{kind}: {text}" + (f" ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})" if theirs else "")
+    return f"{system.id}/caption/{code_digest('cortex')}/{pair.key}"

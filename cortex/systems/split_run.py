@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Generic, TypeVar
 
 from cortex.data.dataset import Pair
 from cortex.data.inputs import InputPair
 from cortex.data.predictions import LEAK, Matched
+from cortex.data.store import Store
 from cortex.errors import CortexError
 from cortex.explanation import System
 from cortex.systems.runner import Runner
@@ -16,10 +18,60 @@ from cortex.wording import counted, some
 
 BATCH = 8
 GIVE_UP_AFTER = 5  # failures in a row that are not an image's fault
+SERVER_REMARK = (
+    "some results came from the cache, which knows a server's model by its name alone. "
+    "If that model has changed, run again with --no-cache."
+)
 Result = TypeVar("Result")
 
 
-class SplitRun(Generic[Result]):
+class BatchedRun(Generic[Result]):
+    """`work` on pairs, a batch at a time. One bad pair costs only itself; work that keeps failing ends the run."""
+
+    def __init__(
+        self,
+        pairs: Sequence[Pair],
+        work: Callable[[Sequence[InputPair]], Sequence[Result]],
+        store: Store | None,
+        batch: int = BATCH,
+    ) -> None:
+        self.pairs, self.work, self.store, self.batch = pairs, work, store, batch
+        self.failures: dict[str, str] = {}  # the cause, by pair id
+
+    def results(self) -> Iterator[tuple[Pair, Result | None]]:
+        """A pair that failed gives None."""
+        failed_in_a_row = 0
+        for tried, (row, pair, result) in enumerate(self._attempts(), 1):
+            if not isinstance(result, CortexError):
+                failed_in_a_row = 0
+                yield row, result
+                continue
+            self.failures[row.id] = str(result)
+            if _images_are_readable(pair):
+                failed_in_a_row += 1
+            if failed_in_a_row >= GIVE_UP_AFTER or len(self.failures) == len(self.pairs):
+                done = tried - len(self.failures)
+                raise CortexError(f"{result} The run stopped with {done:,} of {len(self.pairs):,} pairs done.")
+            yield row, None
+
+    def _attempts(self) -> Iterator[tuple[Pair, InputPair, Result | CortexError]]:
+        for start in range(0, len(self.pairs), self.batch):
+            rows = self.pairs[start : start + self.batch]
+            pairs = InputPair.sharing(rows, self.store)
+            yield from zip(rows, pairs, self._together_or_alone(pairs), strict=True)
+
+    def _together_or_alone(self, pairs: Sequence[InputPair]) -> Iterator[Result | CortexError]:
+        try:
+            yield from self.work(pairs)
+        except CortexError as error:
+            if len(pairs) == 1:
+                yield error
+                return
+            for pair in pairs:
+                yield from self._together_or_alone([pair])
+
+
+class SplitRun(BatchedRun[Result]):
     """`ask` is the runner's `caption` or `explain`, perhaps on altered input."""
 
     def __init__(
@@ -29,42 +81,25 @@ class SplitRun(Generic[Result]):
         runner: Runner,
         ask: Callable[[System, Sequence[InputPair]], Sequence[Result]],
     ) -> None:
-        self.system, self.runner, self.ask = system, runner, ask
-        self.pairs = [pair for pair in pairs if pair.has_images or not system.info.needs_images]
-        self.failures: dict[str, str] = {}
-
-    def results(self) -> Iterator[tuple[Pair, Result | None]]:
-        """One bad pair costs only itself, and gives None. A system that keeps failing ends the run."""
-        in_a_row, size = 0, 1 if self.system.info.foreign else BATCH
-        for start in range(0, len(self.pairs), size):
-            batch = self.pairs[start : start + size]
-            cases = InputPair.sharing(batch, self.runner.store)
-            together = self._attempt(cases) if len(cases) > 1 else ""
-            for k, (pair, case) in enumerate(zip(batch, cases, strict=True)):
-                found = self._attempt([case]) if isinstance(together, str) else together[k : k + 1]
-                if isinstance(found, str):
-                    self.failures[pair.id] = found
-                    in_a_row += _readable(case)
-                    if in_a_row >= GIVE_UP_AFTER or len(self.failures) == len(self.pairs):
-                        done = start + k + 1 - len(self.failures)
-                        raise CortexError(f"{found} The run stopped with {done:,} of {len(self.pairs):,} pairs done.")
-                else:
-                    in_a_row = 0
-                yield pair, None if isinstance(found, str) else found[0]
+        batch = 1 if system.info.foreign else BATCH  # a user's function is never called twice for a pair
+        super().__init__(usable_pairs(system, pairs), partial(ask, system), runner.store, batch)
+        self.system, self.runner = system, runner
 
     def report(self, name: str) -> list[str]:
-        lines = [f"run under the {LEAK}."] * self.system.info.leak
+        lines = []
+        if self.system.info.leak:
+            lines.append(f"run under the {LEAK}.")
+        if self._reused_a_servers_answers():
+            lines.append(SERVER_REMARK)
         if self.failures:
-            first = next(iter(self.failures.values()))
-            left_out = counted(len(self.failures), "pair was", "pairs were")
-            lines.append(f"{left_out} left out ({some(list(self.failures))}). {first}")
+            lines.append(left_out(self.failures))
         return [f"{name}: {line}" for line in lines]
 
-    def _attempt(self, cases: Sequence[InputPair]) -> list[Result] | str:
-        try:
-            return list(self.ask(self.system, cases))
-        except CortexError as error:
-            return str(error)
+    def _reused_a_servers_answers(self) -> bool:
+        if not self.store or not self.system.info.remote:
+            return False
+        describer = self.system.parts and self.system.parts.rte
+        return any(owner and owner.id in self.store.reused for owner in (self.system, describer))
 
 
 class CaptionRun(SplitRun[str]):
@@ -80,8 +115,17 @@ class CaptionRun(SplitRun[str]):
             yield 1
 
 
-def _readable(case: InputPair) -> bool:
+def usable_pairs(system: System, pairs: Sequence[Pair]) -> list[Pair]:
+    return [pair for pair in pairs if pair.has_images or not system.info.needs_images]
+
+
+def left_out(failures: Mapping[str, str]) -> str:
+    first_cause = next(iter(failures.values()))
+    return f"{counted(len(failures), 'pair was', 'pairs were')} left out ({some(list(failures))}). {first_cause}"
+
+
+def _images_are_readable(pair: InputPair) -> bool:
     try:
-        return all(image.source is None or image.checked() for image in case.images)
+        return all(image.source is None or image.checked() for image in pair.images)
     except CortexError:
         return False

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from cortex.data.digests import fingerprint
 from cortex.data.inputs import InputPair
-from cortex.data.store import fingerprint
 from cortex.explanation import Explanation, System, SystemInfo
+from cortex.rte.local import UNFINISHED
 from cortex.rte.splitting import split_sentences
 from cortex.rte.vlm import Vlm, vlm_label
 
@@ -23,6 +24,13 @@ class VlmBaseline(System):
         self.vlm, self.id = vlm, fingerprint(vlm.id, PROMPT, MAX_TOKENS)
         self.info = SystemInfo("vlm", vlm_label(vlm.name), any_scene=True, remote=vlm.remote, exclusive=not vlm.remote)
 
-    def explain(self, cases: Sequence[InputPair]) -> list[Explanation]:
-        answers = self.vlm.ask([[one.image for one in case.images] for case in cases], PROMPT, MAX_TOKENS)
-        return [Explanation(next(iter(split_sentences(answer)), "")) for answer in answers]
+    def explain(self, pairs: Sequence[InputPair]) -> list[Explanation]:
+        answers = self.vlm.ask([[pair.before.image, pair.after.image] for pair in pairs], PROMPT, MAX_TOKENS)
+        return [_first_sentence(answer) for answer in answers]
+
+
+def _first_sentence(answer: str) -> Explanation:
+    explanation = Explanation(next(iter(split_sentences(answer)), ""))
+    if explanation.caption.endswith(UNFINISHED):
+        explanation.warnings.append(f"The VLM's answer was cut off after {MAX_TOKENS} tokens.")
+    return explanation

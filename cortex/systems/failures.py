@@ -1,0 +1,46 @@
+"""Puts the failure of a model, or of a user's function, into words."""
+
+from __future__ import annotations
+
+import logging
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cortex.errors import CortexError
+
+MAX_TEXT = 400  # characters of an exception's own message
+PACKAGE = str(Path(__file__).parent.parent)
+
+
+@contextmanager
+def failures_in_words(foreign: bool = False) -> Iterator[None]:
+    """Every failure leaves the block as a CortexError. `foreign` means that it runs the user's own code."""
+    try:
+        yield
+    except CortexError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise CortexError(cause_of(error, foreign)) from error
+
+
+def cause_of(error: BaseException, foreign: bool) -> str:
+    """For a person. In their own code, the line helps them; in ours, the log helps us."""
+    kind = type(error).__name__
+    text = " ".join(str(getattr(error, "message", error)).split())[:MAX_TEXT]
+    if isinstance(error, MemoryError) or kind == "OutOfMemoryError":
+        return f"The device ran out of memory. Choose a smaller model, or another --device. {text}"
+    if kind == "Error" and type(error).__module__.startswith("gradio"):  # ZeroGPU's quota and queue
+        return text
+    if foreign:
+        return f"{kind}: {text}{_line_in_their_code(error)}"
+    logging.getLogger(__name__).error("A system failed", exc_info=error)
+    return f"{kind}: {text}"
+
+
+def _line_in_their_code(error: BaseException) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    not_ours = [frame for frame in frames if not frame.filename.startswith((PACKAGE, "<"))]
+    theirs = [frame for frame in not_ours if "-packages" not in frame.filename] or not_ours
+    return f" ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})" if theirs else ""
