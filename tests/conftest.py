@@ -66,6 +66,15 @@ def pair(examples):
     return examples.pairs[0]
 
 
+@pytest.fixture(scope="session")
+def few(examples, tmp_path_factory):
+    """The folder of the examples again, with only their first 12 pairs in the test split."""
+    folder = shutil.copytree(examples.root, tmp_path_factory.mktemp("data") / "few")
+    scenes = json.loads((folder / "splits.json").read_text())["test"]
+    write(folder / "splits.json", {"train": scenes[6:], "test": scenes[:6]})
+    return str(folder)
+
+
 @pytest.fixture
 def cli(capsys):
     def run(*arguments):
@@ -157,6 +166,35 @@ def idle(page):
     page.wait_for_selector("#cortex-page[aria-busy=false]:not(:has(progress, [data-region=waiting]))", timeout=120_000)
 
 
+def follow(page, address):
+    """Follows a link as Back does, which is much cheaper than loading the page again."""
+    page.evaluate(
+        "(url) => { history.pushState(null, '', url); dispatchEvent(new PopStateEvent('popstate')) }", address
+    )
+    idle(page)
+
+
+def open_tool(page, panel):
+    if page.get_attribute(f"#panel-{panel}", "aria-expanded") == "false":
+        if not page.is_visible(f"#panel-{panel}"):
+            page.click("#more-tools summary")
+        page.click(f"#panel-{panel}")
+        idle(page)
+
+
+@contextmanager
+def serving(workspace, **options):
+    """The app on loopback, in this process, which has imported everything already."""
+    from webapp.server import build
+
+    app = build(workspace)
+    _, address, _ = app.launch(server_name="127.0.0.1", prevent_thread_lock=True, quiet=True, ssr_mode=False, **options)
+    try:
+        yield address.rstrip("/")
+    finally:
+        app.close(verbose=False)
+
+
 @pytest.fixture
 def own_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("CORTEX_HOME", str(home := tmp_path_factory.mktemp("home")))
@@ -168,15 +206,16 @@ class Local:
 
     def __init__(self, policy=None, **contents):
         from cortex.data.contents import Contents
-        from cortex.systems.loading import RunOptions
+        from cortex.systems.options import RunOptions
         from webapp.workspace import Policy, Workspace
 
-        self.workspace, self.state = Workspace(Contents(**contents), RunOptions(), policy or Policy()), {}
+        self.workspace = Workspace(Contents(**contents), RunOptions(), policy or Policy())
+        self.state, self.token = {}, "x" * 32
 
     def send(self, command, **arguments):
         from webapp.dispatch import respond
 
-        sent = {"visitor": "x" * 32, "state": self.state, "command": command, "arguments": arguments}
+        sent = {"visitor": self.token, "state": self.state, "command": command, "arguments": arguments}
         answer = respond(self.workspace, sent)
         assert "fault of ours" not in str(answer)
         self.state = answer["state"] or self.state
@@ -184,7 +223,7 @@ class Local:
 
     def settled(self):
         while (answer := self.send("go"))["waiting"]:
-            threading.Event().wait(0.05)
+            threading.Event().wait(0.15)
         return answer
 
 

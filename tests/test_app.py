@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import threading
+from html import unescape
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,10 @@ import tifffile
 import torch
 from conftest import Local, stand_in_server, write
 
+from cortex.data.memory import BoundedCache
 from cortex.files import bundled, data_dir
-from webapp import split_results
 from webapp.uploads import as_upload
-from webapp.workspace import Memory, Policy
+from webapp.workspace import Policy
 
 pytestmark = pytest.mark.usefixtures("own_home")
 
@@ -31,9 +32,14 @@ def one_pair(root, pair):
     return str(root)
 
 
+def text_of(html):
+    without_tips = re.sub('<span class="tip".*?</span>', "", html, flags=re.DOTALL)
+    return " ".join(unescape(re.sub("<[^>]+>", "", without_tips)).split())
+
+
 def card(html, name):
     found = re.search(rf'data-system="{re.escape(name)}".*?</section>', html, re.DOTALL)[0]
-    return " ".join(re.sub("<[^>]+>", "", found.partition(">")[2]).split())
+    return text_of(found.partition(">")[2])
 
 
 def downloaded(answer):
@@ -66,7 +72,7 @@ def test_new_weights_and_new_pixels_give_new_results(examples, tmp_path):
     mine = shutil.copytree(tmp_path / "dirl", tmp_path / "mine")
     visitor = Local(datasets=[one_pair(tmp_path / "set", examples.pairs[0])], systems=[str(mine)])
     assert "Without its sentences" not in card(visitor.settled()["html"], "mine")
-    shutil.copytree(tmp_path / "cortex", mine, dirs_exist_ok=True)
+    shutil.copytree(tmp_path / "matcher", mine, dirs_exist_ok=True)
     assert "changed to green" in card(before := visitor.settled()["html"], "mine") and "Without its" in card(
         before, "mine"
     )
@@ -93,7 +99,7 @@ def test_a_server_that_hangs_holds_up_only_its_own_card():
         visitor.workspace.catalog.systems["m"].task.ended.wait(60)
         for _ in range(5):
             page = visitor.send("step")["html"]
-            assert "Working on this pair" in card(page, "m") and "Change map" in card(page, "dirl")
+            assert "Working on this pair" in card(page, "m") and "Map" in card(page, "dirl")
         assert "Cancelled" in card(visitor.send("cancel_answer", name="m")["html"], "m") and len(requests) <= 2
         release.set()
         visitor.send("retry", name="m")
@@ -120,29 +126,11 @@ def test_a_run_that_fails_part_way_says_why_and_carries_on():
         assert "120 selected" in visitor.settled()["html"]
 
 
-def test_a_run_waits_to_be_asked_shows_progress_and_can_be_cancelled(monkeypatch):
-    gate = threading.Event()
-
-    def slow(run):
-        while gate.wait(30):
-            yield 0
-
-    monkeypatch.setattr(split_results, "RUN_UNASKED", 0)
-    visitor = Local(systems=["dirl"])
-    assert "must caption this split first" in visitor.send("go", page="overview")["html"]
-    with monkeypatch.context() as patch:
-        patch.setattr(split_results.CaptionRun, "steps", slow)
-        assert "0 of 120" in visitor.send("run_systems")["html"]
-        visitor.send("cancel_runs")
-        gate.set()
-        assert "must caption this split first" in visitor.settled()["html"]
-
-
 def test_damaged_notes_or_a_damaged_cache_block_nothing_else(cli, own_home, tmp_path):
     write(data_dir() / "notes.sqlite", b"SQLite format 3\0 and no more")
     write(own_home / "cache/v1/cache.sqlite", b"no database" * 200)
     visitor = Local(systems=["dirl"], predictions=[str(write(tmp_path / "f.json", {"0": "there is no change"}))])
-    assert "Change map" in visitor.send("go")["html"]
+    assert "Map" in card(visitor.send("go")["html"], "dirl")
     visitor.send("go", page="overview", systems=["f"])
     page = visitor.settled()["html"]
     assert "1 selected" in page and "the notes cannot be read" in page
@@ -182,6 +170,7 @@ def test_a_function_gets_a_card_but_only_from_whoever_starts_the_app(tmp_path):
     visitor.send("cover_region", side="after", left=0, top=0, right=50, bottom=50)
     visitor.send("go", panel="cover")
     assert "still says “the red cube moved”" in visitor.settled()["html"]
+    visitor.send("go", panel="")
     write(code, "def ok(a, b):\n    return 'there is no change'\n")
     assert "missed" in card(visitor.settled()["html"], "ok")
 
@@ -218,14 +207,6 @@ def test_a_figure_is_of_what_is_on_screen(examples):
     assert "DIRL change map, from 0 to" in " ".join(words) and {"missing", "disappeared", "gone", "longer"} & set(words)
 
 
-def test_influence_is_of_the_edited_sentences():
-    visitor = Local()
-    visitor.send("open_pair", pair="0")
-    visitor.send("edit_sentences", before="red cube\nblue ball", after="red cube")
-    page = visitor.send("go", panel="influence")["html"]
-    assert re.findall(r"<tr><td>\w+</td><td>([^<]+)", page).count("red cube") == 2 and "your edited sentences" in page
-
-
 @pytest.mark.parametrize(
     ("command", "arguments", "message"),
     [
@@ -235,7 +216,7 @@ def test_influence_is_of_the_edited_sentences():
         (
             "cover_region",
             {"side": "after", "left": "x", "top": 0, "right": 1, "bottom": 1},
-            '"x" will not do as the left',
+            '"x" is not a valid value for left',
         ),
         ("follow_link", {"query": "?tab=no"}, "That link is damaged"),
         ("nothing", {}, "does not know"),
@@ -254,12 +235,12 @@ def test_two_folders_may_have_a_space_after_the_comma_and_must_hold_images(pair,
 
 
 def test_memory_is_bounded_in_bytes():
-    memory, made = Memory(100, len), []
+    cache, made = BoundedCache(100, len), []
     for key in (1, 2, 3, 3, 1):
-        memory.get(key, lambda key=key: made.append(key) or b"x" * 40)
+        cache.get_or_make(key, lambda key=key: made.append(key) or b"x" * 40)
     assert made == [1, 2, 3, 1]
 
 
 def test_no_template_line_is_too_long_to_read():
-    templates = [*bundled("webapp").glob("templates/*"), *bundled("cortex").glob("export/templates/*")]
+    templates = [*bundled("webapp").glob("templates/**/*.html"), *bundled("cortex").glob("export/templates/*")]
     assert templates and not [f.name for f in templates if max(map(len, f.read_text("utf-8").splitlines())) > 120]

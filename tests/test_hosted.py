@@ -9,7 +9,7 @@ import gradio
 import httpx
 import pytest
 import torch
-from conftest import Local, stand_in_server, write
+from conftest import Local, serving, stand_in_server, write
 from gradio_client import Client, handle_file
 
 import cortex
@@ -29,7 +29,7 @@ def url():
 
 
 @pytest.mark.parametrize(
-    ("serving", "env", "policy"),
+    ("settings", "env", "policy"),
     [
         (server.Serving(), {}, Policy(False, False)),
         (server.Serving(host="::1"), {}, Policy(False, False)),
@@ -42,10 +42,10 @@ def url():
         (server.Serving(host="0.0.0.0", login="a:b", trusted=True), {}, Policy(True, False)),
     ],
 )
-def test_when_the_app_is_hosted(serving, env, policy, monkeypatch):
+def test_when_the_app_is_hosted(settings, env, policy, monkeypatch):
     for name, value in env.items():
         monkeypatch.setenv(name, value)
-    assert serving.policy == policy
+    assert settings.policy == policy
 
 
 def test_trust_needs_a_login(cli):
@@ -64,7 +64,7 @@ def test_a_visitor_cannot_name_paths_models_or_urls(url, pair, tmp_path):
         "own_pairs": [{"id": "x", "images": {"before": pair.after}}],
     }
     state = visitor.send("go", own="x", systems=["secret", str(tmp_path)], dataset=str(tmp_path))["state"]
-    assert (state["files"], state["own_pairs"], state["systems"]) == ([], [], ["cortex", "dirl"])
+    assert (state["files"], state["own_pairs"], state["systems"]) == ([], [], ["cortex", "dirl", "matcher"])
     assert httpx.get(f"{url}/gradio_api/file={secret}").status_code == 403
 
 
@@ -74,6 +74,25 @@ def test_visitors_see_only_their_own_notes_and_files(url):
     first.send("load_predictions", paths=[first.upload("unpublished.json", b'{"0": "x"}')])
     mine, theirs = (str(visitor.send("go", panel="note")["regions"]) for visitor in (first, second))
     assert all(text in mine and text not in theirs for text in ("my private thought", "unpublished"))
+
+
+def test_a_hosted_error_names_a_file_and_not_its_folder(tmp_path):
+    visitor = Local(Policy(True, True), systems=[str(write(tmp_path / "private/run.pt", "nonsense"))])
+    for page in ("compare", "sources"):
+        visitor.send("go", page=page)
+        answer = visitor.settled()
+        assert "run.pt: is truncated" in answer["html"] and str(tmp_path) not in str(answer)
+
+
+def test_removing_a_pair_leaves_another_visitors_equal_upload(url, pair):
+    first, second = Visitor(url), Visitor(url)
+    for visitor in (first, second):
+        path = visitor.upload("same.png", Path(pair.before).read_bytes())
+        visitor.send("add_images", paths=[path])
+    first.send("remove_own_pair")
+    assert Path(path).exists() and not second.send("go")["error"]
+    second.send("remove_own_pair")
+    assert not Path(path).exists()
 
 
 def test_the_documented_api_and_nothing_else(url, pair, tmp_path):
@@ -100,15 +119,13 @@ def test_a_full_queue_says_so(monkeypatch):
     release, busy = threading.Event(), threading.Event()
     monkeypatch.setattr(server, "QUEUE_SIZE", 2)
     monkeypatch.setattr(server, "respond", lambda *_: release.wait(30) and {"state": None})
-    app = server.build(Local().workspace)
-    _, address, _ = app.launch(server_name="127.0.0.1", prevent_thread_lock=True, quiet=True)
-    with ThreadPoolExecutor(server.WORKERS + 3) as pool:
+    with serving(Local().workspace) as address, ThreadPoolExecutor(server.WORKERS + 3) as pool:
         for _ in range(server.WORKERS + 3):
-            pool.submit(lambda: Visitor(address.rstrip("/")).send("go").get("busy") and busy.set())
+            pool.submit(lambda: Visitor(address).send("go").get("busy") and busy.set())
         turned_away = busy.wait(20)
         release.set()
-    app.close()
-    assert turned_away and not app.analytics_enabled
+        assert httpx.get(f"{address}/config").json()["analytics_enabled"] is False
+    assert turned_away
 
 
 def test_it_is_not_hosted_if_gradio_would_fetch_addresses(monkeypatch):
@@ -133,8 +150,8 @@ def test_locally_a_system_loads_from_the_page_and_a_broken_one_leaves_the_others
     visitor.send("load_system", spec=str(tmp_path / "mine"))
     visitor.send("load_system", spec=str(write(tmp_path / "broken.pt", "nonsense")))
     page = visitor.settled()["html"]
-    assert visitor.state["systems"] == ["cortex", "dirl", "mine", "broken"]
-    assert page.count('<p class="text">') == 4 and "broken.pt: is truncated, damaged" in page
+    assert visitor.state["systems"] == ["cortex", "dirl", "matcher", "mine", "broken"]
+    assert page.count('<p class="text">') == 5 and "broken.pt: is truncated, damaged" in page
 
 
 @pytest.mark.parametrize(

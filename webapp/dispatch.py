@@ -12,9 +12,12 @@ from pydantic import ValidationError
 
 from cortex.errors import CortexError
 from cortex.export.html import environment
-from webapp import downloads, note_commands, own_images  # noqa: F401  (they offer commands)
+from cortex.export.viewer import BUNDLED_ROLES, KINDS
+from cortex.systems.loading import SPOTTER
+from webapp import downloads, note_commands, own_images, verdict_commands  # noqa: F401  (they offer commands)
 from webapp.pages import about, compare, overview, sources
 from webapp.request import COMMANDS, PageRequest, command
+from webapp.settling import settle
 from webapp.state import Place, State, in_plain_words, place_in
 from webapp.uploads import without_upload_folder
 from webapp.workspace import Workspace
@@ -26,6 +29,10 @@ PAGES: dict[str, tuple[str, Callable[[PageRequest], Regions]]] = {
     "overview": ("Overview", overview.prepare),
     "sources": ("Models and data", sources.prepare),
     "about": ("How it works", about.prepare),
+}
+FOLDED_SYSTEMS = {
+    "SCORER and SMART": ("cortex-scorer", "scorer", "cortex-smart", "smart"),
+    "Controls": ("cortex-plain", "dirl-objects"),
 }
 
 
@@ -39,8 +46,9 @@ def follow_link(request: PageRequest, query: str = "") -> None:
         request.reply.problems.append(f"That link is damaged. {error}")
     if not request.state.systems:
         request.change(groups=request.state.groups or request.catalog.groups)
-    request.settle()
-    if not (request.state.pair or request.state.own or request.state.filters) and request.state.page == "compare":
+    settle(request)
+    state = request.state
+    if state.page == "compare" and not (state.pair or state.own or state.filters):
         compare.go_to_opening_pair(request)
 
 
@@ -53,19 +61,19 @@ def respond(workspace: Workspace, sent: Any) -> dict[str, Any]:
     """A failed command leaves the state as it was, and the page with it."""
     workspace.last_request = time.monotonic()
     sent = sent if isinstance(sent, dict) else {}
-    request, regions, done = PageRequest(workspace, State(), str(sent.get("visitor", ""))), None, False
-    reply = request.reply
-    reply.tab = str(sent.get("tab", ""))
+    request = PageRequest(workspace, State(), str(sent.get("visitor", "")), str(sent.get("tab", "")))
+    reply, regions, done = request.reply, None, False
 
     def tidy(text: str) -> str:
         return workspace.without_paths(without_upload_folder(text)).encode(errors="replace").decode()
 
     try:
         request.state = State.checked(sent.get("state", {}))
-        request.settle()
+        settle(request)
         done = _run(request, str(sent.get("command")), sent.get("arguments", {}))
-        prepared = PAGES[request.state.page][1](request)
-        request.abandon_old_answers()
+        _, prepare = PAGES[request.state.page]
+        prepared = prepare(request)
+        request.answers.abandon_old()
         regions = [[name, tidy(html)] for name, html in _draw({"header": {}, **prepared}, _frame(request))]
     except CortexError as error:
         reply.problems.append(str(error))
@@ -90,7 +98,7 @@ def _run(request: PageRequest, name: str, arguments: object) -> bool:
         if name not in COMMANDS or not isinstance(arguments, dict):
             raise CortexError("The page sent a command that this server does not know. Reload it.")
         COMMANDS[name](request, **arguments)
-        request.settle()
+        settle(request)
         return True
     except ValidationError as error:
         request.reply.problems.append(in_plain_words(error))
@@ -110,11 +118,19 @@ def _frame(request: PageRequest) -> dict[str, Any]:
         "pages": {key: title for key, (title, _) in PAGES.items()},
         "dataset": request.dataset,
         "dataset_names": list(request.catalog.datasets),
-        "system_names": [*request.catalog.systems, *request.files],
+        "system_groups": system_groups([*request.catalog.systems, *request.files]),
+        "roles": BUNDLED_ROLES | {SPOTTER: KINDS[SPOTTER]},
         "stars": request.stars,
         "pending": request.reply.pending,
         "remedies": request.reply.remedies,
     }
+
+
+def system_groups(names: list[str]) -> dict[str, list[str]]:
+    """For the systems menu, by heading. Those under no heading are always in sight."""
+    folded = {heading: [name for name in group if name in names] for heading, group in FOLDED_SYSTEMS.items()}
+    in_sight = [name for name in names if not any(name in group for group in folded.values())]
+    return {"": in_sight, **folded}
 
 
 def _draw(regions: Regions, frame: dict[str, Any]) -> list[tuple[str, str]]:

@@ -131,5 +131,5 @@ def _starred(request: PageRequest, star: Star) -> ComparedPair:
 
 def _require_answers(request: PageRequest) -> None:
     if "cancel" in request.reply.remedies.values():
-        request.keep_answers()
+        request.answers.keep()
         raise CortexError("A system is still working on these pairs. Try again in a moment.")

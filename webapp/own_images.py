@@ -1,33 +1,54 @@
-"""Pairs of the visitor's own images. Each stays in the strip until it is removed."""
+"""Pairs that no dataset holds: the visitor's own images, which stay until they are removed, and the photo examples."""
 
 from __future__ import annotations
 
 import re
 import uuid
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
-from cortex.data.fields import SIDE_WORDS, words_in
-from cortex.data.inputs import SIDES, InputImage
+from cortex.data.fields import words_in
+from cortex.data.inputs import SIDES, InputImage, other_side
 from cortex.errors import CortexError
 from webapp.request import PageRequest, command
 from webapp.state import FRESH_PAIR, OwnPair, Side
 from webapp.uploads import as_upload, uploaded
 
 PHOTOS = Path(__file__).parent / "static" / "photos"
+PHOTO_PREFIX = "photo-"  # of `State.own`, for an example
+BEFORE_WORDS = {"before", "bef", "pre", "old", "earlier", "first", "left", "source", "original", "default"}
+AFTER_WORDS = {"after", "aft", "post", "new", "later", "second", "right", "target", "edited", "semantic", "nonsemantic"}
 
 
 def own_pair(request: PageRequest) -> OwnPair | None:
+    """The uploaded pair on screen, if one is."""
     return next((own for own in request.state.own_pairs if own.id == request.state.own), None)
 
 
-def put_own_pair(request: PageRequest, images: dict[str, str], replacing: OwnPair | None = None) -> None:
-    same = next((own for own in request.state.own_pairs if own.images == images), None)
-    new = OwnPair.model_validate(
-        {"id": old.id if (old := same or replacing) else uuid.uuid4().hex[:8], "images": images}
-    )
-    pairs = [new if own.id == new.id else own for own in request.state.own_pairs if own is not replacing or not same]
-    request.change(FRESH_PAIR, page="compare", own=new.id, own_pairs=pairs if new in pairs else [*pairs, new])
+def own_files(request: PageRequest) -> dict[str, Path] | None:
+    """The files of the uploaded pair or photo example on screen, by the side on which they show."""
+    photo = request.state.own.removeprefix(PHOTO_PREFIX)
+    if own := own_pair(request):
+        files = {str(side): uploaded(path) for side, path in own.images.items()}
+    elif photo in photo_examples():
+        files = {side: PHOTOS / f"{photo}-edited-{side}.jpg" for side in SIDES}
+    else:
+        return None
+    return _swapped(files) if request.state.swapped else files
+
+
+@cache
+def photo_examples() -> list[str]:
+    return sorted(path.name.partition("-")[0] for path in PHOTOS.glob("*-before.jpg"))
+
+
+@command
+def open_photo(request: PageRequest, name: str) -> None:
+    if name not in photo_examples():
+        raise CortexError(f"There is no photo example called {name[:40]}.")
+    request.change(FRESH_PAIR, page="compare", own=PHOTO_PREFIX + name)
 
 
 @command
@@ -35,21 +56,84 @@ def add_images(request: PageRequest, paths: list[str], side: Side | None = None,
     """Two files are a pair. One waits for the second, unless it is to replace one image of the pair on screen."""
     if not 1 <= len(paths) <= len(SIDES):
         raise CortexError(f"Choose one image or two, not {len(paths)}.")
-    given: dict[str, str] = dict(zip(SIDES, in_order(paths), strict=True)) if len(paths) == 2 else {}
-    own = own_pair(request)
-    waiting = own if own and len(own.images) == 1 and not given else None
-    if not given:
-        given = {side or ("after" if waiting and "before" in waiting.images else "before"): paths[0]}
-    given = _readable(request, given)
-    if given:
-        kept: dict[str, str] = {}
-        if own and (waiting or keep_other):
-            kept = {str(name): path for name, path in own.images.items()}
-        elif keep_other:
-            pair = request.dataset.find(request.state.pair)
-            files = (pair.after, pair.before) if request.state.swapped else (pair.before, pair.after)
-            kept = {name: as_upload(Path(file)) for name, file in zip(SIDES, files, strict=True) if file}
-        put_own_pair(request, kept | given, waiting)
+    if len(paths) == len(SIDES):
+        kept: dict[str, Path] = {}
+        given = dict(zip(SIDES, in_order(paths), strict=True))
+    else:
+        kept = _files_on_screen(request)
+        is_waiting = own_pair(request) is not None and len(kept) == 1
+        if not (keep_other or is_waiting):
+            kept = {}
+        given = {side or ("after" if "before" in kept else "before"): paths[0]}
+    readable = _readable(request, given)
+    if readable:
+        replacing = own_pair(request) if kept else None
+        others = {
+            side: str(file) if replacing else as_upload(file) for side, file in kept.items() if side not in readable
+        }
+        _put_own_pair(request, others | readable, replacing)
+    _delete_unused(request, paths)
+
+
+@command
+def remove_own_pair(request: PageRequest) -> None:
+    if own := own_pair(request):
+        request.change(FRESH_PAIR, own_pairs=[other for other in request.state.own_pairs if other != own])
+        _delete_unused(request, own.images.values())
+
+
+def in_order(paths: list[str]) -> list[str]:
+    """Before and then after. Words decide where both names agree, as "old" and "new" do; else the natural order."""
+    stems = {path: re.split(r"[/\\]", path)[-1].rpartition(".")[0] for path in paths}
+    first, second = (set(words_in(stems[path])) for path in paths)
+    only_first, only_second = first - second, second - first
+    forwards = bool(only_first & BEFORE_WORDS and only_second & AFTER_WORDS)
+    backwards = bool(only_first & AFTER_WORDS and only_second & BEFORE_WORDS)
+    if forwards != backwards:
+        return paths if forwards else paths[::-1]
+    return sorted(paths, key=lambda path: _natural(stems[path]))
+
+
+def _natural(name: str) -> list[str | int]:
+    """Sorts "day 9" before "day 10". Text and numbers alternate, so equal places hold equal types."""
+    parts = re.split(r"(\d+)", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def _swapped(files: dict[str, Path]) -> dict[str, Path]:
+    return {other_side(side): file for side, file in files.items()}
+
+
+def _files_on_screen(request: PageRequest) -> dict[str, Path]:
+    if (files := own_files(request)) is not None:
+        return files
+    if (pair := request.dataset.by_id.get(request.state.pair)) is None:
+        return {}
+    files = {side: Path(path) for side, path in zip(SIDES, (pair.before, pair.after), strict=True) if path}
+    return _swapped(files) if request.state.swapped else files
+
+
+def _put_own_pair(request: PageRequest, images: dict[str, str], replacing: OwnPair | None) -> None:
+    """Images that are open already are not added again."""
+    pairs = request.state.own_pairs
+    same = next((own for own in pairs if own.images == images), None)
+    if same:
+        shown, pairs = same, [own for own in pairs if own == same or own != replacing]
+    elif replacing:
+        shown = OwnPair.model_validate({"id": replacing.id, "images": images})
+        pairs = [shown if own == replacing else own for own in pairs]
+    else:
+        shown = OwnPair.model_validate({"id": uuid.uuid4().hex[:8], "images": images})
+        pairs = [*pairs, shown]
+    request.change(FRESH_PAIR, page="compare", own=shown.id, own_pairs=pairs)
+    if replacing:
+        _delete_unused(request, replacing.images.values())
+
+
+def _delete_unused(request: PageRequest, paths: Iterable[str]) -> None:
+    used = {uploaded(path) for own in request.state.own_pairs for path in own.images.values()}
+    used |= {path for file in request.state.files for path in file.on_disk()}
+    request.workspace.senders.release([path for path in paths if Path(path).resolve() not in used], request.token)
 
 
 def _readable(request: PageRequest, given: dict[str, str]) -> dict[str, str]:
@@ -59,39 +143,11 @@ def _readable(request: PageRequest, given: dict[str, str]) -> dict[str, str]:
             for image in request.workspace.uploaded_inputs(*(uploaded(given[side]) for side in SIDES)).images:
                 image.checked()
             return given
-    good = {}
+    readable = {}
     for side, path in given.items():
         try:
             InputImage(uploaded(path)).checked()
-            good[side] = path
+            readable[side] = path
         except CortexError as error:
             request.reply.problems.append(str(error))
-    return good
-
-
-def photo_examples() -> list[str]:
-    return sorted(path.name.partition("-")[0] for path in PHOTOS.glob("*-before.jpg"))
-
-
-@command
-def open_photo(request: PageRequest, name: str) -> None:
-    if name not in photo_examples():
-        raise CortexError(f"There is no photo example called {name[:40]}.")
-    put_own_pair(request, {side: as_upload(PHOTOS / f"{name}-edited-{side}.jpg") for side in SIDES})
-
-
-@command
-def remove_own_pair(request: PageRequest) -> None:
-    request.change(FRESH_PAIR, own_pairs=[own for own in request.state.own_pairs if own.id != request.state.own])
-
-
-def in_order(paths: list[str]) -> list[str]:
-    """Before and then after, where the files' names say which is which; else as they came."""
-    first, second = (words_in(re.split(r"[/\\]", path)[-1].rpartition(".")[0]) for path in paths)
-    only_first, only_second = set(first) - set(second), set(second) - set(first)
-    for before, after in (*SIDE_WORDS, ("default", "semantic"), ("default", "nonsemantic")):
-        if before in only_second or after in only_first:
-            return paths[::-1]
-        if before in only_first or after in only_second:
-            break
-    return paths
+    return readable

@@ -102,7 +102,7 @@ def build(workspace: Workspace) -> gr.Blocks:
     settings = {"css": css, "plotly": PLOTLY.as_posix(), "maxUploadMb": MAX_UPLOAD_MB, "belongings": BELONGINGS}
     scripts = [
         static_text(*SCRIPTS),
-        *map(_static, ("vendor/idiomorph.min.js", "storage.js", "draw.js", "app.js", "controls.js")),
+        *map(_static, ("vendor/idiomorph.min.js", "storage.js", "messages.js", "draw.js", "app.js", "controls.js")),
     ]
     for name, value in NO_REQUEST_LOG.items():
         os.environ.setdefault(name, value)

@@ -11,20 +11,25 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from cortex.analysis.results import Selection
 from cortex.data.identity import PairKey
 from cortex.errors import CortexError
+from webapp.prediction_files import OwnFile, Text
 
-Text = Annotated[str, Field(max_length=1000)]
 Side = Literal["before", "after"]
 Fraction = Annotated[float, Field(ge=0, le=1)]
+Cover = tuple[Side, Fraction, Fraction, Fraction, Fraction]  # left, top, right and bottom
 SELECTION = tuple(Selection.__dataclass_fields__)
 FILTERS = (*SELECTION, "tag", "marked", "cured", "cause", "finding")
 PAGE_PARAMETER = "tab"  # Gradio takes "page" in an address for itself
-MAX_SYSTEMS, MAX_STARS, MAX_FILES, MAX_OWN_PAIRS, MAX_EDITS, MAX_GROUPS = 8, 100, 24, 24, 50, 8
+MAX_SYSTEMS = MAX_GROUPS = 8
+MAX_FILES = MAX_OWN_PAIRS = 24
+MAX_EDITS = MAX_COVERS = 50  # pairs
+MAX_STARS = 100
 TOO_MANY = {
     "systems": f"At most {MAX_SYSTEMS} systems can be chosen at once. Untick one first.",
     "stars": f"At most {MAX_STARS} pairs can be starred. Take a star off first.",
     "files": f"At most {MAX_FILES} prediction files can be open. Remove one under Models and data.",
     "own_pairs": f"At most {MAX_OWN_PAIRS} pairs of your own can be open. Remove one first.",
     "edits": f"Sentences can be edited on at most {MAX_EDITS} pairs. Reset some first.",
+    "covers": f"At most {MAX_COVERS} pairs can have a cover. Remove some first.",
     "groups": f"At most {MAX_GROUPS} groups can be compared.",
 }
 
@@ -37,14 +42,6 @@ class Star(Frozen):
     key: PairKey
     swapped: bool = False
     sentence: Text = ""
-
-
-class OwnFile(Frozen):
-    paths: Annotated[list[Text], Field(min_length=1, max_length=2)]  # two for sc_results.json and nsc_results.json
-    name: Text
-    key: PairKey  # a pair of the dataset that it belongs to
-    id_field: Text = ""
-    caption_field: Text = ""
 
 
 class OwnPair(Frozen):
@@ -81,7 +78,8 @@ class Place(Frozen):
     offset: Annotated[int, Field(ge=0)] = 0
 
     pair: Text = ""
-    own: Text = ""  # one of `own_pairs`, shown instead of `pair`
+    own: Text = ""  # one of `own_pairs` or a photo example, shown instead of `pair`
+    opening: bool = False  # the app chose this pair, and says so
     swapped: bool = False
     focus: Text = ""  # whose sentences are shown
     beside: Text = ""  # whose maps are shown next to those
@@ -90,7 +88,8 @@ class Place(Frozen):
     word: Text = ""
     sentence: Text = ""
     panel: Text = ""
-    cover: tuple[Side, Fraction, Fraction, Fraction, Fraction] | None = None
+    diagnosis: bool = False  # the true sentences are run, beside any edits
+    cover: Cover | None = None
     distractor: Literal["light", "jpeg", "blur", "view"] = "light"
     strength: Annotated[int, Field(ge=0, le=4)] = 0
 
@@ -102,6 +101,7 @@ class State(Place):
     files: Annotated[list[OwnFile], Field(max_length=MAX_FILES)] = []
     own_pairs: Annotated[list[OwnPair], Field(max_length=MAX_OWN_PAIRS)] = []
     edits: Annotated[dict[Text, dict[Side, list[Text]]], Field(max_length=MAX_EDITS)] = {}  # by the images' digests
+    covers: Annotated[dict[Text, Cover], Field(max_length=MAX_COVERS)] = {}  # likewise
 
     @classmethod
     def checked(cls, values: object) -> State:
@@ -130,7 +130,10 @@ class State(Place):
 
 BELONGINGS = tuple(name for name in State.model_fields if name not in Place.model_fields)
 NO_FILTER: dict[str, Any] = {**dict.fromkeys(FILTERS, ""), "offset": 0}
-FRESH_PAIR: dict[str, Any] = {"own": "", "swapped": False, "sentence": "", "word": "", "cover": None}
+FRESH_PAIR: dict[str, Any] = {
+    name: Place.model_fields[name].default
+    for name in ("own", "opening", "swapped", "sentence", "word", "diagnosis", "cover")
+}
 
 
 def place_in(query: str) -> dict[str, Any]:
@@ -147,4 +150,4 @@ def in_plain_words(error: ValidationError) -> str:
         return TOO_MANY[name]
     if fault["type"] == "string_too_long":
         return f"That text is too long; the limit is {fault['ctx']['max_length']:,} characters."
-    return f'"{str(fault["input"])[:40]}" will not do as the {name.replace("_", " ")}.'
+    return f'"{str(fault["input"])[:40]}" is not a valid value for {name.replace("_", " ")}.'

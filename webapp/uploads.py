@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import re
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from cachetools import LRUCache
 from gradio.utils import get_upload_folder
 
 from cortex.data.images import read_image_file
@@ -16,6 +20,31 @@ from cortex.files import atomic
 MAX_UPLOAD_MB = 100
 MAX_PATH = 4096
 KEEP_SECONDS = 3600  # on a shared server
+MAX_TRACKED = 10_000  # uploads whose senders are known
+
+
+class Senders:
+    """Who uses each upload. Equal files share one path, so a file is deleted when its last sender lets it go."""
+
+    def __init__(self) -> None:
+        self._senders: LRUCache[str, set[str]] = LRUCache(MAX_TRACKED)
+        self._lock = threading.Lock()
+
+    def hold(self, paths: Iterable[str], sender: str) -> None:
+        with self._lock:
+            for path in paths:
+                self._senders.setdefault(path, set()).add(sender)
+
+    def release(self, paths: Iterable[str], sender: str) -> None:
+        with self._lock:
+            for path in paths:
+                senders = self._senders.get(path, set())
+                senders.discard(sender)
+                if not senders:
+                    with suppress(CortexError, OSError):
+                        file = uploaded(path)
+                        file.unlink()
+                        file.parent.rmdir()
 
 
 def uploaded(path: object) -> Path:

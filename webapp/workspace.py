@@ -3,35 +3,34 @@
 from __future__ import annotations
 
 import html
+import os
 import re
-import threading
-from collections.abc import Callable, Hashable
+import sys
+import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
-
-from cachetools import LRUCache
 
 from cortex.data.contents import Contents
 from cortex.data.dataset import Dataset, Pair
+from cortex.data.digests import file_state
 from cortex.data.fields import FieldRule
-from cortex.data.identity import file_state
 from cortex.data.inputs import InputImage, InputPair
+from cortex.data.memory import MB, BoundedCache
 from cortex.data.predictions import Matched, read_as_one
-from cortex.data.store import Store
 from cortex.errors import CortexError
 from cortex.export.html import image_uri
 from cortex.export.viewer import Picture, picture_of
-from cortex.files import data_dir
-from cortex.systems.loading import RunOptions, kind_of
+from cortex.files import cache_dir, data_dir
+from cortex.systems.loading import kind_of
+from cortex.systems.options import RunOptions
 from cortex.systems.runner import Runner
 from webapp.catalog import Catalog
-from webapp.state import OwnFile
+from webapp.prediction_files import OwnFile
 from webapp.tasks import Tasks
-from webapp.uploads import uploaded
+from webapp.uploads import Senders
 
-MB = 2**20
-Value = TypeVar("Value")
+THUMBNAIL_SIDE = 132  # pixels
+ENTRY_BYTES = 500  # of a picture in the cache, besides its data
 
 
 @dataclass(frozen=True)
@@ -40,38 +39,23 @@ class Policy:
     hosted: bool = False  # visitors may not name paths, model ids or URLs
 
 
-class Memory:
-    """The most recently wanted values, up to a number of bytes."""
-
-    def __init__(self, limit: int, size: Callable[[Any], int]) -> None:
-        self._values: LRUCache[Hashable, Any] = LRUCache(limit, lambda value: min(size(value), limit))
-        self._lock = threading.Lock()
-
-    def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        with self._lock:
-            if key in self._values:
-                return self._values[key]  # type: ignore[no-any-return]
-        value = make()
-        with self._lock:
-            self._values[key] = value
-        return value
-
-
 class Workspace:
     def __init__(self, contents: Contents, options: RunOptions, policy: Policy) -> None:
         if policy.hosted and (code := [spec for spec in contents.systems if kind_of(spec, True) == "function"]):
             raise CortexError(f"{code[0]}: a hosted app runs nobody's own code. Add --login and --trusted to share it.")
         self.policy, self.tasks = policy, Tasks()
         self.catalog = Catalog(contents, options, remember=not policy.shared, allow_code=not policy.hosted)
-        self.runner = Runner(Store(), memory=24 * MB, serving=True)
+        self.runner = Runner(options.open_store(), memory=24 * MB, serving=True)
+        self.senders = Senders()
         self.last_request = 0.0
-        self._images = Memory(48 * MB, lambda image: image.nbytes)
-        self._pictures = Memory(16 * MB, lambda picture: 500 + len(picture.uri))
-        self._files = Memory(96 * MB, lambda matched: matched.nbytes)
+        self._named_paths = [*contents.systems, *contents.predictions]
+        self._images = BoundedCache[InputImage](48 * MB, lambda image: image.nbytes)
+        self._pictures = BoundedCache[Picture](16 * MB, lambda picture: ENTRY_BYTES + len(picture.uri))
+        self._files = BoundedCache[Matched](96 * MB, lambda matched: matched.nbytes)
 
-    def inputs(self, pair: Pair) -> InputPair:
-        case = InputPair.of(pair, self.runner.store)
-        return replace(case, before=self._known(case.before), after=self._known(case.after))
+    def inputs(self, row: Pair) -> InputPair:
+        pair = InputPair.of(row, self.runner.store)
+        return replace(pair, before=self._known(pair.before), after=self._known(pair.after))
 
     def uploaded_inputs(self, before: Path | None, after: Path | None) -> InputPair:
         return InputPair(self.uploaded_image(before, after), self.uploaded_image(after, before))
@@ -82,19 +66,19 @@ class Workspace:
 
     def picture(self, image: InputImage) -> Picture:
         try:
-            return self._pictures.get(image.digest, lambda: picture_of(image))
+            return self._pictures.get_or_make(image.digest, lambda: picture_of(image))
         except CortexError as error:
             return Picture(problem=str(error))
 
-    def overlay(self, case: InputPair) -> tuple[Picture, bool]:
+    def overlay(self, pair: InputPair) -> tuple[Picture, bool]:
         """The after image in the before image's frame, and whether the two had enough in common to line it up."""
         from cortex.data.alignment import laid_over
 
         def make() -> Picture:
-            image, matched = laid_over(case.before.image, case.after.image)
+            image, matched = laid_over(pair.before.image, pair.after.image)
             return Picture(image_uri(image), image.width / image.height, "" if matched else "unmatched")
 
-        picture = self._pictures.get(("overlay", case.before.digest, case.after.digest), make)
+        picture = self._pictures.get_or_make(("overlay", pair.before.digest, pair.after.digest), make)
         return picture, not picture.problem
 
     def thumbnail(self, path: str | Path | None, image: InputImage | None = None) -> str:
@@ -102,28 +86,35 @@ class Workspace:
 
         def make() -> Picture:
             try:
-                return Picture(image_uri((image or InputImage(path)).image, 132))
+                return Picture(image_uri((image or InputImage(path)).image, THUMBNAIL_SIDE))
             except CortexError:
                 return Picture()
 
-        return self._pictures.get((path, file_state(path)), make).uri
+        return self._pictures.get_or_make((path, file_state(path)), make).uri
 
     def matched(self, file: OwnFile, dataset: Dataset) -> Matched:
-        paths = list(map(uploaded, file.paths))
+        paths = file.on_disk()
         rule = FieldRule("predictions", file.id_field or None, file.caption_field or None)
         key = (*paths, file.name, rule, dataset)
-        return self._files.get(key, lambda: read_as_one(paths, file.name, rule, paths[0]).match_some(dataset))
+        return self._files.get_or_make(key, lambda: read_as_one(paths, file.name, rule, paths[0]).match_some(dataset))
 
-    def without_paths(self, message: str) -> str:
-        if self.policy.hosted:
-            folders = {dataset.root: dataset.name for dataset in self.catalog.datasets.values()} | {data_dir(): ""}
-            for folder, name in folders.items():
-                if str(folder) in message:  # the pattern is slow on a page full of images
-                    pattern = rf"(?<![\w/+]){re.escape(str(folder))}"
-                    message = re.sub(pattern, html.escape(name).replace("\\", ""), message)
-        return message
+    def without_paths(self, text: str) -> str:
+        """Visitors of a hosted app see the names of the server's files, and not where they lie."""
+        if not self.policy.hosted:
+            return text
+        names = {str(folder): folder.name for folder in self._private_folders()}
+        names |= {str(dataset.root): dataset.name for dataset in self.catalog.datasets.values()}
+        for folder in sorted(names, key=len, reverse=True):
+            if os.path.isabs(folder) and names[folder] and folder in text:  # the pattern is slow on a page of images
+                name = html.escape(names[folder]).replace("\\", "")
+                text = re.sub(rf"(?<![\w/+]){re.escape(folder)}(?!\w)", name, text)
+        return text
+
+    def _private_folders(self) -> list[Path]:
+        named = [Path(path) for path in self._named_paths]
+        usual = [Path.home(), Path(sys.prefix), Path(__file__).parent.parent, Path(tempfile.gettempdir())]
+        return [*usual, data_dir(), cache_dir(), *(path.parent for path in named)]
 
     def _known(self, image: InputImage) -> InputImage:
         """The same object again, with all that is known of it, for as long as its files stay the same."""
-        key = (image.place, *((file, file_state(str(file or ""))) for file in (image.source, image.partner)))
-        return self._images.get(key, lambda: image)
+        return self._images.get_or_make(image.state, lambda: image)

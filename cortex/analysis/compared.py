@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from cortex.analysis.judging import Judgement, Truth
 from cortex.analysis.marks import Token, mark_caption, without_counterpart
+from cortex.analysis.same_scene import scene_warnings
 from cortex.data.inputs import SIDES, InputPair
 from cortex.explanation import Explanation, Outcome, SystemInfo
 
@@ -65,7 +66,10 @@ class ComparedPair:
             answers[name] = Answer(info, explanation, judgement, tokens, sentences, without_sentences)
         unfamiliar = tuple(name for name, answer in answers.items() if answer.explanation.unfamiliar)
         fold = fold or any(answer.info.live for name, answer in answers.items() if name not in unfamiliar)
-        return cls(inputs, truth, MappingProxyType(answers), MappingProxyType(failures), unfamiliar if fold else ())
+        is_users_own = truth is None and earlier is None and any(answer.info.live for answer in answers.values())
+        remarks = scene_warnings(inputs, _described(inputs, answers)) if is_users_own else ()
+        folded = unfamiliar if fold and earlier is None else ()
+        return cls(inputs, truth, MappingProxyType(answers), MappingProxyType(failures), folded, remarks)
 
     @property
     def captions(self) -> dict[str, str]:
@@ -126,6 +130,14 @@ def marked_sentences(
         false = [scene is not None and scene.holds(text, side) is False for text in sentences[side]]
         marked[side] = tuple(map(MarkedSentence, sentences[side], alone, false))
     return marked
+
+
+def _described(inputs: InputPair, answers: Mapping[str, Answer]) -> Mapping[str, Sequence[str]] | None:
+    """The bundled describer's sentences, if a system read them and the images are of the kind that it knows."""
+    for answer in answers.values():
+        if answer.info.size == "bundled" and answer.info.cheap and answer.sentences:
+            return None if inputs.sentences or answer.explanation.unfamiliar else answer.explanation.sentences
+    return None
 
 
 def _rival_captions(

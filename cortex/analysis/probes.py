@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -34,15 +35,23 @@ class Influence(NamedTuple):
     change: float  # of the caption's log-probability when the sentence is left out
 
 
-def sentence_influence(runner: Runner, system: System, case: InputPair) -> list[Influence]:
-    """Largest change first."""
-    said = runner.explain(system, [case])[0]
-    texts = [(said.sentences or {}).get(side, []) for side in SIDES]
-    places = [(k, n) for k in range(2) for n in range(len(texts[k]))]
-    variants = [replace(case, ablation=Ablation(sentence=place)) for place in places]
-    whole, *rest = runner.log_probabilities(system, [case, *variants], said.caption)
-    found = (Influence(SIDES[k], texts[k][n], value - whole) for (k, n), value in zip(places, rest, strict=True))
-    return sorted(found, key=lambda influence: -abs(influence.change))
+def sentence_influence(runner: Runner, system: System, pair: InputPair) -> list[Influence]:
+    """The largest change first."""
+    explanation = runner.explain(system, [pair])[0]
+    texts = [(explanation.sentences or {}).get(side, []) for side in SIDES]
+    places = [(image, number) for image in range(len(SIDES)) for number in range(len(texts[image]))]
+    variants = [replace(pair, ablation=Ablation(sentence=place)) for place in places]
+    whole, *without = runner.log_probabilities(system, [pair, *variants], explanation.caption)
+    influences = [
+        Influence(SIDES[image], texts[image][number], value - whole)
+        for (image, number), value in zip(places, without, strict=True)
+    ]
+    return sorted(influences, key=lambda influence: -abs(influence.change))
+
+
+def caption_probabilities(runner: Runner, system: System, pairs: Sequence[InputPair], caption: str) -> list[float]:
+    """That the system says exactly this caption, for each of the pairs."""
+    return [math.exp(value) for value in runner.log_probabilities(system, pairs, caption)]
 
 
 def covered(source: InputImage, box: Sequence[float]) -> InputImage:

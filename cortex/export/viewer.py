@@ -3,27 +3,42 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from cortex.analysis.compared import Answer, ComparedPair
+from cortex.analysis.causes import Diagnosis, diagnose
+from cortex.analysis.compared import Answer, ComparedPair, MarkedSentence, marked_sentences
+from cortex.analysis.faithfulness import is_flat
 from cortex.analysis.marks import Token
-from cortex.data.inputs import SIDES, InputImage
+from cortex.data.inputs import SIDES, InputImage, InputPair
 from cortex.errors import CortexError
-from cortex.explanation import Explanation
+from cortex.explanation import Explanation, SystemInfo
 from cortex.export.html import image_uri, system_title
+from cortex.rte.table import TableSentences
 
-FLAT_BELOW = 1.25  # a map's peak over its mean
 FINEST = 96  # cells a side that a page gets; a finer map is averaged down
+IN_SIGHT = 3  # sentences of each image, at least; the others can be folded
 ITDA_MEANINGS = {
-    "paper": "ITDA attention: where the sentence looks in its own image (static) and in the other (dynamic).",
-    "release": "ITDA attention, as in the authors' release: where the sentence meets a difference between the "
-    "images, which need not be the object that it names.",
-    None: "The system's own maps for this sentence, on its own image (static) and on the other (dynamic).",
+    "paper": "The rings show where the selected sentence looks.",
+    "release": "The rings show where the sentence meets a difference between the images, as in the authors' "
+    "release. That need not be the object that it names.",
+    None: "These are the system's own maps for this sentence.",
 }
+BUNDLED_ROLES = {
+    "cortex": "the paper's model",
+    "dirl": "the same, without text",
+    "matcher": "our own model",
+    "cortex-plain": "maps not supervised",
+    "dirl-objects": "no text, object features",
+    "cortex-scorer": "SCORER with text",
+    "cortex-smart": "SMART with text",
+    "scorer": "no text",
+    "smart": "no text",
+}
+KINDS = {"file": "from a file", "function": "your function", "spotter": "ours, for photos"}
 
 
 class Picture(NamedTuple):
@@ -39,15 +54,31 @@ def picture_of(source: InputImage) -> Picture:
         return Picture(problem=str(error))
 
 
+class SentenceList(NamedTuple):
+    """One image's sentences, each with its number. Those without a counterpart in the other image come first."""
+
+    in_sight: list[tuple[int, MarkedSentence]]
+    folded: list[tuple[int, MarkedSentence]]
+
+    @classmethod
+    def of(cls, sentences: Sequence[MarkedSentence]) -> SentenceList:
+        numbered = sorted(enumerate(sentences), key=lambda item: not item[1].alone)
+        count = max(IN_SIGHT, sum(sentence.alone for sentence in sentences))
+        return cls(numbered[:count], numbered[count:])
+
+
 class Viewer(NamedTuple):
     """All that templates/pair.html and viewer.js need, so that neither asks for more."""
 
     compared: ComparedPair
     pictures: dict[str, Picture]
     reader: str | None  # the system whose sentences are on show
+    sentences: dict[str, SentenceList]  # by side
     words: dict[str, list[tuple[Token, int | None]]]  # by system; each with its decoder step, or its change
+    labels: dict[str, str]  # by system, what it is
+    causes: dict[str, Diagnosis]  # by system that is wrong, where its sentences and maps can tell why
+    true_boxes: Mapping[str, Sequence[float]]  # by side, around the changed object
     data: dict[str, Any]
-    folded: list[str]  # systems that do not know such images
 
     @classmethod
     def of(
@@ -55,22 +86,59 @@ class Viewer(NamedTuple):
         compared: ComparedPair,
         focus: str = "",
         picture: Callable[[InputImage], Picture] = picture_of,
+        beside: str = "",
+        outline: bool = False,
     ) -> Viewer:
-        answers = compared.answers
-        folded = list(compared.folded)
-        readers = [name for name in compared.with_sentences if name not in folded]
+        """The maps are those of `focus`, with those of `beside` next to them. `outline` boxes the true change."""
+        answers, readers, mapped = compared.answers, compared.with_sentences, compared.with_maps
         reader = focus if focus in readers else next(iter(readers), None)
-        systems = {
-            name: _map_data(name, answers[name], name == reader) for name in compared.with_maps if name not in folded
-        }
-        data = {
-            "systems": systems,
-            "reader": reader,
-            "first": next((name for name in (mapped_system(compared, focus), *systems) if name in systems), None),
-        }
-        words = {name: _with_steps(answer.tokens, answer.explanation) for name, answer in answers.items()}
-        pictures = dict(zip(SIDES, map(picture, compared.inputs.images), strict=True))
-        return cls(compared, pictures, reader, words, data, folded)
+        first = mapped_system(compared, focus) or next(iter(mapped), None)
+        rival = beside if beside in mapped and beside != first else None
+        rows = (
+            answers[reader].sentences if reader else marked_sentences(table_sentences(compared.inputs), compared.truth)
+        )
+        systems = {}
+        for name in mapped:
+            reads_these = answers[name].sentences == rows
+            systems[name] = _map_data(name, answers[name], with_sentence_maps=reads_these and name in (reader, rival))
+            systems[name]["readsShownSentences"] = reads_these
+        scene = compared.truth.scene if compared.truth else None
+        return cls(
+            compared,
+            pictures=dict(zip(SIDES, map(picture, compared.inputs.images), strict=True)),
+            reader=reader,
+            sentences={side: SentenceList.of(sentences) for side, sentences in rows.items()},
+            words={name: _with_steps(answer.tokens, answer.explanation) for name, answer in answers.items()},
+            labels={name: label_of(name, answer.info) for name, answer in answers.items()},
+            causes={
+                name: diagnose(answers[name].explanation, scene)
+                for name in readers
+                if scene and _is_wrong(answers[name])
+            },
+            true_boxes=scene.boxes_of_change() if scene and outline else {},
+            data={"systems": systems, "reader": reader, "first": first, "beside": rival},
+        )
+
+
+def table_sentences(pair: InputPair) -> dict[str, list[str]] | None:
+    """What the dataset's own table says about each image, where it does."""
+    try:
+        descriptions = TableSentences().describe(pair.images)
+    except CortexError:
+        return None
+    return {side: description.sentences for side, description in zip(SIDES, descriptions, strict=True)}
+
+
+def label_of(name: str, info: SystemInfo) -> str:
+    """What a system is, in a few words, from what it says of itself."""
+    if info.size in KINDS:
+        return KINDS[info.size]
+    if info.size == "vlm":
+        return info.trained_on
+    if info.size == "bundled" and name in BUNDLED_ROLES:
+        return BUNDLED_ROLES[name]
+    trained = f"trained on {info.trained_on}" if info.trained_on else ""
+    return " · ".join(filter(None, ["paper size" if info.size == "paper" else "", trained]))
 
 
 def mapped_system(compared: ComparedPair, *wanted: str) -> str | None:
@@ -79,20 +147,18 @@ def mapped_system(compared: ComparedPair, *wanted: str) -> str | None:
     return next((name for name in (*wanted, *having) if name in having), None)
 
 
-def is_flat(grids: np.ndarray) -> np.ndarray:
-    """(..., rows, columns) -> (...)."""
-    above = grids - np.minimum(grids.min((-2, -1), keepdims=True), 0)
-    return np.asarray(above.max((-2, -1)) <= FLAT_BELOW * above.mean((-2, -1)))
+def _is_wrong(answer: Answer) -> bool:
+    return answer.judgement is not None and answer.judgement.verdict not in ("correct", "unparsed")
 
 
-def _with_steps(tokens: Sequence[Token], said: Explanation) -> list[tuple[Token, int | None]]:
-    words = [word.text for word in said.words] or [f"{change.phrase}, and" for change in said.changes or ()]
-    starts = np.cumsum([0, *(len(text) + 1 for text in words)])
+def _with_steps(tokens: Sequence[Token], explanation: Explanation) -> list[tuple[Token, int | None]]:
+    """Each token with the decoder's word, or the spotter's change, in which it ends."""
+    parts = [word.text for word in explanation.words]
+    parts = parts or [f"{change.phrase}, and" for change in explanation.changes or ()]
+    starts = np.cumsum([0, *(len(part) + 1 for part in parts)])
     ends = np.cumsum([len(token.gap + token.text) for token in tokens])
-    return [
-        (token, int(np.searchsorted(starts, end)) - 1 if words and token.text else None)
-        for token, end in zip(tokens, ends, strict=True)
-    ]
+    steps = (np.searchsorted(starts, ends) - 1).tolist()
+    return [(token, step if parts and token.text else None) for token, step in zip(tokens, steps, strict=True)]
 
 
 def _packed(grids: Sequence[np.ndarray] | np.ndarray) -> list[dict[str, Any]]:
@@ -101,12 +167,14 @@ def _packed(grids: Sequence[np.ndarray] | np.ndarray) -> list[dict[str, Any]]:
         return [_packed([grid])[0] for grid in grids]
     stack = np.asarray(grids)
     flats = is_flat(stack).tolist()
-    if max(stack.shape[1:]) > FINEST:
-        size = [min(side, FINEST) for side in stack.shape[:0:-1]]
+    _, rows, columns = stack.shape
+    if max(rows, columns) > FINEST:
+        size = min(columns, FINEST), min(rows, FINEST)
         stack = np.array([Image.fromarray(grid).resize(size, Image.Resampling.BOX) for grid in stack.astype("f4")])
     values = stack.reshape(len(stack), -1).astype(float)
     lows, peaks = np.minimum(values.min(1), 0), values.max(1)
-    levels = ((values - lows[:, None]) * (255 / np.where(peaks > lows, peaks - lows, 1))[:, None] + 0.5).astype("u1")
+    spans = np.where(peaks > lows, peaks - lows, 1)
+    levels = np.rint(255 * (values - lows[:, None]) / spans[:, None]).astype(np.uint8)
     return [
         {
             "cols": stack.shape[2],
@@ -119,29 +187,32 @@ def _packed(grids: Sequence[np.ndarray] | np.ndarray) -> list[dict[str, Any]]:
     ]
 
 
-def _map_data(name: str, answer: Answer, is_reader: bool) -> dict[str, Any]:
-    result = answer.explanation
-    maps = {
-        kind: {side: _packed([grid])[0] if kind == "change" else _packed(grid) for side, grid in sides.items()}
-        for kind, sides in result.maps.items()
-        if is_reader or kind == "change"
-    }
-    by_word = {side: iter(_packed([word.maps[side] for word in result.words if word.maps])) for side in SIDES}
-    words = [
-        {
-            "text": word.text,
-            "p": word.probability,
-            "others": word.runners_up,
-            "maps": word.maps and {side: next(by_word[side]) for side in SIDES},
-            "sentences": word.sentences and {s: w.astype(float).round(3).tolist() for s, w in word.sentences.items()},
-        }
-        for word in result.words
-    ]
-    return {
+def _map_data(name: str, answer: Answer, with_sentence_maps: bool) -> dict[str, Any]:
+    explanation = answer.explanation
+    data: dict[str, Any] = {
         "title": system_title(name),
-        "sparse": result.kept is not None,
-        **maps,
-        "words": words,
-        "changeMeaning": f"{result.change_means}.",
+        "words": _word_data(explanation),
+        "changeMeaning": f"{explanation.change_means}.",
         "itdaMeaning": ITDA_MEANINGS[answer.info.itda],
     }
+    for kind, sides in explanation.maps.items():
+        if kind == "change":
+            data[kind] = {side: _packed([grid])[0] for side, grid in sides.items()}
+        elif with_sentence_maps:
+            data[kind] = {side: _packed(grids) for side, grids in sides.items()}
+    if explanation.kept:
+        data["kept"] = {side: _packed([cells.astype(float)])[0] for side, cells in explanation.kept.items()}
+    return data
+
+
+def _word_data(explanation: Explanation) -> list[dict[str, Any]]:
+    packed = {side: iter(_packed([word.maps[side] for word in explanation.words if word.maps])) for side in SIDES}
+    words = []
+    for word in explanation.words:
+        data: dict[str, Any] = {"text": word.text, "p": word.probability, "others": word.runners_up}
+        if word.maps:
+            data["maps"] = {side: next(packed[side]) for side in SIDES}
+        if word.sentences:
+            data["sentences"] = {side: row.astype(float).round(3).tolist() for side, row in word.sentences.items()}
+        words.append(data)
+    return words

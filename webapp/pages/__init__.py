@@ -1,1 +1,1 @@
-"""One module for each page: `render` gives its regions, and COMMANDS are what its controls can ask for."""
+"""One module for each page: `prepare` gives its regions, and its commands are what its controls can ask for."""

@@ -1,4 +1,4 @@
-"""The How it works page: RTE and ITDA, explained on a pair that CORTEX has just run on."""
+"""The How it works page: the paper's pipeline, with one pair's real data at each stage."""
 
 from __future__ import annotations
 
@@ -6,15 +6,33 @@ from typing import Any
 
 from cortex.analysis.compared import ComparedPair
 from cortex.analysis.judging import Truth
+from cortex.analysis.opening import opening_pair
+from cortex.data.dataset import Pair
+from cortex.data.inputs import InputPair
+from cortex.errors import CortexError
 from cortex.export.viewer import Viewer
+from webapp.catalog import OPENING_SYSTEMS
+from webapp.on_screen import on_screen
 from webapp.request import PageRequest
 
 
 def prepare(request: PageRequest) -> dict[str, dict[str, Any]]:
-    dataset = request.catalog.examples
-    pair = dataset.by_id.get(request.state.pair, dataset.pairs[0])
-    case = request.workspace.inputs(pair)
-    outcomes = request.outcomes({"cortex": request.catalog.systems["cortex"].system}, case, unread=True)
-    compared = ComparedPair.of(case, outcomes, Truth.of(dataset, pair))
+    """Of the pair that Compare shows, if the bundled systems know such images; else of an example."""
+    compared = _compare(request, *on_screen(request)) if request.state.pair or request.state.own else None
+    is_example = compared is None or bool(compared.failures) or compared.unfamiliar
+    if compared is None or is_example:
+        examples = request.catalog.examples
+
+        def compare(row: Pair) -> ComparedPair:
+            return _compare(request, request.workspace.inputs(row), Truth.of(examples, row))
+
+        compared = compare(opening_pair(examples, examples.pairs, compare) or examples.pairs[0])
+    if compared.failures:
+        raise CortexError(" ".join(compared.failures.values()))
     viewer = Viewer.of(compared, picture=request.workspace.picture)
-    return {"about": {"viewer": viewer, "sentence": compared.weightiest_sentence}}
+    return {"about": {"viewer": viewer, "sentence": compared.weightiest_sentence, "is_example": is_example}}
+
+
+def _compare(request: PageRequest, pair: InputPair, truth: Truth | None) -> ComparedPair:
+    systems = {name: request.catalog.systems[name].awaited() for name in OPENING_SYSTEMS}
+    return ComparedPair.of(pair, request.answers.outcomes(systems, pair, also_without_sentences=True), truth)

@@ -1,171 +1,175 @@
-"""The panels under the Compare page, each one click away: what-ifs, influence, notes and sharing."""
+"""The Compare page's tools. One is open at a time, above the images, and may put its own run into the viewer."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Annotated, Any
-
-from pydantic import Field
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 from cortex.analysis.compared import ComparedPair
 from cortex.analysis.distractors import DISTRACTORS, can_render, distracted, view_method
-from cortex.analysis.judging import Truth
+from cortex.analysis.judging import caption_key, scope_of
 from cortex.analysis.notes import Note
-from cortex.analysis.probes import covered, sentence_influence, with_true_sentences
+from cortex.analysis.overrides import OverrideStore
+from cortex.analysis.probes import Influence, covered, sentence_influence, with_true_sentences
+from cortex.data.digests import fingerprint
 from cortex.data.identity import PairKey
-from cortex.data.inputs import SIDES, InputPair, checked_sentences
-from cortex.data.store import fingerprint
+from cortex.data.inputs import SIDES
 from cortex.errors import CortexError
 from cortex.explanation import System
-from cortex.export.viewer import Viewer
-from webapp.on_screen import on_screen
-from webapp.request import PageRequest, command
-from webapp.state import Side
+from cortex.export.viewer import table_sentences
+from webapp.request import PageRequest
+from webapp.what_ifs import key_of, rerun, with_edits
 
-Percent = Annotated[float, Field(ge=0, le=100)]
+EDITED, TRUE = "your edited sentences", "the true sentences"
 
 
-def prepare(request: PageRequest, viewer: Viewer) -> dict[str, Any]:
-    panel = request.state.panel
-    titles = {key: title for key, (title, _) in PANELS.items()}
-    values: dict[str, Any] = {"panels": titles, "viewer": viewer, "again": None, "chosen": {}, "problem": ""}
+@dataclass
+class Panel:
+    values: dict[str, Any] = field(default_factory=dict)  # for its template
+    shown: ComparedPair | None = None  # for the viewer, in place of the pair as it is
+    given: str = ""  # what the systems were given for that
+    problem: str = ""
+
+
+def open_panel(request: PageRequest, compared: ComparedPair) -> Panel:
+    if request.state.panel not in PANELS:
+        return Panel()
+    _, prepare = PANELS[request.state.panel]
     try:
-        return values | (PANELS[panel][1](request, viewer) if panel in PANELS else {})
+        return prepare(request, compared)
     except CortexError as error:
-        return values | {"problem": str(error)}
+        return Panel(problem=str(error))
 
 
-def _edits_key(case: InputPair) -> str:
-    return fingerprint(
-        [image.source and image.digest for image in case.images], case.after.place and case.after.place[1]
-    )
+def _edit(request: PageRequest, compared: ComparedPair) -> Panel:
+    systems, pair, truth = _text_readers(request, compared), compared.inputs, compared.truth
+    writer = request.state.focus if request.state.focus in systems else next(iter(systems))
+    texts = compared.answers[writer].explanation.sentences
+    panel = Panel({"texts": texts, "key": key_of(pair), "readers": systems, "edited": None, "diagnosis": None})
+    panel.values["table_differs"] = table_sentences(pair) not in (None, texts)
+    if edited := with_edits(request, pair):
+        run = rerun(request, compared, systems, edited, truth)
+        panel.values |= {"texts": request.state.edits[key_of(pair)], "edited": run}
+        panel.shown, panel.given = run.compared, EDITED
+    if request.state.diagnosis and truth and truth.scene:
+        run = rerun(request, compared, systems, with_true_sentences(pair, truth.scene), truth)
+        panel.values["diagnosis"] = run
+        panel.shown, panel.given = run.compared, TRUE
+    return panel
 
 
-def _edited(request: PageRequest, case: InputPair) -> InputPair:
-    edits = request.state.edits.get(_edits_key(case))
-    return case if edits is None else replace(case, sentences=checked_sentences(edits))
+def _influence(request: PageRequest, compared: ComparedPair) -> Panel:
+    systems, edited = _text_readers(request, compared), with_edits(request, compared.inputs)
+    pair = edited or compared.inputs
+    influences: dict[str, list[Influence] | str] = {}
+    for name, system in systems.items():
+        work = partial(sentence_influence, request.workspace.runner, system, pair)
+        try:
+            influences[name] = request.answers.ask(name, system, ("influence", pair.key), work)
+        except CortexError as error:
+            influences[name] = str(error)
+    if edited is None:
+        return Panel({"influences": influences, "captions": compared.captions})
+    shown = rerun(request, compared, systems, edited, compared.truth).compared
+    return Panel({"influences": influences, "captions": shown.captions}, shown, EDITED)
 
 
-def _reader(request: PageRequest, viewer: Viewer) -> tuple[str, System]:
-    systems = request.systems()[0]
-    readers = [name for name in (viewer.reader, *viewer.compared.with_sentences) if name in systems]
-    if (name := next((name for name in readers if name and systems[name].info.reads_sentences), None)) is None:
-        raise CortexError("This needs both images, and a system that reads sentences. Choose CORTEX under Systems.")
-    return name, systems[name]
+def _cover(request: PageRequest, compared: ComparedPair) -> Panel:
+    systems, pair = _image_readers(request, compared), compared.inputs
+    values: dict[str, Any] = {"key": key_of(pair), "again": None}
+    if request.state.cover is None:
+        return Panel(values)
+    side, *box = request.state.cover
+    images = dict(zip(SIDES, pair.images, strict=True))
+    images[side] = covered(images[side], box)
+    run = rerun(request, compared, systems, pair.with_images(*images.values()), None)
+    return Panel(values | {"again": run}, run.compared, "the covered image")
 
 
-def _lookers(request: PageRequest, viewer: Viewer) -> dict[str, System]:
-    systems = {n: s for n, s in request.systems()[0].items() if s.info.live and s.info.needs_images}
-    if not systems or not all(picture.uri for picture in viewer.pictures.values()):
-        raise CortexError("This needs both images, and a system that looks at them. Choose one under Systems.")
+def _distract(request: PageRequest, compared: ComparedPair) -> Panel:
+    systems, state = _image_readers(request, compared), request.state
+    method = view_method(can_render(compared.truth)) if state.distractor == "view" else ""
+    values: dict[str, Any] = {"distractors": DISTRACTORS, "method": method, "again": None}
+    if not state.strength:
+        return Panel(values)
+    strength = DISTRACTORS[state.distractor].strengths[state.strength]
+    run = rerun(request, compared, systems, *distracted(compared.inputs, compared.truth, state.distractor, strength))
+    return Panel(values | {"again": run}, run.compared, "the altered image")
+
+
+def _overlay(request: PageRequest, compared: ComparedPair) -> Panel:
+    _require_images(request, compared)
+    after, lined_up = request.workspace.overlay(compared.inputs)
+    return Panel({"before": request.workspace.picture(compared.inputs.before), "after": after, "lined_up": lined_up})
+
+
+def _note(request: PageRequest, compared: ComparedPair) -> Panel:
+    if compared.truth is None:
+        raise CortexError("Notes belong to a dataset's pairs. Pick one from the thumbnails.")
+    dataset = request.dataset
+    pair = dataset.by_id[compared.truth.pair.id]
+    note = request.notes.on(dataset, pair).get(pair.id, Note())
+    return Panel({"note": note, "key": fingerprint(PairKey.of(dataset, pair))})
+
+
+def _verdict(request: PageRequest, compared: ComparedPair) -> Panel:
+    if not can_overrule(request, compared):
+        raise CortexError("Only a dataset's pair with references has verdicts to overrule, and only when not swapped.")
+    dataset, pair_id = request.dataset, request.state.pair
+    overrides = OverrideStore(request.owner).on(dataset)
+    given = overrides.by_pair.get(pair_id, {})
+    keys, reasons = {}, {}
+    for name, caption in compared.captions.items():
+        keys[name] = fingerprint(dataset.name, pair_id, name, caption)
+        reasons[name] = given[caption_key(caption)].reason if caption_key(caption) in given else ""
+    agreement = overrides.agreement(dataset)
+    return Panel({"keys": keys, "reasons": reasons, "scope": scope_of(dataset), "agreement": agreement})
+
+
+def can_overrule(request: PageRequest, compared: ComparedPair) -> bool:
+    return not request.state.swapped and any(answer.judgement for answer in compared.shown.values())
+
+
+def _export(request: PageRequest, compared: ComparedPair) -> Panel:
+    return Panel()
+
+
+def _text_readers(request: PageRequest, compared: ComparedPair) -> dict[str, System]:
+    ready, _ = request.systems()
+    systems = {name: ready[name] for name in compared.with_sentences if name in ready}
+    systems = {name: system for name, system in systems.items() if system.info.reads_sentences}
+    if systems:
+        return systems
+    if compared.folded:
+        raise CortexError("The chosen systems that read sentences were not made for such images.")
+    raise CortexError("This needs both images, and a system that reads sentences. Choose CORTEX under Systems.")
+
+
+def _image_readers(request: PageRequest, compared: ComparedPair) -> dict[str, System]:
+    _require_images(request, compared)
+    ready, _ = request.systems()
+    systems = {name: system for name, system in ready.items() if system.info.live and system.info.needs_images}
+    systems = {name: system for name, system in systems.items() if name not in compared.folded}
+    if not systems:
+        raise CortexError("This needs a system that looks at the images. Choose one under Systems.")
     return systems
 
 
-def _again(
-    request: PageRequest, viewer: Viewer, systems: dict[str, System], case: InputPair, truth: Truth | None
-) -> Viewer:
-    compared = ComparedPair.of(case, request.outcomes(systems, case), truth, earlier=viewer.compared)
-    return Viewer.of(compared, request.state.focus, request.workspace.picture)
-
-
-def _edit(request: PageRequest, viewer: Viewer) -> dict[str, Any]:
-    (name, system), (case, truth) = _reader(request, viewer), (viewer.compared.inputs, viewer.compared.truth)
-    old, edited = viewer.compared.answers[name].explanation.sentences or {}, _edited(request, case)
-    values = {"texts": old, "from_labels": False, "key": _edits_key(case)}
-    if edited.sentences is None:
-        return values
-    texts = dict(zip(SIDES, edited.sentences, strict=True))
-    new = (f"{side}:{n}" for side in SIDES for n, text in enumerate(texts[side]) if text not in old[side])
-    return values | {
-        "texts": texts,
-        "again": _again(request, viewer, {name: system}, edited, truth),
-        "from_labels": bool(truth and truth.scene and edited == with_true_sentences(case, truth.scene)),
-        "chosen": {"sentence": next(new, "")},
-    }
-
-
-def _influence(request: PageRequest, viewer: Viewer) -> dict[str, Any]:
-    (name, system), runner = _reader(request, viewer), request.workspace.runner
-    case = _edited(request, viewer.compared.inputs)
-    found = request.answer(name, system, ("influence", case.key), lambda s: sentence_influence(runner, s, case))
-    return {"influences": found, "name": name, "edited": case.sentences is not None}
-
-
-def _cover(request: PageRequest, viewer: Viewer) -> dict[str, Any]:
-    systems, case = _lookers(request, viewer), viewer.compared.inputs
-    if request.state.cover is None:
-        return {}
-    side, *box = request.state.cover
-    images = (covered(one, box) if name == side else one for name, one in zip(SIDES, case.images, strict=True))  # type: ignore[arg-type]
-    return {"again": _again(request, viewer, systems, case.with_images(*images), None)}
-
-
-def _distract(request: PageRequest, viewer: Viewer) -> dict[str, Any]:
-    systems, state, truth = _lookers(request, viewer), request.state, viewer.compared.truth
-    case, moved = distracted(
-        viewer.compared.inputs, truth, state.distractor, DISTRACTORS[state.distractor].strengths[state.strength]
-    )
-    return {
-        "distractors": DISTRACTORS,
-        "method": view_method(can_render(truth)) if state.distractor == "view" else "",
-        "again": _again(request, viewer, systems, case, moved) if state.strength else None,
-    }
-
-
-def _note(request: PageRequest, viewer: Viewer) -> dict[str, Any]:
-    if (truth := viewer.compared.truth) is None:
-        raise CortexError("Notes belong to a dataset's pairs. Pick one from the thumbnails.")
-    pair = request.dataset.by_id[truth.pair.id]
-    note = request.notes.on(request.dataset, pair).get(pair.id, Note())
-    return {"note": note, "key": fingerprint(PairKey.of(request.dataset, pair))}
-
-
-def _overlay(request: PageRequest, viewer: Viewer) -> dict[str, Any]:
-    if not all(picture.uri for picture in viewer.pictures.values()):
+def _require_images(request: PageRequest, compared: ComparedPair) -> None:
+    if not all(request.workspace.picture(image).uri for image in compared.inputs.images):
         raise CortexError("This needs both images.")
-    picture, matched = request.workspace.overlay(viewer.compared.inputs)
-    return {"overlay": picture, "matched": matched}
 
 
-PANELS: dict[str, tuple[str, Callable[[PageRequest, Viewer], dict[str, Any]]]] = {
+PANELS: dict[str, tuple[str, Callable[[PageRequest, ComparedPair], Panel]]] = {
     "edit": ("Edit sentences", _edit),
+    "note": ("Note", _note),
+    "share": ("Export", _export),
+    "verdict": ("Overrule a verdict", _verdict),
     "influence": ("Sentence influence", _influence),
     "cover": ("Cover a region", _cover),
     "distract": ("Light, blur and view", _distract),
     "overlay": ("Wipe and blink", _overlay),
-    "note": ("Tags and note", _note),
-    "share": ("Link and figure", lambda request, viewer: {}),
 }
-
-
-def _keep_edits(request: PageRequest, texts: dict[str, list[str]] | None) -> None:
-    key = _edits_key(on_screen(request)[0])
-    others = {other: edits for other, edits in request.state.edits.items() if other != key}
-    request.change(edits=others if texts is None or not checked_sentences(texts) else {**others, key: texts})
-
-
-@command
-def edit_sentences(request: PageRequest, before: str, after: str) -> None:
-    lines = ([line.strip() for line in text.splitlines() if line.strip()] for text in (before, after))
-    _keep_edits(request, dict(zip(SIDES, lines, strict=True)))
-
-
-@command
-def reset_sentences(request: PageRequest) -> None:
-    _keep_edits(request, None)
-
-
-@command
-def use_true_sentences(request: PageRequest) -> None:
-    if not ((truth := on_screen(request)[1]) and truth.scene):
-        raise CortexError("True sentences come from a scene graph, and this pair has none.")
-    _keep_edits(request, {side: list(truth.scene.sentences(side)) for side in SIDES})
-
-
-@command
-def cover_region(
-    request: PageRequest, side: Side, left: Percent, top: Percent, right: Percent, bottom: Percent
-) -> None:
-    (left, right), (top, bottom) = sorted((left, right)), sorted((top, bottom))
-    request.change(cover=(side, left / 100, top / 100, right / 100, bottom / 100))
+IN_SIGHT = ("edit", "note", "share")  # the others are in a menu

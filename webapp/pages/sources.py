@@ -8,63 +8,91 @@ from typing import Any, Literal, NamedTuple
 
 from cortex.data.identity import PairKey
 from cortex.errors import CortexError
+from cortex.export.viewer import BUNDLED_ROLES, label_of
 from cortex.systems.spotter.namer import GIGABYTES
-from cortex.wording import counted, some
+from cortex.wording import counted
+from webapp.prediction_files import KeptFile, OwnFile, location_of, require_fit
 from webapp.request import PageRequest, command
-from webapp.state import FRESH_PAIR, MAX_SYSTEMS, NO_FILTER, OwnFile
+from webapp.state import FRESH_PAIR, MAX_SYSTEMS, NO_FILTER
 from webapp.tasks import BackgroundTask
 from webapp.uploads import uploaded
 
+# The parts of a state that may name a system, and so are cleared when the systems change.
 ABOUT_A_SYSTEM = dict.fromkeys(
-    ("group", "system", "verdict", "said", "cured", "finding", "sort", "sentence", "word"), ""
+    ("group", "system", "verdict", "said", "cured", "cause", "finding", "sort", "sentence", "word"), ""
 )
-
-ABOUT = {"bundled": "small bundled model", "spotter": f"for photos; first use downloads {GIGABYTES} GB"}
+HALVES = ("sc_results.json", "nsc_results.json")  # one system's captions, as the DUDA family writes them
 
 
 class Listed(NamedTuple):
+    kind: str
     name: str
     about: str
     lines: list[str]
     removable: bool
     task: BackgroundTask | None = None
+    retry: bool = False
 
 
 def prepare(request: PageRequest) -> dict[str, dict[str, Any]]:
-    catalog, systems = request.catalog, []
-    trusted = not request.workspace.policy.hosted
-    for name, offered in catalog.systems.items():
-        request.reply.waiting |= offered.loading
-        info = offered.task and offered.task.result and offered.task.result.info
-        about = " · ".join(filter(None, (info.size, info.trained_on))) if info else ""
-        about = ABOUT.get(offered.kind, about)
-        systems.append(Listed(name, about, [], trusted and ("system", name) in catalog.added, offered.task))
-    for name, file in request.files.items():
-        systems.append(
-            Listed(name, "prediction file", request.matched(name).report(request.dataset), isinstance(file, OwnFile))
-        )
-    others = [file.name for file in request.state.files if file.name not in request.files]
-    datasets = [
-        Listed(
-            name,
-            f"{one.layout} layout · {counted(len(one.pairs), 'pair')}",
-            one.report(),
-            trusted and ("dataset", name) in catalog.added,
-        )
-        for name, one in catalog.datasets.items()
-    ]
+    catalog = request.catalog
     try:
         strays, notes_problem = request.notes.elsewhere(catalog.datasets.values()), ""
     except CortexError as error:
         strays, notes_problem = [], str(error)
-    loaded = {"datasets": datasets, "systems": systems, "other_files": others, "problems": catalog.problems}
-    return {"loaded": loaded | {"strays": strays, "notes_problem": notes_problem}, "loaders": {}}
+    loose = {filed.dataset for filed in strays if filed.by_name_only and request.dataset.index.find(filed.key.pair)}
+    files = request.files
+    loaded = {
+        "datasets": [_listed_dataset(request, name) for name in catalog.datasets],
+        "systems": [_listed_system(request, name) for name in catalog.systems]
+        + [_listed_file(request, name, in_use=True) for name in files],
+        "other_files": [_listed_file(request, name, in_use=False) for name in request.all_files if name not in files],
+        "lost": catalog.lost,
+        "unsaved": catalog.unsaved,
+        "strays": strays,
+        "loose_names": sorted(loose),
+        "notes_problem": notes_problem,
+    }
+    return {"loaded": loaded, "loaders": {}}
+
+
+def _listed_dataset(request: PageRequest, name: str) -> Listed:
+    dataset = request.catalog.datasets[name]
+    about = f"{dataset.layout} layout · {counted(len(dataset.pairs), 'pair')}"
+    return Listed("dataset", name, about, dataset.report(), _was_added(request, "dataset", name))
+
+
+def _listed_system(request: PageRequest, name: str) -> Listed:
+    offered = request.catalog.systems[name]
+    request.reply.waiting |= offered.loading
+    if offered.kind == "spotter":
+        about = f"ours, for photos; its first use downloads {GIGABYTES} GB"
+    elif offered.task and offered.task.result:
+        about = label_of(name, offered.task.result.info)
+    else:
+        about = BUNDLED_ROLES.get(name, "")
+    return Listed("system", name, about, [], _was_added(request, "system", name), offered.task, offered.can_retry)
+
+
+def _listed_file(request: PageRequest, name: str, in_use: bool) -> Listed:
+    removable = isinstance(request.all_files[name], OwnFile)
+    if not in_use:
+        return Listed("file", name, "a prediction file of another dataset", [], removable)
+    try:
+        lines = request.matched(name).report(request.dataset)
+    except CortexError as error:
+        lines = [str(error)]
+    return Listed("file", name, "prediction file", lines, removable)
+
+
+def _was_added(request: PageRequest, kind: str, name: str) -> bool:
+    return not request.workspace.policy.hosted and (kind, name) in request.catalog.added
 
 
 @command
 def use_dataset(request: PageRequest, dataset: str = "", split: str = "") -> None:
     request.change(FRESH_PAIR, NO_FILTER, dataset=dataset or request.state.dataset, split=split, pair="")
-    if dataset and dataset in request.catalog.datasets:  # its own files come along
+    if dataset in request.catalog.datasets:  # its own files come along
         request.change(systems=list(dict.fromkeys([*request.files, *_useful(request)]))[:MAX_SYSTEMS])
 
 
@@ -73,14 +101,17 @@ def toggle_system(request: PageRequest, name: str) -> None:
     systems = request.state.systems
     if systems == [name]:
         raise CortexError("Keep at least one system.")
-    request.change(ABOUT_A_SYSTEM, systems=[n for n in systems if n != name] if name in systems else [*systems, name])
+    toggled = [other for other in systems if other != name] if name in systems else [*systems, name]
+    request.change(ABOUT_A_SYSTEM, systems=toggled)
 
 
 @command
 def load_dataset(request: PageRequest, location: str) -> None:
     request.require_trust()
-    use_dataset(request, name := request.catalog.add_dataset(_typed(location)))
+    name = request.catalog.add_dataset(_typed(location))
+    use_dataset(request, name)
     request.reply.message = f"Opened {name}: {counted(len(request.dataset.pairs), 'pair')}."
+    _warn_if_unsaved(request)
 
 
 @command
@@ -88,73 +119,98 @@ def load_system(
     request: PageRequest, spec: str, rte: str = "", vocab: str = "", features: str = "", prompt: str = ""
 ) -> None:
     request.require_trust()
-    catalog, given = request.catalog, {"rte": rte, "vocab": vocab, "features": features, "prompt": prompt}
-    options = replace(catalog.options, **{key: value.strip() for key, value in given.items() if value.strip()})  # type: ignore[arg-type]
-    name = catalog.add_system(_typed(spec), options)
-    working = [
-        n for n in request.state.systems if n != name and not (n in catalog.systems and catalog.systems[n].failed)
-    ]
-    if len(working) < MAX_SYSTEMS:
-        request.change(systems=[*working, name])
+    catalog = request.catalog
+    typed = {"rte": rte, "vocab": vocab, "features": features, "prompt": prompt}
+    given: dict[str, Any] = {option: value.strip() for option, value in typed.items() if value.strip()}
+    name = catalog.add_system(_typed(spec), replace(catalog.options, **given))
+    failed = {other for other, offered in catalog.systems.items() if offered.failed and other != name}
+    systems = list(dict.fromkeys(other for other in [*request.state.systems, name] if other not in failed))
+    if len(systems) <= MAX_SYSTEMS:
+        request.change(systems=systems)
     else:
         request.reply.message = f"Added {name}. Untick another system to choose it."
+    _warn_if_unsaved(request)
 
 
 @command
 def load_predictions(request: PageRequest, paths: list[str], id_field: str = "", caption_field: str = "") -> None:
     """A bad file costs only itself."""
-    halves = sorted(
-        (p for p in paths if Path(p).name in ("sc_results.json", "nsc_results.json")), key=lambda p: Path(p).name
-    )
-    together = [halves[::-1]] if len({Path(path).name for path in halves}) == len(halves) == 2 else []
-    for group in together + [[path] for path in paths if not (together and path in halves)]:
+    halves = [path for name in HALVES for path in paths if Path(path).name == name]
+    if tuple(Path(path).name for path in halves) == HALVES:
+        groups = [halves, *([path] for path in paths if path not in halves)]
+    else:
+        groups = [[path] for path in paths]
+    for group in groups:
         try:
             _add_file(request, group, id_field.strip(), caption_field.strip())
         except CortexError as error:
             request.reply.problems.append(str(error))
+    _warn_if_unsaved(request)
 
 
 @command
-def remove(request: PageRequest, kind: Literal["dataset", "system"], name: str) -> None:
+def remove(request: PageRequest, kind: Literal["dataset", "system", "file"], name: str) -> None:
     state = request.state
-    if kind == "system" and name in (file.name for file in state.files):
-        request.change(files=[file for file in state.files if file.name != name])
+    own = next((file for file in state.files if kind == "file" and file.name == name), None)
+    if own:
+        request.change(files=[file for file in state.files if file != own])
+        used = {path for file in request.state.files for path in file.paths}
+        request.workspace.senders.release(set(own.paths) - used, request.token)
     else:
         request.require_trust()
         request.catalog.remove(kind, name)
-    if kind == "system":
+    if kind != "dataset" and name not in (*request.catalog.systems, *request.all_files):
         request.change(ABOUT_A_SYSTEM, systems=[other for other in state.systems if other != name])
     elif name == state.dataset and name not in request.catalog.datasets:
         request.change(FRESH_PAIR, NO_FILTER, dataset="", split="", pair="")
 
 
 def _add_file(request: PageRequest, paths: list[str], id_field: str, caption_field: str) -> None:
-    dataset, state = request.dataset, request.state
-    others = [file for file in state.files if not (file.paths == paths and file.name in request.files)]
-    name = request.catalog.free_name(
-        uploaded(paths[0]).stem if len(paths) == 1 else "results", [f.name for f in others]
-    )
+    dataset, uploads = request.dataset, list(map(uploaded, paths))
+    name = _uploaded_before(request, uploads)
+    if name is None:
+        name = request.catalog.free_name(uploads[0].stem if len(uploads) == 1 else "results", request.all_files)
     file = OwnFile(paths=paths, name=name, key=PairKey("", "", ""), id_field=id_field, caption_field=caption_field)
     matched = request.workspace.matched(file, dataset)
-    if not matched.belongs_to(dataset):
-        raise CortexError(
-            f"{name}: seems to be of another dataset than {dataset.name}: only {counted(len(matched.captions), 'id')} "
-            f"of it match, and {some(matched.unmatched)} do not. Choose its dataset first."
-        )
-    file = file.model_copy(update={"key": PairKey.of(dataset, dataset.by_id[next(iter(matched.captions))])})
-    request.change(files=[*others, file])
+    require_fit(matched, dataset, "Choose its dataset first.")
+    first_pair = dataset.by_id[next(iter(matched.captions))]
+    file = file.model_copy(update={"key": PairKey.of(dataset, first_pair), "location": location_of(dataset)})
+
+    others = [other for other in request.state.files if other.name != name]
+    if request.catalog.remembered:
+        request.catalog.add_file(KeptFile.copy_of(file))
+        request.change(files=others)
+    else:
+        request.change(files=[*others, file])
     chosen = list(dict.fromkeys([name, *_useful(request)]))
-    request.change(ABOUT_A_SYSTEM, systems=chosen if len(chosen) <= MAX_SYSTEMS else state.systems, split="")
+    request.change(ABOUT_A_SYSTEM, systems=chosen if len(chosen) <= MAX_SYSTEMS else request.state.systems, split="")
     request.reply.message = " ".join([request.reply.message, *matched.report(dataset)]).strip()
+
+
+def _uploaded_before(request: PageRequest, uploads: list[Path]) -> str | None:
+    """The name of this dataset's file with the same content: a file's folder is named by a hash of that."""
+    wanted = [path.parts[-2:] for path in uploads]
+    for name, file in request.files.items():
+        if isinstance(file, OwnFile) and [path.parts[-2:] for path in file.on_disk()] == wanted:
+            return name
+    return None
 
 
 def _useful(request: PageRequest) -> list[str]:
     """Models that cannot see this dataset's images would only be in the way of its files."""
-    pictured = any(pair.has_images for pair in request.dataset.pairs) or not request.files
-    return [n for n in request.state.systems if n in request.files or (pictured and n in request.catalog.systems)]
+    files = request.files
+    with_models = not files or any(pair.has_images for pair in request.dataset.pairs)
+    useful = [*files, *request.catalog.systems] if with_models else files
+    return [name for name in request.state.systems if name in useful]
+
+
+def _warn_if_unsaved(request: PageRequest) -> None:
+    if request.catalog.unsaved:
+        request.reply.problems.append(f"The app will not remember this after a restart. {request.catalog.unsaved}")
 
 
 def _typed(text: str) -> str:
-    if not (text := text.strip().strip("\"'")):
+    bare = text.strip().strip("\"'")
+    if not bare:
         raise CortexError("Type a path or a name first.")
-    return text
+    return bare

@@ -2,6 +2,7 @@
 // Gradio provides `element`, `server` and `upload`.
 
 const RETRY_MS = 1500;
+const POLL_MS = 500;
 const queue = []; // one at a time, so that each sees the state that the last one left
 let place = {};
 let link = "";
@@ -12,20 +13,25 @@ let pollTimer;
 // server has carried it out, `after` when the page is drawn, and `quiet` commands add no step to the history.
 function send(command, args = {}, options = {}) {
   queue.push({ command, args, ...options });
+  showBusy();
   if (queue.length === 1) sendAll();
+}
+
+function showBusy() {
+  page.setAttribute("aria-busy", queue.some((request) => !request.poll));
+  if (isFramed) keepMessagesInView();
 }
 
 async function sendAll() {
   clearTimeout(pollTimer);
   while (queue.length) {
-    page.setAttribute("aria-busy", !queue[0].poll);
     try {
       await exchange(queue[0]);
     } finally {
       queue.shift();
+      showBusy();
     }
   }
-  page.setAttribute("aria-busy", false);
 }
 
 // Tries until the server is there again, so that no command is lost with the network.
@@ -36,7 +42,8 @@ async function insist(attempt) {
       if (failed) say("");
       return result;
     }
-    say(result ? "The server is busy. Trying again…" : "The server cannot be reached. Nothing is lost; trying again…", true);
+    if (result) say("The server is busy. Trying again…", true);
+    else await explainNoAnswer();
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
   }
 }
@@ -45,7 +52,9 @@ async function exchange(request) {
   const { command, args, taken, after, poll } = request;
   let owned, values;
   const answer = await insist(async () => {
-    [owned, values, chosenSince] = [belongings(), typeof args === "function" ? args() : args, null];
+    owned = belongings();
+    values = typeof args === "function" ? args() : args;
+    chosenSince = null;
     const state = { ...place, ...owned };
     const answered = await server.answer(JSON.stringify({ visitor, tab, state, command, arguments: values }));
     return answered && ("done" in answered || answered.busy) ? answered : null;
@@ -56,12 +65,12 @@ async function exchange(request) {
     show(answer, request);
     after?.();
   }
-  if (answer.error || answer.message || !(poll || request.silent)) {
+  if (answer.error || answer.message || !poll) {
     say([answer.error, answer.message].join(" ").trim(), Boolean(answer.error));
   }
   if (answer.download) download(answer.download);
   clearTimeout(pollTimer);
-  if (answer.waiting) pollTimer = setTimeout(refresh, 500);
+  if (answer.waiting) pollTimer = setTimeout(refresh, POLL_MS);
 }
 
 function refresh() {
@@ -69,7 +78,8 @@ function refresh() {
 }
 
 function show(answer, { quiet, command }) {
-  const [old, moved] = [place, answer.link !== link];
+  const old = place;
+  const moved = answer.link !== link;
   const stayed = ["pair", "own", "swapped", "page"].every((key) => old[key] === answer.state[key]);
   place = Object.fromEntries(Object.entries(answer.state).filter(([key]) => !SETTINGS.belongings.includes(key)));
   // After Back, the address is already that of the next command.
@@ -80,21 +90,39 @@ function show(answer, { quiet, command }) {
     }
     showLink(answer.link);
   }
+  if (!stayed) forgetTyping("pair");
   draw(answer.regions);
   showLinkFields();
   if (chosenSince && stayed) {
     rememberChoice(chosenSince);
     page.querySelector("[data-region=viewer] .viewer")?.viewer.start(chosenSince);
   }
-  if (old.page && old.page !== place.page && command !== "follow_link") {
-    const selection = place.page === "overview" && page.querySelector("#clear-filter") && page.querySelector("#pairs");
-    selection ? selection.scrollIntoView() : scrollTo(0, 0);
+  if (old.page && old.page !== place.page && command !== "follow_link") page.firstChild.scrollIntoView();
+  revealSelection();
+}
+
+// Those fields then follow the state again.
+function forgetTyping(...kinds) {
+  drafts.discard(...kinds);
+  for (const field of page.querySelectorAll("[data-draft]")) {
+    if (kinds.includes(field.dataset.draft.split(" ")[0])) touched.add(field.closest("[data-region]").dataset.region);
   }
+}
+
+// A new selection on Overview comes into view, also one that a link made, whose list may arrive some polls later.
+let revealedSelection;
+function revealSelection() {
+  const heading = page.querySelector("#pairs");
+  const selection = heading?.dataset.selection;
+  const filtering = heading?.closest("[data-region]").contains(document.activeElement);
+  if (selection && selection !== revealedSelection && !filtering) heading.scrollIntoView({ block: "nearest" });
+  revealedSelection = selection;
 }
 
 function showLink(next) {
   const theme = new URLSearchParams(location.search).get("__theme");
   link = next;
+  if (isFramed) framedPlace.set(link);
   history.replaceState(history.state, "", link + (theme ? `&__theme=${encodeURIComponent(theme)}` : ""));
 }
 
@@ -121,14 +149,24 @@ function download({ name, data }) {
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 
-function followAddress() {
+function goBackOrForward() {
   const scroll = history.state?.scroll;
-  briefDrafts.delete("search");
-  send("follow_link", { query: location.search }, { quiet: true, after: () => scroll && scrollTo(0, scroll) });
+  clearTimeout(inputTimer);
+  const taken = () => forgetTyping("search", "pair", "strength", "cover");
+  send("follow_link", { query: location.search }, { quiet: true, taken, after: () => scroll && scrollTo(0, scroll) });
 }
 
-window.addEventListener("popstate", followAddress);
+function start() {
+  const query = (isFramed && framedPlace.get()) || location.search;
+  const after = () => {
+    saveNote(); // one that was being typed when the page was reloaded
+    revealPanel();
+  };
+  send("follow_link", { query }, { quiet: true, after });
+}
+
+window.addEventListener("popstate", goBackOrForward);
 // Another tab may have starred a pair or saved a note.
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 window.addEventListener("storage", ({ key }) => SETTINGS.belongings.some((name) => key?.endsWith(name)) && refresh());
-followAddress();
+start();

@@ -3,30 +3,16 @@
 document.body.append(Object.assign(document.createElement("style"), { textContent: SETTINGS.css }));
 
 const page = element.querySelector("#cortex-page");
-const toast = element.querySelector("#cortex-toast");
 const drawn = new Map(); // region name -> its HTML
 const touched = new Set(); // regions whose controls the visitor has changed since they were drawn
-let toastTimer, plotly;
-
-function say(text, isError = false) {
-  clearTimeout(toastTimer);
-  Object.assign(toast, { textContent: text, hidden: !text, className: isError ? "notice bad" : "notice" });
-  toastTimer = setTimeout(() => (toast.hidden = true), isError ? 20000 : 7000);
-}
 
 const MORPH = {
   morphStyle: "innerHTML",
   callbacks: {
-    beforeNodeMorphed(old, fresh) {
-      if (old.dataset?.figure === undefined) return true;
-      if (old.dataset.figure === fresh.dataset?.figure) return false; // Plotly owns what is inside
-      window.Plotly?.purge(old);
-      old.drawn = null;
-      return true;
+    beforeAttributeUpdated(name, node) {
+      if (name === "open") return !(node.id || node.matches("[data-keep-open], [data-popup]"));
+      return !(name === "tabindex" && node === document.activeElement);
     },
-    beforeNodeRemoved: (node) => node.querySelectorAll?.(".js-plotly-plot").forEach((chart) => Plotly.purge(chart)),
-    beforeAttributeUpdated: (name, node) =>
-      !(name === "open" && node.id) && !(name === "tabindex" && node === document.activeElement),
   },
 };
 
@@ -36,7 +22,6 @@ function draw(regions) {
   drafts.forgetSettled();
   for (const region of [...page.children].filter((child) => !names.includes(child.dataset.region))) {
     drawn.delete(region.dataset.region);
-    MORPH.callbacks.beforeNodeRemoved(region);
     region.remove();
   }
   regions.forEach(([name, html], k) => {
@@ -48,6 +33,7 @@ function draw(regions) {
   });
   if (!document.activeElement?.dataset?.draft) touched.clear();
   restoreFocus();
+  markUnsentForms();
   announce();
 }
 
@@ -58,10 +44,24 @@ function fill(region, html) {
   for (const root of region.querySelectorAll(".viewer")) {
     Viewer.on(root, region.dataset.region === "viewer" ? rememberChoice : undefined);
   }
+  region.querySelectorAll("[data-heat]").forEach(paintOwnMap);
   placeWipe();
   const current = region.querySelector(".thumbnails [aria-current]");
   if (current) current.parentElement.scrollLeft = current.offsetLeft - current.parentElement.clientWidth / 2;
-  if (region.querySelector("[data-figure]")) loadPlotly().then(() => drawCharts(region, showPairs), chartsFailed);
+}
+
+function paintOwnMap(canvas) {
+  const map = JSON.parse(canvas.dataset.heat);
+  Object.assign(canvas, { width: HEAT_SIDE, height: HEAT_SIDE }).style.opacity = Viewer.opacity.plain / 100;
+  if (!map.flat) paintHeat(canvas, map, map.low, map.peak);
+}
+
+// A form says so while its fields hold something that the server does not have.
+function markUnsentForms() {
+  for (const mark of page.querySelectorAll(".if-unsent")) {
+    const fields = [...mark.closest("form").querySelectorAll("[data-draft]")];
+    mark.classList.toggle("shown", fields.some((field) => drafts.isUnsent(field)));
+  }
 }
 
 function placeWipe() {
@@ -80,7 +80,7 @@ function showDraft(field) {
 
 const tabStops = (root) =>
   [...(root?.querySelectorAll("button, input, select, textarea, summary, [tabindex]") ?? [])].filter(
-    (control) => control.tabIndex >= 0 && !control.disabled && control.offsetParent,
+    (control) => control.tabIndex >= 0 && !control.disabled && control.checkVisibility(),
   );
 
 // If the focused control is gone after a redraw, focus goes to the start of its region, or else of the page.
@@ -95,20 +95,8 @@ function rememberFocus() {
 
 // For screen readers, which would not notice that stepping has changed the captions.
 function announce() {
-  const cards = [...page.querySelectorAll("[data-region=viewer] .caption:has(.text)")];
+  const cards = [...page.querySelectorAll("[data-region=viewer] .caption[data-system]:has(.text)")];
   const text = cards.map((card) => `${card.querySelector("h3").textContent}: ${card.querySelector(".text").textContent}.`);
   const news = element.querySelector("#cortex-news");
   if (news.textContent !== text.join(" ")) news.textContent = text.join(" ");
-}
-
-function loadPlotly() {
-  const source = `${window.gradio_config.root}/gradio_api/file=${encodeURI(SETTINGS.plotly)}`;
-  return (plotly ??= new Promise((onload, onerror) => {
-    document.head.append(Object.assign(document.createElement("script"), { src: source, onload, onerror }));
-  }));
-}
-
-function chartsFailed() {
-  plotly = null;
-  say("The charts could not be loaded. Reload the page to try again.", true);
 }

@@ -19,7 +19,9 @@ const stored = {
   },
 };
 
-const randomKey = () => [...crypto.getRandomValues(new Uint8Array(18))].map((b) => (256 + b).toString(16).slice(1)).join("");
+const KEY_BYTES = 18;
+const inHex = (byte) => byte.toString(16).padStart(2, "0");
+const randomKey = () => Array.from(crypto.getRandomValues(new Uint8Array(KEY_BYTES)), inHex).join("");
 const tab = randomKey();
 const visitor = (() => {
   try {
@@ -44,6 +46,25 @@ function keepBelongings(sent, answered) {
     stored.set(name, Array.isArray(answered[name]) ? items : Object.fromEntries(items));
   }
 }
+
+// Reloading the page around a frame resets the frame's address, so the tab remembers where each address led.
+const framedPlace = {
+  key: `cortex 1 place ${location.search}`,
+  get() {
+    try {
+      return sessionStorage.getItem(this.key);
+    } catch {
+      return null;
+    }
+  },
+  set(link) {
+    try {
+      sessionStorage.setItem(this.key, link);
+    } catch {
+      // Storage is blocked, so a reload starts afresh.
+    }
+  },
+};
 
 // A draft is {value, base}: what is typed into a field with data-draft, and what the field held before that.
 // A field with data-brief, like the search box, has one only until it is sent, and only in this tab.
@@ -79,6 +100,17 @@ const drafts = {
     if (draft.value !== value) return this.put(field, { value: draft.value, base: value });
     this.put(field, null);
     if (field === document.activeElement) briefDrafts.set(field.dataset.draft, { value, base: value, settled: true });
+  },
+  isUnsent(field) {
+    const draft = this.get(field);
+    return Boolean(draft) && draft.value !== draft.base;
+  },
+  // The fields of these kinds show the state again, whatever was typed. A draft's kind is its key's first word.
+  discard(...kinds) {
+    const isKept = ([key]) => !kinds.includes(key.split(" ")[0]);
+    for (const entry of briefDrafts) if (!isKept(entry)) briefDrafts.delete(entry[0]);
+    const all = Object.entries(stored.get("drafts") ?? {});
+    if (!all.every(isKept)) stored.set("drafts", Object.fromEntries(all.filter(isKept)));
   },
   forgetSettled() {
     const active = document.activeElement?.dataset?.draft;

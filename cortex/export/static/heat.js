@@ -1,15 +1,23 @@
-// Paints a map as smooth heat. A map is {cols, low, peak, flat, cells}, with one byte a cell in base 64.
+// Paints a map as contour lines over a faint tint, so that the objects keep their own colors.
+// A map is {cols, low, peak, flat, cells}, with one byte a cell in base 64.
 
-// Matplotlib's plasma: it rises evenly in lightness, so it reads the same without color vision.
-const PLASMA = [[13, 8, 135], [126, 3, 168], [204, 71, 120], [248, 149, 64], [240, 249, 33]];
-const PALETTE = Uint8ClampedArray.from({ length: 1024 }, (_, i) => {
-  const [share, channel] = [Math.floor(i / 4) / 256, i % 4];
-  if (channel === 3) return 255 * Math.min(1, 1.25 * share ** 0.7);
+// Matplotlib's plasma without its darkest part. It rises evenly in lightness, so it needs no color vision.
+const PLASMA = [[126, 3, 168], [204, 71, 120], [248, 149, 64], [240, 249, 33]];
+const LEVELS = 256;
+const PALETTE = Array.from({ length: LEVELS + 1 }, (_, level) => colorAt(level / LEVELS));
+const CONTOURS = 3; // evenly spaced: at a quarter, a half and three quarters of the peak
+const LINE_WIDTH = 1.3; // in pixels of the canvas, to each side
+const TINT = 0.3; // the opacity between the lines, at the peak
+// In cells. A system that keeps few cells puts a whole object's weight on one, so that is spread further.
+const SPREAD = { dense: 0.55, sparse: 1.3 };
+const HEAT_SIDE = 240; // pixels that are worked out; the browser enlarges them
+
+// Red, green and blue.
+function colorAt(share) {
   const position = share * (PLASMA.length - 1);
-  const [from, to] = [PLASMA[Math.floor(position)], PLASMA[Math.floor(position) + 1]];
-  return from[channel] + (to[channel] - from[channel]) * (position % 1);
-});
-const HEAT_SIDE = 120; // pixels that are worked out; the browser enlarges them
+  const [from, to = from] = PLASMA.slice(Math.floor(position));
+  return from.map((value, channel) => value + (to[channel] - value) * (position % 1));
+}
 
 function valuesOf(map) {
   const step = (map.peak - map.low) / 255;
@@ -37,14 +45,27 @@ function spreadRows(values, cols, spread) {
 }
 
 // Colors run from `low` to `peak`. Smoothing lowers a map's own peak, so it is raised again.
-function paintHeat(canvas, map, low, peak, spread) {
+function paintHeat(canvas, map, low, peak, spread = SPREAD.dense) {
   const heat = spreadRows(spreadRows(valuesOf(map), map.cols, spread), rowsOf(map), spread);
   const top = heat.reduce((a, b) => Math.max(a, b)) - low;
-  const gain = (255 * (map.peak - low)) / (peak - low) / top;
+  const gain = (map.peak - low) / (peak - low) / top;
+  const shares = heat.map((value) => (value - low) * gain);
   const image = new ImageData(HEAT_SIDE, HEAT_SIDE);
-  const [pixels, colors] = [new Uint32Array(image.data.buffer), new Uint32Array(PALETTE.buffer)];
-  heat.forEach((value, k) => (pixels[k] = colors[Math.round((value - low) * gain)]));
+  for (let pixel = 0; pixel < shares.length; pixel++) {
+    if (shares[pixel] < 1 / LEVELS) continue;
+    image.data.set(PALETTE[Math.round(shares[pixel] * LEVELS)], 4 * pixel);
+    image.data[4 * pixel + 3] = 255 * Math.max(TINT * shares[pixel], onContour(shares, pixel));
+  }
   canvas.getContext("2d").putImageData(image, 0, 0);
+}
+
+// 1 on a contour line, and falling to 0 beside it. The slope turns a difference of values into a distance.
+function onContour(shares, pixel) {
+  const nearest = Math.min(CONTOURS, Math.max(1, Math.round(shares[pixel] * (CONTOURS + 1)))) / (CONTOURS + 1);
+  const across = shares[pixel % HEAT_SIDE ? pixel - 1 : pixel + 1] - shares[pixel];
+  const down = shares[pixel >= HEAT_SIDE ? pixel - HEAT_SIDE : pixel + HEAT_SIDE] - shares[pixel];
+  const distance = Math.abs(shares[pixel] - nearest) / Math.sqrt(across * across + down * down);
+  return distance < LINE_WIDTH ? 1 - distance / LINE_WIDTH : 0;
 }
 
 // The share of a map that lies within `reach` image heights of a place, given as fractions of the image.
@@ -57,6 +78,18 @@ function shareNear(map, [x, y], ratio, reach) {
     if (Math.hypot(dx * ratio, dy) <= Math.max(reach, 0.75 / rows)) near += value - map.low;
   });
   return all ? near / all : 0;
+}
+
+// A box for each cell that is not zero, to lay over the image.
+function cellOutlines(map) {
+  const [width, height] = [100 / map.cols, 100 / rowsOf(map)];
+  const cells = [...valuesOf(map).keys()].filter((cell) => valuesOf(map)[cell] > 0);
+  return cells.map((cell) => {
+    const box = document.createElement("i");
+    const [left, top] = [(cell % map.cols) * width, Math.floor(cell / map.cols) * height];
+    Object.assign(box.style, { left: `${left}%`, top: `${top}%`, width: `${width}%`, height: `${height}%` });
+    return box;
+  });
 }
 
 function peakOf(map) {

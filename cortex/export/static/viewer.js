@@ -5,10 +5,13 @@ const SIDES = ["before", "after"];
 const CHOOSERS = "[data-sentence], [data-word], [data-change]";
 const LISTS = ".sentences, .caption .text";
 const PLACE_REACH = 0.12; // of the image's height
+const WEIGHTY = 0.2; // of the attention
+const SAME_PLACE = 0.03; // a second click this near takes the choice back
+const twoDigits = (value) => Number(value.toPrecision(2));
 const percent = (share) => `${(100 * share).toFixed(share < 0.095 ? 1 : 0)}%`;
 
 class Viewer {
-  static opacity = { plain: 80, boxed: 20 }; // boxes already say where, and heat would hide what changed there
+  static opacity = { plain: 100, boxed: 20 }; // boxes already say where, and heat would hide what changed there
 
   // A choice is {map: system} for a change map, {map, word} or {sentence: "before:2"}.
   static on(root, onChoose = () => {}) {
@@ -44,7 +47,7 @@ class Viewer {
       const box = picture.getBoundingClientRect();
       const at = [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];
       const side = picture.closest(".pane").dataset.side;
-      const again = this.place?.side === side && Math.hypot(...at.map((v, k) => v - this.place.at[k])) < 0.03;
+      const again = this.place?.side === side && Math.hypot(...at.map((v, k) => v - this.place.at[k])) < SAME_PLACE;
       if (!root.closest(".covering")) this.choosePlace(again ? null : { side, at });
     });
     listen("keydown", ".picture[tabindex]", (picture, event) => this.stepThroughPlaces(picture, event));
@@ -71,7 +74,7 @@ class Viewer {
       const stop = items.find((item) => item === document.activeElement) ?? items[0];
       items.forEach((item) => (item.tabIndex = item === stop ? 0 : -1));
     }
-    for (const picture of this.systems[this.reader]?.static ? this.all(".picture") : []) {
+    for (const picture of this.systems[this.reader]?.static ? this.all(".pane:not(.rival) .picture") : []) {
       Object.assign(picture, { tabIndex: 0, role: "button" });
       picture.ariaLabel = `Select the next place in the ${picture.closest(".pane").dataset.side} image`;
     }
@@ -81,16 +84,20 @@ class Viewer {
     this.choose(choices.find((choice) => JSON.stringify(choice) === asked) ?? { map: this.first });
   }
 
-  // A list is one stop for Tab, and the arrows move within it.
+  // A list is one stop for Tab, and the arrows move within it, or across to the other image's sentences.
   moveInList(element, event) {
     const items = [...element.closest(LISTS).querySelectorAll(CHOOSERS)];
     const k = items.indexOf(element);
     const along = element.dataset.word ? { ArrowLeft: k - 1, ArrowRight: k + 1 } : {};
+    const across = { ArrowLeft: "before", ArrowRight: "after" }[event.key];
     const to = { ArrowUp: k - 1, ArrowDown: k + 1, Home: 0, End: -1, ...along }[event.key];
     if (event.altKey || event.ctrlKey || event.metaKey) return;
     if (to !== undefined) {
       Object.assign(items.at(to % items.length), { tabIndex: 0 }).focus();
       if (document.activeElement !== element) element.tabIndex = -1;
+    } else if (across) {
+      const others = element.closest(".lists").querySelectorAll(`.${across} [data-sentence]`);
+      others[Math.min(k, others.length - 1)]?.focus();
     } else if (element.dataset.word && ["Enter", " "].includes(event.key)) element.click();
     else return;
     event.preventDefault();
@@ -121,76 +128,111 @@ class Viewer {
     this.choosePlace(null);
   }
 
+  // A folded sentence comes into sight when it is chosen, or when it matters for the chosen word or place.
   choosePlace(place) {
     this.place = place;
     this.show(this.chosen);
+    const rest = this.root.querySelector(".rest");
+    if (rest?.querySelector("[aria-pressed=true], .weighty")) rest.open = true;
   }
 
-  sentenceMap(own, n, side) {
-    return this.systems[this.reader]?.[side === own ? "static" : "dynamic"]?.[side]?.[n];
+  sentenceMap(own, n, side, name = this.reader) {
+    return this.systems[name]?.[side === own ? "static" : "dynamic"]?.[side]?.[n];
   }
 
-  // {maps, label(side), meaning}, and perhaps {weight(side, n)} to set beside each sentence.
-  describe(choice) {
-    if (this.place && choice === this.chosen) {
-      const { side, at } = this.place;
-      const ratio = Number(this.root.querySelector(`.${side} .picture`).style.getPropertyValue("--ratio"));
-      const weight = (own, n) => {
-        const map = this.sentenceMap(own, n, side);
-        return map ? shareNear(map, at, ratio, PLACE_REACH) : 0;
-      };
-      return { weight, meaning: "Beside each sentence is the share of its attention inside the ring." };
-    }
-    const system = this.systems[choice.map ?? this.reader];
-    if (choice.sentence) {
-      const [own, n] = choice.sentence.split(":");
-      const maps = Object.fromEntries(SIDES.map((side) => [side, this.sentenceMap(own, n, side)]));
-      if (!maps.before && !maps.after) return { meaning: "This system gives no maps for its sentences." };
-      const label = (side) => `${side === own ? "static" : "dynamic"} ITDA map`;
-      return { system, maps, label, meaning: system.itdaMeaning };
-    }
-    if (choice.word) {
-      const word = system.words[choice.word];
-      const others = word.others.map(([text, p]) => `${text} ${percent(p)}`).join(", ");
-      const read = choice.map === this.reader && word.sentences;
-      let looked = word.maps ? "The map is where the decoder looked" : "This decoder reads pooled vectors, not places";
-      if (read) looked += ", and the bars show which sentences it read";
-      const meaning = `“${word.text}”: probability ${percent(word.p)}. Runners-up: ${others}. ${looked}.`;
-      const label = () => `${system.title}, for “${word.text}”`;
-      return { system, maps: word.maps, label, meaning, weight: read && ((side, n) => read[side][n]) };
-    }
+  // A view is {meaning}, and perhaps {system, maps, label(side)} to paint and {weight(side, n)} for each sentence.
+  viewOf(choice) {
+    if (this.place && choice === this.chosen) return this.placeView(this.place);
+    if (choice.sentence) return this.sentenceView(this.reader, choice.sentence);
+    return choice.word ? this.wordView(choice.map, choice.word) : this.changeView(choice.map ?? this.reader);
+  }
+
+  // The second system's maps for the same sentence if it read that, and else its change map.
+  rivalViewOf(choice) {
+    if (this.place && choice === this.chosen) return {};
+    const name = choice.map === this.beside ? this.first : this.beside;
+    const view = choice.sentence && this.sentenceView(name, choice.sentence);
+    return view?.maps ? view : this.changeView(name);
+  }
+
+  placeView({ side, at }) {
+    const ratio = Number(this.root.querySelector(`.${side} .picture`).style.getPropertyValue("--ratio"));
+    const weight = (own, n) => {
+      const map = this.sentenceMap(own, n, side);
+      return map ? shareNear(map, at, ratio, PLACE_REACH) : 0;
+    };
+    return { weight, meaning: "Beside each sentence is the share of its attention inside the ring." };
+  }
+
+  sentenceView(name, sentence) {
+    const [own, n] = sentence.split(":");
+    const maps = Object.fromEntries(SIDES.map((side) => [side, this.sentenceMap(own, n, side, name)]));
+    if (!maps.before && !maps.after) return { meaning: "This system gives no maps for its sentences." };
+    const system = this.systems[name];
+    const label = (side) => `${system.title}, ${side === own ? "static" : "dynamic"} map`;
+    return { system, maps, label, meaning: system.itdaMeaning };
+  }
+
+  wordView(name, step) {
+    const system = this.systems[name];
+    const word = system.words[step];
+    const others = word.others.map(([text, p]) => `${text} ${percent(p)}`).join(", ");
+    const read = system.readsShownSentences && word.sentences;
+    let looked = word.maps ? "The map is where the decoder looked" : "This decoder reads pooled vectors, not places";
+    if (read) looked += ", and the bars show which sentences it read";
+    const meaning = `“${word.text}”: probability ${percent(word.p)}. Runners-up: ${others}. ${looked}.`;
+    const label = () => `${system.title}, for “${word.text}”`;
+    return { system, maps: word.maps, label, meaning, weight: read && ((side, n) => read[side][n]) };
+  }
+
+  changeView(name) {
+    const system = this.systems[name];
     if (!system.change) return { meaning: "Select a sentence to see its maps." };
     const meaning = `${system.title}'s change map: ${system.changeMeaning}`;
-    return { system, maps: system.change, label: () => `${system.title} change map`, meaning };
+    return { system, maps: system.change, label: () => `${system.title}, change map`, meaning };
   }
 
   show(choice) {
-    const { system, maps, label, meaning, weight } = this.describe(choice);
-    const shown = SIDES.filter((side) => maps?.[side]);
-    const low = Math.min(...shown.map((side) => maps[side].low));
-    const peak = Math.max(...shown.map((side) => maps[side].peak));
-    const flat = shown.filter((side) => maps[side].flat);
+    const view = this.viewOf(choice);
+    const place = choice === this.chosen ? this.place : null;
+    const { low, peak, flat } = this.paint(view, ".pane:not(.rival)", place);
+    if (this.beside) this.paint(this.rivalViewOf(choice), ".pane.rival", null);
+
     const flatNote = flat.length ? ` The map is flat on the ${flat.join(" and the ")} image: no place stands out.` : "";
-    this.root.querySelector("[data-meaning]").textContent = meaning + flatNote;
-    this.root.querySelector("[data-low]").textContent = shown.length ? Number(low.toPrecision(2)) : "";
-    this.root.querySelector("[data-peak]").textContent = shown.length ? Number(peak.toPrecision(2)) : "";
+    const hasScale = Number.isFinite(peak) && !this.beside; // side by side, each label gives its own peak
+    this.root.querySelector("[data-meaning]").textContent = view.meaning + flatNote;
+    this.root.querySelector("[data-low]").textContent = hasScale ? twoDigits(low) : "";
+    this.root.querySelector("[data-peak]").textContent = hasScale ? twoDigits(peak) : "";
     for (const element of this.all("[data-sentence]")) {
-      const share = weight ? weight(...element.dataset.sentence.split(":")) : 0;
+      const share = view.weight ? view.weight(...element.dataset.sentence.split(":")) : 0;
       element.style.setProperty("--weight", percent(share));
+      element.classList.toggle("weighty", share >= WEIGHTY);
       element.querySelector("output").textContent = share >= 0.005 ? percent(share) : "";
     }
-    for (const side of SIDES) {
-      const pane = this.root.querySelector(`.pane.${side}`);
-      const text = shown.includes(side) ? label(side) + (flat.includes(side) ? " (flat)" : "") : "";
+  }
+
+  // Both images of a view share one scale.
+  paint({ system, maps, label }, panes, place) {
+    const sides = SIDES.filter((side) => maps?.[side]);
+    const low = Math.min(...sides.map((side) => maps[side].low));
+    const peak = Math.max(...sides.map((side) => maps[side].peak));
+    for (const pane of this.all(panes)) {
+      const { side } = pane.dataset;
+      const map = maps?.[side];
+      let text = map ? label(side) : "";
+      if (map?.flat) text += " (flat)";
+      else if (map && this.beside) text += `, peak ${twoDigits(map.peak)}`;
       pane.querySelector("[data-label]").textContent = text;
-      const canvas = pane.querySelector("canvas");
-      if (!canvas) continue;
+
+      const picture = pane.querySelector(".picture");
+      if (!picture) continue;
+      const canvas = picture.querySelector("canvas");
       Object.assign(canvas, { width: HEAT_SIDE, height: HEAT_SIDE }).style.opacity = Viewer.opacity[this.look] / 100;
-      // A system that keeps few cells puts a whole object's weight on one, so that is spread further.
-      if (text && !flat.includes(side)) paintHeat(canvas, maps[side], low, peak, system.sparse ? 1.3 : 0.55);
-      const ring = this.place?.side === side && choice === this.chosen && this.place.at;
-      canvas.parentElement.classList.toggle("placed", Boolean(ring));
-      if (ring) ["--x", "--y"].forEach((name, k) => canvas.parentElement.style.setProperty(name, `${100 * ring[k]}%`));
+      if (map && !map.flat) paintHeat(canvas, map, low, peak, system.kept ? SPREAD.sparse : SPREAD.dense);
+      picture.querySelector(".cells").replaceChildren(...(map && system.kept ? cellOutlines(system.kept[side]) : []));
+      picture.classList.toggle("placed", place?.side === side);
+      if (place) ["--x", "--y"].forEach((name, axis) => picture.style.setProperty(name, `${100 * place.at[axis]}%`));
     }
+    return { low, peak, flat: sides.filter((side) => maps[side].flat) };
   }
 }
