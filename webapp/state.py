@@ -23,6 +23,7 @@ MAX_SYSTEMS = MAX_GROUPS = 8
 MAX_FILES = MAX_OWN_PAIRS = 24
 MAX_EDITS = MAX_COVERS = 50  # pairs
 MAX_STARS = 100
+MAX_LINK = 10_000  # characters
 TOO_MANY = {
     "systems": f"At most {MAX_SYSTEMS} systems can be chosen at once. Untick one first.",
     "stars": f"At most {MAX_STARS} pairs can be starred. Take a star off first.",
@@ -120,12 +121,14 @@ class State(Place):
     @property
     def filters(self) -> dict[str, str]:
         """Those in force, beyond the change type."""
-        return {n: getattr(self, n) for n in FILTERS if n not in ("type", "system", "sort") and getattr(self, n)}
+        values = {name: getattr(self, name) for name in FILTERS if name not in ("type", "system", "sort")}
+        return {name: value for name, value in values.items() if value}
 
     @property
     def link(self) -> str:
         values = self.model_dump(include=set(Place.model_fields), exclude_defaults=True)
-        return "?" + urlencode({PAGE_PARAMETER if key == "page" else key: v for key, v in values.items()}, doseq=True)
+        parameters = {PAGE_PARAMETER if name == "page" else name: value for name, value in values.items()}
+        return "?" + urlencode(parameters, doseq=True)
 
 
 BELONGINGS = tuple(name for name in State.model_fields if name not in Place.model_fields)
@@ -137,10 +140,12 @@ FRESH_PAIR: dict[str, Any] = {
 
 
 def place_in(query: str) -> dict[str, Any]:
-    given = parse_qs(query.removeprefix("?")[:10_000])
+    given = parse_qs(query.removeprefix("?")[:MAX_LINK])
     given["page"] = given.get(PAGE_PARAMETER, ["compare"])
-    known = {key: values for key, values in given.items() if key in Place.model_fields}
-    return dict(Place()) | {k: v if k in ("systems", "groups", "cover") else v[0] for k, v in known.items()}
+    place = dict(Place())
+    for name in given.keys() & place.keys():
+        place[name] = given[name] if name in ("systems", "groups", "cover") else given[name][0]
+    return place
 
 
 def in_plain_words(error: ValidationError) -> str:

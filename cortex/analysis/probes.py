@@ -22,6 +22,7 @@ from cortex.systems.split_run import SplitRun
 
 DELETED_SHARE = 0.05  # of an image's cells, and at least one
 RANDOM_DELETIONS = 4
+COLOR_SAMPLE = (64, 64)  # pixels that an image's median color is taken from
 MAP_TESTS = {
     "change": "Change map peaks on the changed object",
     "static": "Static ITDA map peaks on its sentence's object",
@@ -56,32 +57,43 @@ def caption_probabilities(runner: Runner, system: System, pairs: Sequence[InputP
 
 def covered(source: InputImage, box: Sequence[float]) -> InputImage:
     """The image with a box (left, top, right, bottom, as fractions) painted in the image's median color."""
-    (left, right), (top, bottom) = sorted(box[0::2]), sorted(box[1::2])
+    left, right = sorted(box[0::2])
+    top, bottom = sorted(box[1::2])
 
     def paint(original: Image.Image) -> Image.Image:
-        image, (width, height) = original.copy(), original.size
-        color = tuple(np.median(np.asarray(image.resize((64, 64))).reshape(-1, 3), 0).astype(int).tolist())
+        pixels = np.asarray(original.resize(COLOR_SAMPLE)).reshape(-1, 3)
+        color = tuple(np.median(pixels, 0).astype(int).tolist())
+        image = original.copy()
+        width, height = image.size
         ImageDraw.Draw(image).rectangle((left * width, top * height, right * width, bottom * height), color)
         return image
 
     return source.altered(("covered", left, top, right, bottom), paint)
 
 
-def with_true_sentences(case: InputPair, scene: KnownScene) -> InputPair:
+def with_true_sentences(pair: InputPair, scene: KnownScene) -> InputPair:
     """Labels reach the model here. This is a diagnosis, and never a score."""
-    return replace(case, sentences=(scene.sentences("before"), scene.sentences("after")))
+    return replace(pair, sentences=(scene.sentences("before"), scene.sentences("after")))
 
 
-def deletion(runner: Runner, system: System, case: InputPair, said: Explanation, rng: np.random.Generator) -> Trial:
+def deletion(
+    runner: Runner, system: System, pair: InputPair, explanation: Explanation, rng: np.random.Generator
+) -> Trial:
     """Zero the features of the change map's top cells in both images; for chance, as many cells drawn at random."""
-    weights = [said.maps["change"][side].ravel() for side in SIDES]
-    read = [np.flatnonzero(said.kept[side]) if said.kept else np.arange(len(weights[0])) for side in SIDES]
+    weights = [explanation.maps["change"][side].ravel() for side in SIDES]
+    if explanation.kept:
+        read = [np.flatnonzero(explanation.kept[side]) for side in SIDES]
+    else:
+        read = [np.arange(len(weights[0])) for _ in SIDES]
     count = max(1, round(DELETED_SHARE * len(read[0])))
-    choices = [[cells[np.argsort(-w[cells])[:count]] for w, cells in zip(weights, read, strict=True)]]
-    choices += [[rng.choice(cells, count, replace=False) for cells in read] for _ in range(RANDOM_DELETIONS)]
-    variants = [replace(case, ablation=Ablation(cells=(tuple(a), tuple(b)))) for a, b in choices]
-    whole, top, *random = runner.log_probabilities(system, [case, *variants], said.caption)
-    return Trial(whole - top, whole - float(np.mean(random)))
+    top_cells = [cells[np.argsort(-weight[cells])[:count]] for weight, cells in zip(weights, read, strict=True)]
+    random_cells = [[rng.choice(cells, count, replace=False) for cells in read] for _ in range(RANDOM_DELETIONS)]
+    variants = [
+        replace(pair, ablation=Ablation(cells=(tuple(before), tuple(after))))
+        for before, after in (top_cells, *random_cells)
+    ]
+    whole, without_top, *without_random = runner.log_probabilities(system, [pair, *variants], explanation.caption)
+    return Trial(whole - without_top, whole - float(np.mean(without_random)))
 
 
 @dataclass
@@ -95,17 +107,23 @@ class MapTests:
     def run(self, runner: Runner, system: System, dataset: Dataset, pairs: Sequence[Pair]) -> Iterator[int]:
         """Does the work, and yields after each pair."""
         rng = np.random.default_rng(0)
-        for pair, said in SplitRun(system, pairs, runner, runner.explain).results():
-            case, truth = InputPair.of(pair, runner.store), Truth.of(dataset, pair)
-            if said and system.info.probabilities and pair.change_type != NO_CHANGE:
-                self.trials["deletion"].append(deletion(runner, system, case, said, rng))
-            if said and (scene := truth.scene):
-                self.trials["change"] += change_pointing(said, scene)
-                self.trials["static"] += [trial for side in SIDES for trial in static_pointing(said, side, scene)]
-                if system.info.reads_sentences and truth.judge(said.caption).verdict != "correct":
-                    again = runner.caption(system, [with_true_sentences(case, scene)])[0]
-                    (self.cured if truth.judge(again).verdict == "correct" else self.uncured).append(pair.id)
+        for row, explanation in SplitRun(system, pairs, runner, runner.explain).results():
+            if explanation:
+                pair, truth = InputPair.of(row, runner.store), Truth.of(dataset, row)
+                if system.info.probabilities and row.change_type != NO_CHANGE:
+                    self.trials["deletion"].append(deletion(runner, system, pair, explanation, rng))
+                if truth.scene:
+                    self._add_pointing(explanation, truth.scene)
+                if truth.scene and system.info.reads_sentences and not _is_correct(explanation.caption, truth):
+                    caption = runner.caption(system, [with_true_sentences(pair, truth.scene)])[0]
+                    pair_ids = self.cured if _is_correct(caption, truth) else self.uncured
+                    pair_ids.append(row.id)
             yield 1
+
+    def _add_pointing(self, explanation: Explanation, scene: KnownScene) -> None:
+        self.trials["change"] += change_pointing(explanation, scene)
+        for side in SIDES:
+            self.trials["static"] += static_pointing(explanation, side, scene)
 
     def means(self) -> dict[str, tuple[Trial, int]]:
         return {
@@ -113,3 +131,7 @@ class MapTests:
             for test in MAP_TESTS
             if self.trials[test]
         }
+
+
+def _is_correct(caption: str, truth: Truth) -> bool:
+    return truth.judge(caption).verdict == "correct"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from cortex.data.fields import FieldRule
 from cortex.data.records import PREDICTIONS
@@ -13,6 +14,8 @@ from cortex.errors import CortexError
 from cortex.files import check_version
 
 FORMAT_VERSION = 1
+LISTS = ("datasets", "systems", "predictions", "gpu_systems")
+BUNDLED_NAMES = ("cortex", "examples")  # a system and a dataset, though the project has folders of those names
 
 
 @dataclass(frozen=True)
@@ -30,18 +33,20 @@ class Contents:
         """With `resolve`, names of files beside the config become their paths."""
         values = read_yaml(path)
         check_version(path, values.pop("version", FORMAT_VERSION), FORMAT_VERSION)
-        if not isinstance(device := values.pop("device", None), str | None):
+        device = values.pop("device", None)
+        if not isinstance(device, str | None):
             raise CortexError(f"{path}: the device is one name, such as cpu or cuda.")
-        known, lists = ["datasets", "systems", "predictions", "gpu_systems"], {}
+        lists: dict[str, Any] = {}
         for key, value in values.items():
             names = [value] if isinstance(value, str) else value or []
-            if key not in known or not isinstance(names, list) or not all(isinstance(name, str) for name in names):
-                raise CortexError(
-                    f'{path}: "{key}" is not understood. Expected lists of names under {", ".join(known)}.'
-                )
-            # "cortex" is a bundled system and "examples" the bundled set, though folders have those names too.
-            local = [resolve and name not in ("cortex", "examples") and (path.parent / name).exists() for name in names]
-            # The same goes for the file in FILE.py:NAME.
-            local = [here or (resolve and ".py:" in name) for name, here in zip(names, local, strict=True)]
-            lists[key] = [str(path.parent / name) if here else name for name, here in zip(names, local, strict=True)]
-        return cls(**lists, device=device)  # type: ignore[arg-type]
+            if key not in LISTS or not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+                expected = f"Expected lists of names under {', '.join(LISTS)}."
+                raise CortexError(f'{path}: "{key}" is not understood. {expected}')
+            lists[key] = [_resolved(name, path.parent) for name in names] if resolve else names
+        return cls(**lists, device=device)
+
+
+def _resolved(name: str, folder: Path) -> str:
+    """The path of a file in that folder, also of the file in FILE.py:NAME. Any other name stays as it is."""
+    is_file = name not in BUNDLED_NAMES and (folder / name).exists()
+    return str(folder / name) if is_file or ".py:" in name else name
