@@ -7,15 +7,19 @@ A claim remembers the words that made it, so that a page can mark them.
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
-from cortex.analysis.judging import Span, words_of
+from cortex.analysis.judging import Span, lower_words
 from cortex.clevr import grammar
 from cortex.clevr.graph import ATTRIBUTES, Scene, SceneObject
 from cortex.data.changes import NO_CHANGE
 
 MAX_WORDS = 80
+MAX_CHARACTERS = 20 * MAX_WORDS
+UNKNOWN = "?"
 OPPOSITE = {"left": "right", "right": "left", "front": "behind", "behind": "front"}
 
 LOOSE_WORDS = {"gold": "yellow", "golden": "yellow", "turquoise": "cyan", "teal": "cyan", "grey": "gray"}
@@ -32,7 +36,10 @@ _BECAME = (
     r"(?: (?:its |in )?(?:colou?r|material|texture|appearance))?(?: to| into)?|became|becomes|has become|is now)"
 )
 _WHERE = r"(?:on|to|at|in) the (?:left|right|front|back|middle|cent(?:er|re))(?: side)?(?: of the (?:scene|image))?"
-# Tried in order at each word. Lower-case letters are endings, upper-case ones belong to a noun phrase.
+# Tried in order at each word.
+# Endings: n no change, m moved, a added, d dropped, b became.
+# In a noun phrase: T article, A attribute, S shape, F "surface", R spatial relation, Q "same size as", V which view,
+# P "that was missing".
 PHRASES = {
     "n": "|".join(grammar.NO_CHANGE_CAPTIONS)
     + r"|(?:there (?:is|are|was|were) )?no (?:changes?|differences?)(?: (?:has |have )?(?:occurred|been made))?"
@@ -45,7 +52,8 @@ PHRASES = {
     + r"|(?:has been|was) removed",
     "b": _BECAME,
     "P": r"that was (?:previously )?(?:missing|absent)",
-    "R": r"(?:(?:that|which) )?(?:(?:is|was) )?(?:(?:(?:to|on) the )?(?:left|right)(?: side)? of|in front of|behind)",
+    "R": r"(?:(?:that|which) )?(?:(?:is|was) )?(?:(?:located|positioned|sitting|placed) )?"
+    + r"(?:(?:(?:to|on) the )?(?:left|right)(?: side)? of|in front of|behind)",
     "Q": r"(?:(?:that|which) (?:is|was|has) )?(?:(?:of|with) )?(?:the )?same (?:size|color|material|shape) as",
     "V": r"in the (?:before|after) image",
     "F": r"surface|finish|colou?r",
@@ -57,7 +65,13 @@ _NOUN = "T?A*S"
 _SUBJECT = rf"(?P<subject>{_NOUN})P?(?P<relations>(?:[RQ]{_NOUN}V?)*)"
 _CAPTION = re.compile(rf"{_SUBJECT}(?:(?P<ending>[mad])|(?P<verb>b)(?P<value>T?A+S?F?))(?P<late>(?:R{_NOUN})?V?)")
 _SENTENCE = re.compile(_SUBJECT)
+_RELATIONS = re.compile(rf"(?:[RQ]{_NOUN}V?)+")
 ENDINGS = {"m": "move", "a": "add", "d": "drop"}
+
+
+class _Phrase(NamedTuple):
+    text: str
+    span: Span
 
 
 @dataclass(frozen=True)
@@ -110,8 +124,9 @@ def parse_caption(caption: str) -> Claims | None:
     """None if the caption is outside the grammar."""
     letters, phrases = _scan(caption)
     if re.fullmatch("n+", letters):
-        return Claims(NO_CHANGE, (0, phrases[-1][1][1]))
-    if not (found := _CAPTION.fullmatch(letters)):
+        return Claims(NO_CHANGE, (0, phrases[-1].span[1]))
+    found = _CAPTION.fullmatch(letters)
+    if not found:
         return None
     subject = _values(phrases, found.span("subject"))
     relations = _relations(letters, phrases, found.span("relations"))
@@ -119,24 +134,34 @@ def parse_caption(caption: str) -> Claims | None:
         change = ENDINGS[found["ending"]]
         if change != "move":  # after "moved", a relation says where to, which no claim covers
             relations += _relations(letters, phrases, found.span("late"))
-        return Claims(change, phrases[found.start("ending")][1], subject, relations)
+        return Claims(change, phrases[found.start("ending")].span, subject, relations)
     result = _values(phrases, found.span("value"))
-    candidates = [value for value in result if value.name in ("color", "material")]
-    if not candidates:
-        return None
-    # A whole new object repeats what stayed. What differs is the change, and color before material.
+    attribute = changed_attribute(subject, result)
+    return Claims(attribute, phrases[found.start("verb")].span, subject, relations, result) if attribute else None
+
+
+def changed_attribute(subject: tuple[Value, ...], result: tuple[Value, ...]) -> str | None:
+    """A whole new object repeats what stayed. What differs is the change, and color comes before material."""
     old = describing(subject)
-    stated = [value for value in candidates if old.get(value.name, value.value) != value.value]
+    candidates = [value for value in result if value.name in ("color", "material")]
+    differing = [value for value in candidates if old.get(value.name, value.value) != value.value]
     unknown = [value for value in candidates if value.name not in old]
-    change = min(value.name for value in stated or unknown or candidates)
-    return Claims(change, phrases[found.start("verb")][1], subject, relations, result)
+    return min((value.name for value in differing or unknown or candidates), default=None)
+
+
+def relations_in(words: Sequence[str], start: int) -> tuple[Relation, ...]:
+    """Those that follow a noun, from the word at `start` on: "that is left of the cube and behind the ball"."""
+    letters, phrases = _scan_words(words, start)
+    found = _RELATIONS.match(letters)
+    return _relations(letters, phrases, found.span()) if found else ()
 
 
 @lru_cache(maxsize=20_000)
 def parse_sentence(sentence: str) -> Claims | None:
     """A sentence about one image, like the describer's."""
     letters, phrases = _scan(re.sub(r"(?i)^\s*there is ", "", sentence))
-    if not (found := _SENTENCE.fullmatch(letters)):
+    found = _SENTENCE.fullmatch(letters)
+    if not found:
         return None
     subject = _values(phrases, found.span("subject"))
     return Claims(None, subject=subject, relations=_relations(letters, phrases, found.span("relations")))
@@ -156,41 +181,49 @@ _QUICK = re.compile(
 
 def quick_type(reference: str) -> str | None:
     """The change type of a caption in the strict grammar; fast enough to run on a whole dataset."""
-    if not (found := _QUICK.fullmatch(" ".join(reference.lower().split()).strip(" ."))):
+    found = _QUICK.fullmatch(" ".join(reference.lower().split()).strip(" ."))
+    if not found:
         return None
     return VALUES[found["value"]][0] if found.lastgroup == "value" else found.lastgroup
 
 
-def _scan(text: str) -> tuple[str, list[tuple[str, Span]]]:
-    """A letter for each phrase (? for an unknown word), and each phrase's text and span."""
-    words = [word[0].lower() for word in words_of(text[: 20 * MAX_WORDS])]
-    if len(words) > MAX_WORDS:
-        return "?", []
-    line, letters, phrases = " ".join(words), "", []
-    position = offset = 0
+def _scan(text: str) -> tuple[str, list[_Phrase]]:
+    words = lower_words(text[:MAX_CHARACTERS])
+    if len(words) > MAX_WORDS or len(text) > MAX_CHARACTERS:
+        return UNKNOWN, []
+    return _scan_words(words, 0)
+
+
+def _scan_words(words: Sequence[str], position: int) -> tuple[str, list[_Phrase]]:
+    """A letter for each phrase from `position` on, and the phrases. It stops at the first unknown word."""
+    line, offset = " ".join(words[position:]), 0
+    letters, phrases = "", []
     while position < len(words):
-        if words[position] in VALUES:
-            letter, phrase = "S" if VALUES[words[position]][0] == "shape" else "A", words[position]
-        elif found := _PHRASE.match(line, offset):
-            letter, phrase = str(found.lastgroup), found[0]
+        text = words[position]
+        if text in VALUES:
+            letters += "S" if VALUES[text][0] == "shape" else "A"
         else:
-            return "?", []
-        end = position + phrase.count(" ") + 1
-        letters += letter
-        phrases.append((phrase, (position, end)))
-        position, offset = end, offset + len(phrase) + 1
+            found = _PHRASE.match(line, offset)
+            if not found:
+                return letters + UNKNOWN, phrases
+            letters += str(found.lastgroup)
+            text = found[0]
+        end = position + text.count(" ") + 1
+        phrases.append(_Phrase(text, (position, end)))
+        position = end
+        offset += len(text) + 1
     return letters, phrases
 
 
-def _values(phrases: list[tuple[str, Span]], within: Span) -> tuple[Value, ...]:
+def _values(phrases: list[_Phrase], within: Span) -> tuple[Value, ...]:
     return tuple(Value(*VALUES[word], span) for word, span in phrases[slice(*within)] if word in VALUES)
 
 
-def _relations(letters: str, phrases: list[tuple[str, Span]], within: Span) -> tuple[Relation, ...]:
+def _relations(letters: str, phrases: list[_Phrase], within: Span) -> tuple[Relation, ...]:
     relations = []
     for found in re.compile(rf"[RQ]({_NOUN})(V?)").finditer(letters, *within):
         phrase, span = phrases[found.start()]
         kind = re.findall(r"same \w+|left|right|front|behind", phrase)[0]
-        view = phrases[found.start(2)][0].split()[2] if found[2] else None
+        view = phrases[found.start(2)].text.split()[-2] if found[2] else None
         relations.append(Relation(kind, _values(phrases, found.span(1)), view, span))
     return tuple(relations)

@@ -5,11 +5,11 @@ A claim that cannot be checked is neither right nor wrong.
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Protocol
 
-from cortex.analysis.judging import VERDICTS, Cue, Judge, Judgement, Scope, Truth, unparsed
+from cortex.analysis.judging import VERDICTS, Cue, Judge, Judgement, Scope, Truth, first_verdict, unparsed
 from cortex.clevr.claims import (
     OPPOSITE,
     VALUES,
@@ -19,14 +19,17 @@ from cortex.clevr.claims import (
     describing,
     is_related,
     objects_meant,
-    parse_caption,
     parse_sentence,
 )
 from cortex.clevr.graph import ATTRIBUTES, PairGraph
 from cortex.clevr.truth import GraphScene
+from cortex.clevr.wording import parse_sentences, read_caption
 from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset
 
+NAME = "CLEVR rules"
+SAMPLED_REFERENCES = 200
+MIN_SHARE_IN_GRAMMAR = 0.2  # of those, for a dataset to count as CLEVR's
 TOPICS = {"color": "a new color", "material": "a new material", NO_CHANGE: "no change"}
 TOPICS |= {"add": "an addition", "drop": "a removal", "move": "a move"}
 HAPPENED = {
@@ -42,25 +45,33 @@ HAPPENED = {
 class GrammarJudge(Judge):
     def suits(self, dataset: Dataset) -> bool:
         """By the references to a change: free text has the same ways of saying that there is none."""
-        captioned = [pair.references[0] for pair in dataset.pairs if pair.references]
-        sample = map(parse_caption, captioned[:: (len(captioned) // 200) | 1])
-        changes = [claims for claims in sample if claims is None or claims.change != NO_CHANGE]
+        references = [pair.references[0] for pair in dataset.pairs if pair.references]
+        step = (len(references) // SAMPLED_REFERENCES) | 1  # odd, because changed and unchanged pairs may alternate
+        sample = [parse_sentences(reference) for reference in references[::step]]
+        changes = [parsed for parsed in sample if not parsed or parsed[0].change != NO_CHANGE]
         if not changes:
-            return dataset.layout.startswith("CLEVR") or dataset.scene(dataset.pairs[0]) is not None
-        return 5 * sum(claims is not None for claims in changes) >= len(changes)
+            return dataset.layout.startswith("CLEVR") or _has_scenes(dataset)
+        return sum(map(bool, changes)) >= MIN_SHARE_IN_GRAMMAR * len(changes)
 
     def judge(self, caption: str, truth: Truth) -> Judgement:
-        return judge(caption, truth.references, truth.scene.graph if isinstance(truth.scene, GraphScene) else None)
+        graph = truth.scene.graph if isinstance(truth.scene, GraphScene) else None
+        return judge(caption, truth.references, graph, truth.pair.change_type)
 
     def scope(self, dataset: Dataset) -> Scope:
-        if dataset.pairs and dataset.scene(dataset.pairs[0]):
-            return Scope("CLEVR rules, with scene graphs", ("unsupported",), "where an object moved to")
+        if _has_scenes(dataset):
+            return Scope(f"{NAME}, with scene graphs", ("unsupported",), "where an object moved to")
+        if not any(pair.references for pair in dataset.pairs):
+            unchecked = ("unsupported", "wrong_object", "wrong_value", "wrong_relation", "ambiguous")
+            return Scope(NAME, unchecked, "anything but the type of change, because the dataset has no captions")
         limits = "where an object moved to, whether a caption fits several objects, or details that no reference states"
-        return Scope("CLEVR rules", ("unsupported", "ambiguous"), limits)
+        return Scope(NAME, ("unsupported", "ambiguous"), limits)
 
     def topics(self, text: str) -> set[str]:
-        claims = parse_caption(text)
-        return {TOPICS[str(claims.change)]} if claims else set()
+        return {TOPICS[str(claims.change)] for claims in read_caption(text)}
+
+
+def _has_scenes(dataset: Dataset) -> bool:
+    return bool(dataset.pairs) and dataset.scene(dataset.pairs[0]) is not None
 
 
 class Lexicon:
@@ -71,12 +82,16 @@ class Lexicon:
     @staticmethod
     def subject(sentence: str) -> object:
         """Equal for sentences about the same kind of object; None if the sentence cannot be read."""
-        return (claims := parse_sentence(sentence)) and describing(claims.subject)
+        claims = parse_sentence(sentence)
+        return describing(claims.subject) if claims else None
+
+
+Known = Mapping[str, set[str]]  # by attribute, its value; several where references disagree
 
 
 class Facts(Protocol):
     change: str
-    before: dict[str, str]  # the changed object's known attributes, as a caption would name it
+    before: Known  # the changed object, as a caption would name it
     new_value: str | None
 
     def holds(self, relation: Relation) -> bool | None: ...
@@ -85,61 +100,105 @@ class Facts(Protocol):
         """How many objects the caption's subject could mean; 1 if that is not known."""
 
 
-def judge(caption: str, references: Sequence[str] = (), graph: PairGraph | None = None) -> Judgement:
-    claims = parse_caption(caption)
-    stated = [] if graph else [parsed for reference in references if (parsed := parse_caption(reference))]
-    truth: Facts | None = _GraphFacts(graph) if graph else _ReferenceFacts(stated) if stated else None
-    if claims is None or truth is None:
-        return unparsed(caption, references, truth.change if truth else None)
+def judge(
+    caption: str, references: Sequence[str] = (), graph: PairGraph | None = None, change_type: str | None = None
+) -> Judgement:
+    """Where references disagree, a caption needs to agree with one account of the change."""
+    accounts: Sequence[Facts] = [_GraphFacts(graph)] if graph else _accounts(references, change_type)
+    said = read_caption(caption)
+    if not said or not accounts:
+        return unparsed(caption, references, accounts[0].change if accounts else None)
+    by_account = [_worst([_judge_claims(claims, facts) for claims in said]) for facts in accounts]
+    return next((judgement for judgement in by_account if judgement.verdict == "correct"), by_account[0])
 
-    fault = "missed" if claims.change == NO_CHANGE else "hallucinated" if truth.change == NO_CHANGE else "wrong_type"
-    cues = [Cue(claims.change_span, claims.change == truth.change, f"In truth, {HAPPENED[truth.change]}.", fault)]
-    if truth.change != NO_CHANGE:
-        after = truth.before | ({truth.change: truth.new_value} if truth.new_value else {})
-        cues += [_attribute_cue(value, truth.before, truth) for value in claims.subject]
-        cues += [_result_cue(value, after, claims, truth) for value in claims.result]
-        cues += [_relation_cue(relation, truth.holds(relation)) for relation in claims.relations]
+
+def _worst(judgements: list[Judgement]) -> Judgement:
+    """Of a caption that claims several changes."""
+    if len(judgements) == 1:
+        return judgements[0]
+    worst = min(judgements, key=lambda judgement: list(VERDICTS).index(judgement.verdict))
+    cues = [cue for judgement in judgements for cue in judgement.cues]
+    return replace(worst, cues=cues, vague=all(judgement.vague for judgement in judgements))
+
+
+def _accounts(references: Sequence[str], change_type: str | None) -> list[_ReferenceFacts]:
+    """The references that tell of the same change are one account. The one with the most comes first."""
+    groups: dict[tuple[str, str], list[Claims]] = {}
+    for reference in references:
+        for claims in parse_sentences(reference) or read_caption(reference):
+            new_value = claims.new_value.value if claims.new_value else ""
+            groups.setdefault((str(claims.change), new_value), []).append(claims)
+    if not groups:
+        return [_ReferenceFacts(str(change_type), None, [])] if change_type in HAPPENED else []
+    for change, new_value in list(groups):  # "the cube changed color" adds to an account that names the new color
+        fuller = [key for key in groups if key[0] == change and key[1]]
+        if fuller and not new_value:
+            vaguer = groups.pop((change, new_value))
+            for key in fuller:
+                groups[key] += vaguer
+    keys = sorted(groups, key=lambda key: (-len(groups[key]), key[0] != NO_CHANGE, key))
+    # People overlook a change more often than they invent one, so one "no change" does not outvote the rest.
+    keys = keys[:1] + [key for key in keys[1:] if key[0] != NO_CHANGE]
+    return [_ReferenceFacts(change, new_value or None, groups[change, new_value]) for change, new_value in keys]
+
+
+def _judge_claims(claims: Claims, facts: Facts) -> Judgement:
+    reason = f"In truth, {HAPPENED[facts.change]}."
+    cues = [Cue(claims.change_span, claims.change == facts.change, reason, _fault_of_type(claims, facts))]
+    if facts.change != NO_CHANGE:
+        cues += [_attribute_cue(value, facts) for value in claims.subject]
+        cues += [_result_cue(value, claims, facts) for value in claims.result]
+        cues += [_relation_cue(relation, facts.holds(relation)) for relation in claims.relations]
     faults = {cue.fault for cue in cues if cue.right is False}
-    if not faults and truth.change != NO_CHANGE and truth.fitting(claims) > 1:
+    if not faults and facts.change != NO_CHANGE and facts.fitting(claims) > 1:
         faults.add("ambiguous")
-    verdict = next((verdict for verdict in VERDICTS if verdict in faults), "correct")
-    vague = claims.change != NO_CHANGE and len(describing(claims.subject)) < 2
-    facets = {"size": truth.before["size"]} if "size" in truth.before else {}
-    return Judgement(verdict, str(claims.change), truth.change, cues, vague, facets)
+    lacks_value = claims.change in ("color", "material") and claims.new_value is None
+    vague = claims.change != NO_CHANGE and (len(describing(claims.subject)) < 2 or lacks_value)
+    facets = {"size": min(facts.before["size"])} if "size" in facts.before else {}
+    return Judgement(first_verdict(faults), str(claims.change), facts.change, cues, vague, facets)
 
 
-def _attribute_cue(value: Value, known: dict[str, str], truth: Facts) -> Cue:
-    if value.name in known:
-        reason = f"The changed object's {value.name} is {known[value.name]}."
-        return Cue(value.span, value.value == known[value.name], reason, "wrong_object")
-    if (value.name, value.value) == (truth.change, truth.new_value):
+def _fault_of_type(claims: Claims, facts: Facts) -> str:
+    if claims.change == NO_CHANGE:
+        return "missed"
+    return "hallucinated" if facts.change == NO_CHANGE else "wrong_type"
+
+
+def _attribute_cue(value: Value, facts: Facts) -> Cue:
+    if value.name in facts.before:
+        known = facts.before[value.name]
+        reason = f"The changed object's {value.name} is {' or '.join(sorted(known))}."
+        return Cue(value.span, value.value in known, reason, "wrong_object")
+    if (value.name, value.value) == (facts.change, facts.new_value):
         return Cue(value.span, False, f"That is its {value.name} after the change, not before.", "wrong_object")
     return Cue(value.span, None, f"No reference gives the object's {value.name}.")
 
 
-def _result_cue(value: Value, after: dict[str, str], claims: Claims, truth: Facts) -> Cue:
-    if value.name != truth.change:
-        cue = _attribute_cue(value, after, truth)
-        return (
-            Cue(cue.span, False, f"Its {value.name} did not change.", "wrong_type")
-            if value is claims.new_value
-            else cue
-        )
-    return Cue(value.span, value.value == truth.new_value, f"The new {value.name} is {truth.new_value}.", "wrong_value")
+def _result_cue(value: Value, claims: Claims, facts: Facts) -> Cue:
+    if value.name != facts.change:
+        if value is claims.new_value:
+            return Cue(value.span, False, f"Its {value.name} did not change.", "wrong_type")
+        return _attribute_cue(value, facts)
+    if facts.new_value is None:
+        return Cue(value.span, None, f"No reference gives the new {value.name}.")
+    return Cue(value.span, value.value == facts.new_value, f"The new {value.name} is {facts.new_value}.", "wrong_value")
 
 
 def _relation_cue(relation: Relation, holds: bool | None) -> Cue:
-    reasons = {True: "This relation holds.", False: "This relation does not hold for the changed object."}
-    span = (relation.span[0], max([relation.span[1], *(value.span[1] for value in relation.reference)]))
-    return Cue(
-        span, holds, "No reference speaks of this relation." if holds is None else reasons[holds], "wrong_relation"
-    )
+    reasons = {
+        True: "This relation holds.",
+        False: "This relation does not hold for the changed object.",
+        None: "No reference speaks of this relation.",
+    }
+    end = max([relation.span[1], *(value.span[1] for value in relation.reference)])
+    return Cue((relation.span[0], end), holds, reasons[holds], "wrong_relation")
 
 
 class _GraphFacts:
     def __init__(self, graph: PairGraph) -> None:
         self.graph, self.change, self.new_value = graph, graph.change, graph.new_value
-        self.before = graph.subject.attributes if graph.subject else {}
+        attributes = graph.subject.attributes if graph.subject else {}
+        self.before: Known = {name: {value} for name, value in attributes.items()}
 
     def holds(self, relation: Relation) -> bool | None:
         side = relation.view or self.graph.subject_side
@@ -154,23 +213,27 @@ class _GraphFacts:
 
 
 class _ReferenceFacts:
-    def __init__(self, stated: list[Claims]) -> None:
-        self.change = str(Counter(claims.change for claims in stated).most_common(1)[0][0])
-        stated = [claims for claims in stated if claims.change == self.change]
-        self.before = {value.name: value.value for claims in stated for value in claims.subject}
-        self.new_value = stated[0].new_value.value if stated[0].new_value else None
-        if self.change == "material":  # there are only two
-            self.before.setdefault("material", next(m for m in ATTRIBUTES["material"] if m != self.new_value))
+    def __init__(self, change: str, new_value: str | None, stated: list[Claims]) -> None:
+        self.change, self.new_value = change, new_value
+        before: dict[str, set[str]] = {}
+        for claims in stated:
+            for value in claims.subject:
+                before.setdefault(value.name, set()).add(value.value)
+        if change == "material" and new_value:  # there are only two
+            before.setdefault("material", set(ATTRIBUTES["material"]) - {new_value})
+        self.before: Known = before
         self.relations = [relation for claims in stated for relation in claims.relations]
 
     def holds(self, relation: Relation) -> bool | None:
         said = describing(relation.reference)
         if relation.kind not in OPPOSITE:
             name = relation.kind.removeprefix("same ")
-            if name in said and said[name] != self.before.get(name, said[name]):
+            if name in said and name in self.before and said[name] not in self.before[name]:
                 return False
         kinds = {known.kind for known in self.relations if known.view == relation.view and _same_object(said, known)}
-        return True if relation.kind in kinds else False if OPPOSITE.get(relation.kind) in kinds else None
+        if relation.kind in kinds:
+            return True
+        return False if OPPOSITE.get(relation.kind) in kinds else None
 
     def fitting(self, claims: Claims) -> int:
         return 1
@@ -179,4 +242,6 @@ class _ReferenceFacts:
 def _same_object(said: dict[str, str], known: Relation) -> bool:
     """The phrases "the red cube" and "the large red cube" are one object; "the large cube" may be another."""
     other = describing(known.reference)
-    return said == other or (bool(said and other) and (said.items() <= other.items() or other.items() <= said.items()))
+    if not said or not other:
+        return said == other
+    return said.items() <= other.items() or other.items() <= said.items()
