@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
-from pycocoevalcap.bleu.bleu_scorer import cook_refs, cook_test
-from pycocoevalcap.rouge.rouge import Rouge
 
 from cortex.analysis import java, tokens
 from cortex.analysis.cider import Cider
+from cortex.analysis.ngrams import bleu_counts
+from cortex.analysis.rouge import rouge_l
 from cortex.errors import CortexError
 from cortex.extensions import extension
 from cortex.wording import counted, some
@@ -63,7 +64,7 @@ class Scores:
         if self.by_character:
             texts = list(map(tokens.spaced_out, texts))
         self.tokenizer, tokenized = _tokenize(texts, use_java)
-        stream = iter(tokenized)
+        stream = map(sys.intern, tokenized)  # so that all systems share one copy of the references
         self.candidates = list(islice(stream, len(self.ids)))
         self.references = [tuple(islice(stream, len(group))) for group in self._reference_texts]
 
@@ -132,11 +133,7 @@ class Scores:
 
     @cached_property
     def _bleu_counts(self) -> np.ndarray:
-        rows = []
-        for candidate, references in zip(self.candidates, self.references, strict=True):
-            counts = cook_test(candidate, cook_refs(references), "closest")
-            rows.append([*counts["correct"], *counts["guess"], counts["testlen"], counts["reflen"]])
-        return np.array(rows, float)
+        return bleu_counts(self.cider.references, self.cider.candidates)
 
     def _meteor_counts(self) -> np.ndarray:
         counts = java.Meteor.statistics(self.candidates, self.references)
@@ -146,8 +143,7 @@ class Scores:
         return counts
 
     def _rouge(self) -> np.ndarray:
-        score = cache(lambda candidate, references: Rouge().calc_score([candidate], references))
-        return np.array(list(map(score, self.candidates, self.references)))
+        return np.array(list(map(rouge_l, self.candidates, self.references)))
 
     def _cider(self) -> np.ndarray:
         if not self.cider.has_weights():

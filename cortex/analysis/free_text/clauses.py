@@ -51,7 +51,9 @@ def _split_off_history(phrases: Phrases) -> tuple[Phrases, Phrases]:
     if past is None or not (opener.role in (Role.WHERE, Role.RELATIVE) or past == land + 1):
         return phrases, []
     for end in range(past + 1, len(phrases)):
-        if phrases[end].text in ("is", "are", "has", "have", "now") or phrases[end].role == Role.HAS and end > past + 1:
+        if phrases[end].text in ("is", "are", "has", "have", "now") or (
+            phrases[end].role == Role.HAS and end > past + 1
+        ):
             return phrases[: land + 1] + phrases[end:], phrases[land + 1 : end]
     return phrases, []
 
@@ -112,7 +114,11 @@ def _is_about_the_picture(part: Phrases) -> bool:
     """As in "and the lighting is darker"."""
     subject = skip(part, 0, JOINTS | MODIFIERS - AMOUNTS)
     is_subject = at(part, subject).role in (Role.ASPECT, Role.POSITION) and at(part, subject - 1).text != "its"
-    return is_subject and at(part, subject).text not in ("one", "ones", "color") and has(part, CHANGES | {Role.COMPARATIVE})
+    return (
+        is_subject
+        and at(part, subject).text not in ("one", "ones", "color")
+        and has(part, CHANGES | {Role.COMPARATIVE})
+    )
 
 
 def _ends_in_open_list(clause: Phrases, *also: Role) -> bool:
@@ -161,9 +167,9 @@ def subjects_of(clause: Phrases) -> list[int]:
             in_between = False
         elif role in EXISTENTIALS or role in AUXILIARIES or role in FRAMES or role == Role.HAS:
             is_free = is_free or not found
-        elif role in (Role.BECAME, Role.REPLACES) and (found or not _is_instruction(clause, index)):
-            break
-        elif role == Role.PRONOUN and not found and is_free and not has(clause[:index], CHANGES):
+        elif (role in (Role.BECAME, Role.REPLACES) and (found or not _is_instruction(clause, index))) or (
+            role == Role.PRONOUN and not found and is_free and not has(clause[:index], CHANGES)
+        ):
             break
     known = [index for index in found if clause[index].role != Role.NOUN]
     if not known:

@@ -104,7 +104,9 @@ def _is_predicate(clause: Phrases, index: int, subject: int) -> bool:
         return is_subject_again and (opener.role in (Role.BECAME, Role.CHANGED) or opener.text in ("into", "now", "is"))
     opener = at(clause, skip(clause, index - 1, MODIFIERS, step=-1))
     if opener.role in (Role.PREPOSITION, Role.WITH):
-        return opener.text in ("from", "to", "into") or (opener.role == Role.WITH and has(clause[:index], {Role.REPLACES}))
+        return opener.text in ("from", "to", "into") or (
+            opener.role == Role.WITH and has(clause[:index], {Role.REPLACES})
+        )
     if opener.role == Role.AND and index > subject:
         return has(clause[subject:index], CHANGES | AUXILIARIES | FRAMES)
     if opener.role in NOUNS and clause[index].role == Role.VALUE:  # "paint the door red"

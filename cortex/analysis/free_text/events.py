@@ -36,7 +36,19 @@ ANY_KIND = (OTHER, MOVE, ADD, DROP)
 TRANSITIVE = set(
     """added adds removed removes built builds constructed erected demolished planted cleared laid dug installed lost
     loses lacks gained gains painted repainted opened opens closed closes changed missing replaced""".split()  # noqa: SIM905
-) | {"cleared of", "stripped of", "emptied of", "devoid of", "put up", "cut down", "took away", "took out", "took down", "turned on", "turned off"}
+) | {
+    "cleared of",
+    "stripped of",
+    "emptied of",
+    "devoid of",
+    "put up",
+    "cut down",
+    "took away",
+    "took out",
+    "took down",
+    "turned on",
+    "turned off",
+}
 POSTURES = {"sitting", "seated", "standing", "lying", "kneeling", "crouching", "leaning", "bending", "smiling"}
 HEADINGS = {"facing", "faces", "looking", "pointing", "points"}
 WIDENINGS = ("widen", "extend", "expan", "broaden", "lengthen", "exten")
@@ -121,7 +133,9 @@ def _of_development(clause: Phrases) -> list[Claim]:
         cleared = next((k for k, phrase in enumerate(clause) if phrase.text in CLEARINGS), None)
         if cleared is None or subject is None or subject.meaning != things.GROUND or has(clause, {Role.BECAME}):
             return []
-        return [_claim(clause, subjects[0], Event((DROP,), cleared))._replace(thing="land cover", strength=Strength.IMPLIED)]
+        return [
+            _claim(clause, subjects[0], Event((DROP,), cleared))._replace(thing="land cover", strength=Strength.IMPLIED)
+        ]
     thing, kind = clause[verb].meaning, clause[verb].value
     if has(clause[:verb], {Role.ADDED}) and subjects and not (subject and subject.meaning in things.LAND_COVER):
         return []  # "houses were built in the development"
@@ -164,7 +178,11 @@ def _of_object(clause: Phrases) -> list[Claim]:
         if not (acts or phrase.role == Role.HAS):
             continue
         noun = noun_after(clause, verb, MODIFIERS | {Role.NOT, Role.ONLY})
-        earlier = [word for word in clause[:verb] if word.role in CHANGES | AMOUNTS and word.text not in ("no longer", "let", "make", "have")]
+        earlier = [
+            word
+            for word in clause[:verb]
+            if word.role in CHANGES | AMOUNTS and word.text not in ("no longer", "let", "make", "have")
+        ]
         is_relative = has(clause[max(verb - 2, 0) : verb], {Role.RELATIVE})
         if noun is None or clause[noun].role == Role.POSITION or earlier or is_relative:
             continue
@@ -205,7 +223,9 @@ def _of_replacement(clause: Phrases) -> list[Claim]:
     removed = [_claim(clause, index, Event((DROP, OTHER), verb)) for index in old]
     if any(claim.thing not in things.LAND_COVER for claim in added):  # to build on land is to take its cover away
         weakened = Strength.SEEN_BEFORE
-        removed = [c._replace(strength=min(c.strength, weakened)) if c.thing in things.LAND_COVER else c for c in removed]
+        removed = [
+            c._replace(strength=min(c.strength, weakened)) if c.thing in things.LAND_COVER else c for c in removed
+        ]
     if is_covered:
         is_state = at(clause, verb - 1).text in ("is", "are") and not has(clause, FRAMES)
         if is_state and not any(claim.thing in things.BUILT for claim in added):  # "the street is lined with trees"
@@ -240,7 +260,11 @@ def _sides_of_replacement(clause: Phrases) -> tuple[int, list[int], list[int]] |
             new = [index for index in _objects(clause, verb) if clause[index].text not in ("surface", "look")]
             if new:
                 return verb, earlier, new
-            if earlier and phrase.text.startswith(("replaced", "turn")) and not details.values_said(clause, earlier[0])[1]:
+            if (
+                earlier
+                and phrase.text.startswith(("replaced", "turn"))
+                and not details.values_said(clause, earlier[0])[1]
+            ):
                 return verb, earlier, []
     return None
 
@@ -354,9 +378,11 @@ def _is_idle(clause: Phrases, verb: int) -> bool:
     """A word that is no event here: "no longer red", "in the same location", "is parked further along"."""
     phrase, following = clause[verb], at(clause, verb + 1)
     if phrase.text == "no longer":
-        return following.role == Role.VALUE or following.text in POSTURES and verb + 2 == len(clause)
+        return following.role == Role.VALUE or (following.text in POSTURES and verb + 2 == len(clause))
     if phrase.text in ("shift", "shifted", "switched", "shifts"):
-        return has(clause, {Role.ASPECT}) or (following.text in ("from", "to") and at(clause, verb + 2).role == Role.VALUE)
+        return has(clause, {Role.ASPECT}) or (
+            following.text in ("from", "to") and at(clause, verb + 2).role == Role.VALUE
+        )
     return False
 
 
@@ -378,7 +404,15 @@ def _by_amount(clause: Phrases, subject: int) -> Event | None:
         return None
     amount = amounts[0]
     is_more = clause[amount].role == Role.MORE
-    if frame_near(clause, amount) == Role.BEFORE and clause[amount].text in ("more", "fewer", "less", "extra", "another", "additional", "not as many"):
+    if frame_near(clause, amount) == Role.BEFORE and clause[amount].text in (
+        "more",
+        "fewer",
+        "less",
+        "extra",
+        "another",
+        "additional",
+        "not as many",
+    ):
         is_more = not is_more  # "more people in the first picture"
     return Event((ADD,) if is_more else (DROP,), amount)
 
@@ -442,9 +476,13 @@ def _by_values(
     denial = at(clause, said[0] - 1)
     if denial.text == "no longer" or denial.role == Role.NOT:
         return _Quality(Event(_kinds_of(aspect), said[0] - 1), aspect, old + new[:1], new[1:])
-    if change is not None or is_comparative or (old and new) or any(phrase.text == "now" for phrase in clause):
-        strength = Strength.STATED
-    elif has(clause, {Role.BEFORE}) and has(clause, {Role.AFTER}):
+    if (
+        change is not None
+        or is_comparative
+        or (old and new)
+        or any(phrase.text == "now" for phrase in clause)
+        or (has(clause, {Role.BEFORE}) and has(clause, {Role.AFTER}))
+    ):
         strength = Strength.STATED
     elif has(clause, FRAMES):
         strength = Strength.SEEN_AFTER if new else Strength.SEEN_BEFORE

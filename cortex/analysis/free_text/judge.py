@@ -30,7 +30,13 @@ NAME = "free-text rules"
 HAPPENED = {ADD: "was added", DROP: "was removed", MOVE: "moved", OTHER: "changed"}
 # People disagree about these, so one does not contradict the other.
 CLOSE_VALUES = [{"gray", "white"}, {"cyan", "blue"}, {"cyan", "green"}, {"pink", "purple"}]
-CLOSE_ASPECTS = [{"color", "light"}, {"color", "saturation"}, {"size", "framing"}, {"state", "pose"}, {"state", "light"}]
+CLOSE_ASPECTS = [
+    {"color", "light"},
+    {"color", "saturation"},
+    {"size", "framing"},
+    {"state", "pose"},
+    {"state", "light"},
+]
 
 
 class Evidence(NamedTuple):
@@ -120,19 +126,29 @@ def _evidence(readings: dict[str, Reading]) -> list[Evidence]:
     for before in counted:
         for after in counted:
             joined = join_views([before.claim, after.claim]) if before.reference != after.reference else []
-            if len(joined) == 1 and before.claim.count != after.claim.count and before in evidence and after in evidence:
+            if (
+                len(joined) == 1
+                and before.claim.count != after.claim.count
+                and before in evidence
+                and after in evidence
+            ):
                 evidence.remove(before)
                 evidence[evidence.index(after)] = Evidence(joined[0], f"{before.reference}; {after.reference}")
     return evidence
 
 
 def _judge_unread(caption: str, references: References) -> Judgement:
+    reference = _same_words(caption, references)
+    if not reference:
+        return unparsed(caption, list(references.readings))
+    cue = Cue((0, len(lower_words(caption))), True, "A reference has the same words.")
+    return Judgement("correct", cues=[cue], decided_by=reference)
+
+
+def _same_words(caption: str, references: References) -> str:
+    """The reference that the caption repeats, if there is one."""
     words = lower_words(caption)
-    for text in references.readings:
-        if words and lower_words(text) == words:
-            cue = Cue((0, len(words)), True, "A reference has the same words.")
-            return Judgement("correct", cues=[cue], decided_by=text)
-    return unparsed(caption, list(references.readings))
+    return next((text for text in references.readings if words and lower_words(text) == words), "")
 
 
 def _judge_no_change(caption: str, said: Reading, references: References) -> Judgement | None:
@@ -156,9 +172,8 @@ def _judge_claims(caption: str, said: Reading, references: References) -> Judgem
     claims = said.main_claims
     checks = [_check(claim, references) for claim in claims]
     verdict = first_verdict({check.verdict for check in checks})
-    if verdict != "correct" and any(lower_words(text) == lower_words(caption) for text in references.readings):
-        if references.evidence:
-            return None  # a reference, word for word
+    if verdict != "correct" and references.evidence and _same_words(caption, references):
+        return None
     if references.unchanged and any(check.verdict in ("unsupported", "unparsed", "wrong_type") for check in checks):
         cue = Cue((0, len(lower_words(caption))), False, "In truth, nothing changed.", "hallucinated")
         return Judgement("hallucinated", _type_of(claims[0]), cues=[cue], decided_by=references.no_change)

@@ -273,11 +273,15 @@ def _settle_role(phrases: Phrases, index: int) -> None:
         phrase.role = Role.IS
     elif text == "that" and (previous.role in (Role.EXCEPT, Role.THERE_IS) or index == 0):
         phrase.role = Role.FILLER
-    elif text in ("has", "have", "had") and noun_after(phrases, index, MODIFIERS | {Role.NOT}) is not None:
+    elif (text in ("has", "have", "had") and noun_after(phrases, index, MODIFIERS | {Role.NOT}) is not None) or (
+        text in ("wearing", "holding", "carrying") and previous.text in ("now", "no longer", "not")
+    ):
         phrase.role = Role.HAS
-    elif text in ("wearing", "holding", "carrying") and previous.text in ("now", "no longer", "not"):
-        phrase.role = Role.HAS
-    elif text in ("on", "off") and previous.text in ("is", "are", "was", "now") and following.role in (Role.AND, Role.BUT, *FRAMES):
+    elif (
+        text in ("on", "off")
+        and previous.text in ("is", "are", "was", "now")
+        and following.role in (Role.AND, Role.BUT, *FRAMES)
+    ):
         phrase.role, phrase.meaning, phrase.value = Role.VALUE, "light", "more" if text == "on" else "less"
     elif text in ("closed", "shut", "folded") and previous.text in ("has", "have", "been"):
         phrase.role = Role.ALTERED
@@ -340,7 +344,12 @@ def _stands_as_noun(phrases: Phrases, index: int) -> bool:
     phrase, following = phrases[index], at(phrases, index + 1)
     if (phrase.text,) in entries() and phrase.text != "orange":
         return False
-    if " " in phrase.text or phrase.text.endswith(("ly", "ed")) or phrase.text.removesuffix("s") in things.ANSWER_NOUNS or phrase.text == "s":
+    if (
+        " " in phrase.text
+        or phrase.text.endswith(("ly", "ed"))
+        or phrase.text.removesuffix("s") in things.ANSWER_NOUNS
+        or phrase.text == "s"
+    ):
         return False
     opener = at(phrases, skip(phrases, index - 1, {Role.VALUE, Role.MORE}, step=-1))
     if opener.role not in (Role.THE, Role.A) or phrase.text in ("other", "few", "little", "first", "second", "last"):
@@ -402,9 +411,14 @@ def _settle_by_nouns(phrases: Phrases, index: int) -> None:
     opens_noun_phrase = previous.role in DETERMINERS | {Role.PREPOSITION, Role.WITH} or previous.text == "newly"
     if phrase.text in TIME_ADVERBS:
         described = noun_after(phrases, index, ADJECTIVES | CHANGES | {Role.VERB})
-        if described is not None and (opens_noun_phrase or index == 0) and not has(phrases[index:described], DETERMINERS):
+        if (
+            described is not None
+            and (opens_noun_phrase or index == 0)
+            and not has(phrases[index:described], DETERMINERS)
+        ):
             for word in phrases[index:described]:
                 word.role = Role.VALUE if word.meaning == "color" and word.role == Role.VALUE else Role.FILLER
-    elif phrase.role in (Role.DEVELOPED, Role.ALTERED) and noun_after(phrases, index) is not None:
-        if (opens_noun_phrase or previous.role in ADJECTIVES | AMOUNTS) and phrase.text.endswith("ed"):
+    elif phrase.role in (Role.DEVELOPED, Role.ALTERED) and phrase.text.endswith("ed"):
+        is_adjective = opens_noun_phrase or previous.role in ADJECTIVES | AMOUNTS
+        if is_adjective and noun_after(phrases, index) is not None:
             phrase.role = Role.FILLER

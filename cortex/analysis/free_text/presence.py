@@ -50,9 +50,9 @@ def by_presence(clause: Phrases, subject: int) -> Event | None:
     remains = find(clause, {Role.BOTH})
     if remains is not None and has(clause[:subject], {Role.ONLY}):  # "only one tree remains"
         return Event((DROP,), remains)
-    if has(clause[:subject], {Role.ONLY}) and has(modifiers_of(clause, subject), {Role.NUMBER}):
-        if frame_near(clause, subject) == Role.BEFORE and not has(clause, {Role.AFTER}):  # "only two people before"
-            return Event((ADD,), subject, Strength.SEEN_BEFORE)
+    is_few = has(clause[:subject], {Role.ONLY}) and has(modifiers_of(clause, subject), {Role.NUMBER})
+    if is_few and has(clause, {Role.BEFORE}) and not has(clause, {Role.AFTER}):  # "only two people before"
+        return Event((ADD,), subject, Strength.SEEN_BEFORE)
     frames = {phrase.role for phrase in clause if phrase.role in FRAMES}
     frame = find(clause, FRAMES)
     is_definite = _is_definite(clause, subject)
@@ -66,7 +66,9 @@ def by_presence(clause: Phrases, subject: int) -> Event | None:
         return None
 
     is_now = any(phrase.text == "now" for phrase in clause)
-    is_counted = has(modifiers_of(clause, subject), {Role.NUMBER}) and has(clause, {Role.THERE_IS})  # may be all of them
+    is_counted = has(modifiers_of(clause, subject), {Role.NUMBER}) and has(
+        clause, {Role.THERE_IS}
+    )  # may be all of them
     has_happened = any(_is_perfect(clause, index) for index in range(subject, len(clause)))
     if has_happened or (not is_counted and (is_exclusive or (is_now and not is_definite))):
         strength = Strength.STATED
@@ -85,7 +87,11 @@ def by_presence(clause: Phrases, subject: int) -> Event | None:
 def _is_perfect(clause: Phrases, index: int) -> bool:
     """As in "has docked" and "has been moored"."""
     verb = index + 2 if at(clause, index + 1).text == "been" else index + 1
-    return clause[index].text in ("has", "have") and at(clause, verb).role == Role.VERB and clause[verb].text.endswith("ed")
+    return (
+        clause[index].text in ("has", "have")
+        and at(clause, verb).role == Role.VERB
+        and clause[verb].text.endswith("ed")
+    )
 
 
 def _is_definite(clause: Phrases, subject: int) -> bool:
@@ -109,9 +115,9 @@ def _by_absence(clause: Phrases, subject: int, denial: int) -> Event:
         return Event((ADD,) if frame == Role.BEFORE else (DROP,), denial)
 
     verb = find(clause[:denial], {Role.IS})
-    if verb is not None and has(clause[verb:denial], JOINTS) and _is_definite(clause, subject):
-        if has(clause[verb:denial], NOUNS | {Role.DIRECTION}):
-            return Event((MOVE,), denial)  # "the man is by the car, and not in the middle"
+    affirmed = [] if verb is None else clause[verb:denial]
+    if has(affirmed, JOINTS) and has(affirmed, NOUNS | {Role.DIRECTION}) and _is_definite(clause, subject):
+        return Event((MOVE,), denial)  # "the man is by the car, and not in the middle"
     strength = Strength.DESCRIBED if denial <= subject else Strength.STATED  # "there are no cars"
     return Event((ADD,) if _is_past(clause[: denial + 1]) else (DROP,), denial, strength)
 

@@ -125,7 +125,10 @@ class _Reader:
     def _claims_of(self, clause: Phrases) -> list[Claim]:
         resolved = self._with_topic(clause)
         claims = claims_of(resolved)
-        if resolved is not clause and any(c.thing_span == self.topic[-1].span and c.kinds == (ADD,) and c.strength == Strength.STATED for c in self.claims):
+        if resolved is not clause and any(
+            c.thing_span == self.topic[-1].span and c.kinds == (ADD,) and c.strength == Strength.STATED
+            for c in self.claims
+        ):
             # "A road was built. It is lined with trees." describes the road.
             return [claim._replace(strength=Strength.DESCRIBED) for claim in claims]
         return claims

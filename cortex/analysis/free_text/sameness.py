@@ -164,7 +164,9 @@ def _is_denial(part: Phrases, index: int) -> bool:
     is_event_denied = phrase.text in ("no", "nothing", "neither", "none of", "no other")
     for word in part[index + 1 :]:
         if word.role in CHANGES or word.role == Role.MORE or word.text == "construction":
-            return word.role != Role.REPLACES and (word.text not in PRESENCE_WORDS or _is_new(word, is_event_denied, part))
+            return word.role != Role.REPLACES and (
+                word.text not in PRESENCE_WORDS or _is_new(word, is_event_denied, part)
+            )
         if word.role not in WITHIN_DENIAL and word.text not in (",", "of", "to", "in", "that"):
             return False
         if word.text in ("there", "present", "visible", "seen") and at(part, index + 1) is word and phrase.text != "no":

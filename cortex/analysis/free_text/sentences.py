@@ -16,7 +16,8 @@ _SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!\bvs\.)(?<!\be\.g\.)(?<!\bi\.e\.)[*_
 _CHAT = re.compile(
     r"^(?:please )?(?:let me know|feel free|i hope|hope this|if you|would you like|do you want|thank)"
     r"|^(?:\w+ )?(?:let me|let s|let us|i will|i ll|i need to) (?:\w+ )?(?:compar|analy|look|examin|check|describ|list)"
-    r"|^i (?:have |ve )?(?:\w+ly )?(?:compared|looked|examined|checked|analy[sz]ed)\b(?!.* (?:and|but) (?:i |there |found))"
+    r"|^i (?:have |ve )?(?:\w+ly )?(?:compared|looked|examined|checked|analy[sz]ed)\b"
+    r"(?!.* (?:and|but) (?:i |there |found))"
 )
 _TABLE_HEAD = re.compile(r"^.*\n(?=[ :]*\|[ :]*-{3})", re.MULTILINE)
 SKIPPED_WORD = "summary"  # stands for a word that claims nothing, so that later words keep their positions

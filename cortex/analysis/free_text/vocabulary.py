@@ -104,10 +104,13 @@ PHRASES = {
     Role.QUANTITY: """{group|groups|row|rows|line|lines|lot|lots|number|numbers|pair|pairs|couple|bunch|set|sets|crowd|
         cluster|clusters|piece|pieces|part|parts|series|amount|kind|type|block|blocks|dozen|dozens|plenty|mass|masses|
         patch|patches|area|areas|section|sections|circle|total|some|many|most|much|one|two|three|all|both|several|
-        network|stretch|strip|portion|handful|sign|signs|evidence|trace|stack|pile|half|majority|flock|herd|grid|collection} of,
+
+        network|stretch|strip|portion|handful|sign|signs|evidence|trace|stack|pile|half|
+        majority|flock|herd|grid|collection} of,
         {corner|top|half|end} of {a|an}, a few, several, some, many, any, multiple, numerous""",
     Role.REMOVED: f"""{{disappeared|disappears|vanished|removed|gone}} from the {{first|before|left|original}}
-        {_PICTURE}, no longer, not longer, not {_SEEN} {{anymore|any more|any longer}}, not {{anymore|any more|any longer}},
+        {_PICTURE}, no longer, not longer, not {_SEEN} {{anymore|any more|any longer}},
+        not {{anymore|any more|any longer}},
         anymore, any more, no more, disappear{{|s|ed|ing|ance}}, vanish{{|es|ed|ing}}, gone, missing, absent,
         remov{{e|es|ed|ing|al}}, demolish{{|es|ed|ing}}, destroy{{|s|ed|ing}}, clear{{ed|s}}, felled, departed, razed,
         emptied, leveled, levelled,
@@ -122,9 +125,11 @@ PHRASES = {
     Role.ADDED: f"""appear{{|s|ed|ing}}, built, build, builds, constructed, erected, add{{|s|ed|ing}}, arrive{{|s|d}},
         {{show|shows|showed|shown|showing|turned|popped|pops}} up, emerge{{|s|d}}, entered, enters, put up, set up,
         {{came|come|comes}} {{into|in|up}}, {{spring|springs|sprang|sprung}} up, planted, established, created, joined,
-        {{moved|walked|drove|pulled|come|came|comes}} {{in|into}} {_VIEW}, occur, occurs, formed, forms, insert{{|s|ed}},
+        {{moved|walked|drove|pulled|come|came|comes}} {{in|into}} {_VIEW}, occur, occurs, formed, forms,
+        insert{{|s|ed}},
         install{{|ed}}, introduce{{|s|d}}, {{been|newly}} {{placed|put|hung|parked|laid|dug|drawn}}, gained, gains,
-        laid, dug, excavated, gone up, sprouted, materialized, addition, additions, let there be, {{there|it}} should be,
+        laid, dug, excavated, gone up, sprouted, materialized, addition, additions, let there be,
+        {{there|it}} should be,
         {{addition|construction|appearance|arrival|emergence|installation|introduction|creation|presence}} of""",
     Role.MOVED: f"""move{{|s|d|ment|ments}}, shift{{|s|ed|ing}}, relocate{{|d}}, adjusted, advanced, progressed,
         walked, switched, reposition{{|ed}}, traveled, travelled, displaced, rearranged, slid, rolled, drifted,
@@ -136,7 +141,8 @@ PHRASES = {
         {{have|has}} {{spread out|scattered|dispersed|gathered|separated|split up}}, somewhere else""",
     Role.REBUILT: """rebuilt, rebuild, reconstructed, renovated, completed, resurfaced, upgraded, finished,
         {widened|extended|expanded|broadened|lengthened}, {expansion|extension|widening} {of|}""",
-    Role.BECAME: """{replaced|substituted|occupied|covered|taken over|swapped|exchanged|filled|dotted|lined|flanked|packed|crowded}
+    Role.BECAME: """{replaced|substituted|occupied|covered|taken over|swapped|exchanged|filled|dotted|lined|
+        flanked|packed|crowded}
         {by|with}, full of, {turned|given} over to,
         {swapped|exchanged|substituted|cleared} for, {give|gives|gave|given|giving} way to,
         {make|makes|made|making} {way|room} for, become, becomes, became, home to, {changed|change|changes} to,
@@ -150,7 +156,8 @@ PHRASES = {
     Role.MORE: """more, new, newly, another, extra, additional, increas{e|es|ed|ing} {in|}, {rose|risen}, doubled,
         {greater|higher|larger} number of, denser, {growth|rise} {in|of}, multiplied""",
     Role.FEWER: """fewer, less, lesser, decreas{e|es|ed|ing} {in|}, reduc{e|es|ed}, {reduction|decline|drop} {in|of},
-        declined, diminished, dwindled, thinned, sparser, {lower|smaller} number of, not as many, {fell|dropped} from""",
+        declined, diminished, dwindled, thinned, sparser, {lower|smaller} number of, not as many,
+        {fell|dropped} from""",
     Role.SAME: f"""unchanged, identical, unaltered, unmodified, untouched, undisturbed, unaffected, unmoved, intact,
         indistinguishable, alike, {{the|}} same, {{remain|remains|remained|stay|stays|stayed}} {{constant|consistent|
         stable|static|put|in place|as}}, {{is|are|look|looks}} {{consistent|static|stable}}, duplicates,
@@ -172,7 +179,8 @@ PHRASES = {
     Role.IS: f"""is, are, has, have, can be, be, been, being, does, do, show, shows, {_SEEN}, {_APPEAR} to {{be|have}},
         seem, seems, look, looks, should, depicts, reveals, gets, got, it {_APPEAR} {{that|}}, it looks like""",
     Role.WAS: "was, were, had",
-    Role.HAS: """contain, contains, features, includes, hosts, holds, wears, wear, hold, carry, carries, boasts, accommodates,
+    Role.HAS: """contain, contains, features, includes, hosts, holds, wears, wear, hold, carry, carries, boasts,
+        accommodates,
         {undergone|underwent|experienced}""",
     Role.ONLY: "only",
     Role.WITH: "with, featuring, containing, comprising, consisting of",
@@ -196,7 +204,8 @@ PHRASES = {
         above, below, into, onto, inside, outside, toward, towards, through, past, down, up, off, surrounding,
         following, facing, for, against, opposite, wearing, carrying, holding, pushing, connecting, within, atop,
         throughout, upon, beyond, amid, bordering, overlooking, riding, during, like, as""",
-    Role.FILLER: """not only, nothing but, in addition, at once, more or less, make sure, sure, yes, okay, overall, let me, let s, s,
+    Role.FILLER: """not only, nothing but, in addition, at once, more or less, make sure, sure, yes, okay, overall,
+        let me, let s, s,
         main, key, slight, minor, major, subtle, primary, significant, notable, noticeable, obvious, apparent, little,
         original, former, existing, present day, aerial, satellite, rural, vacant, bare, barren, single, total""",
 }
@@ -208,7 +217,11 @@ ASIDES = f"""{{between|across}} {{the|these|}} {{two|2|before and after|first an
 
 # Verbs that say which thing came or went: (thing, kind).
 DEVELOPMENTS = {
-    ("development", ADD): """developed, redeveloped, {urbaniz|urbanis|industrializ}{ed|ation}, built {up|over|upon|out|on}, to {residential|urban|suburban},
+    (
+        "development",
+        ADD,
+    ): """developed, redeveloped, {urbaniz|urbanis|industrializ}{ed|ation}, built {up|over|upon|out|on},
+        to {residential|urban|suburban},
         development, developments, redevelopment, under construction, construction {work|activity},
         {urban|residential|suburban} {growth|expansion|sprawl}, {more|become|became} {urban|residential|suburban}""",
     ("paving", ADD): "paved {over|}, asphalted, surfaced, tarmacked, concreted",
@@ -265,7 +278,10 @@ VALUES = {
     ("pose", ""): "upside down, sideways, upright, on its side",
 }
 COMPARATIVES = {
-    ("size", UP): "{twice|times} as {large|big|tall|wide|long}, higher, larger, bigger, taller, wider, longer, thicker, broader",
+    (
+        "size",
+        UP,
+    ): "{twice|times} as {large|big|tall|wide|long}, higher, larger, bigger, taller, wider, longer, thicker, broader",
     ("size", DOWN): "smaller, shorter, narrower, thinner, tinier",
     ("light", UP): "brighter, lighter, sunnier, more {brightly|bright}, better lit",
     ("light", DOWN): "darker, dimmer, gloomier, more {dimly|dim}, less {brightly|bright}",
@@ -280,7 +296,8 @@ COMPARATIVES = {
 ALTERATIONS = {
     ("color", ""): "painted, repaint{|ed}, recolor{|ed}, recolour{|ed}, dye{|d}, tinted, colorize{|d}",
     ("size", UP): """enlarge{|s|d}, grown, grew, grow, grows, {scale|scaled|sized} up, swollen, inflated, widen,
-        expand, stretch{|ed}, {increase|increases|increased|doubled|expanded|grown|grew} in {size|height|width|length}""",
+        expand, stretch{|ed},
+        {increase|increases|increased|doubled|expanded|grown|grew} in {size|height|width|length}""",
     ("size", DOWN): """shrink, shrinks, shrank, shrunk, shrunken, {scale|scaled} down, narrowed, shorten{|ed},
         deflated, {decrease|decreases|decreased|reduced} in {size|height|width|length}""",
     ("size", ""): "resize{|d}",
