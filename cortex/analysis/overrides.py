@@ -16,8 +16,8 @@ from cortex.analysis.judging import VERDICTS, Judge, Override, Truth, caption_ke
 from cortex.analysis.notes import LOCAL_OWNER
 from cortex.data.database import Schema
 from cortex.data.dataset import Dataset, Pair
+from cortex.data.digests import fingerprint
 from cortex.data.identity import PairKey
-from cortex.data.store import fingerprint
 from cortex.errors import CortexError
 from cortex.files import data_dir
 from cortex.wording import counted
@@ -66,6 +66,12 @@ class Overrides:
     def digest(self) -> str:
         """Changes when any override does, for the keys of caches."""
         return fingerprint(sorted((pair_id, sorted(given.items())) for pair_id, given in self.by_pair.items()))
+
+    def of_captions(self, captions: Mapping[str, str]) -> Overrides:
+        """Those on one system's captions, which are by pair id."""
+        keys = {pair_id: caption_key(captions[pair_id]) for pair_id in self.by_pair if pair_id in captions}
+        given = {pair_id: key for pair_id, key in keys.items() if key in self.by_pair[pair_id]}
+        return Overrides({pair_id: {key: self.by_pair[pair_id][key]} for pair_id, key in given.items()})
 
     def agreement(self, dataset: Dataset, judge: Judge | None = None) -> Agreement | None:
         """Of `judge`, or of the dataset's own. None where the person judged nothing."""

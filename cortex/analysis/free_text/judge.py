@@ -90,7 +90,7 @@ class FreeTextJudge(Judge):
     def scope(self, dataset: Dataset) -> Scope:
         if not any(pair.references for pair in dataset.pairs):
             unchecked = ("unsupported", "wrong_object", "wrong_value", "wrong_relation", "ambiguous")
-            return Scope(NAME, unchecked, "anything but the type of change, because the dataset has no captions")
+            return Scope(NAME, unchecked, "which thing changed or where, because the dataset has no captions")
         limits = "counts, which of two similar things is meant, or colors and places that no reference states"
         return Scope(NAME, ("ambiguous",), limits)
 
