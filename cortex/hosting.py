@@ -31,7 +31,8 @@ class Upload:
         if not re.fullmatch(HUB_ID, self.repository):
             raise CortexError(f"{self.repository}: expected USER/NAME.")
         with tempfile.TemporaryDirectory() as scratch:
-            assemble(folder := Path(scratch))
+            folder = Path(scratch)
+            assemble(folder)
             files = sorted(path for path in folder.rglob("*") if path.is_file())
             amount = f"{len(files)} files ({sum(file.stat().st_size for file in files) / 1e6:.1f} MB)"
             if self.dry_run:
@@ -61,7 +62,12 @@ class Upload:
                 raise CortexError(
                     f"{self.repository}: exists and is public, so nothing was uploaded. Make it private first."
                 )
-            api.upload_folder(repo_id=self.repository, repo_type=self.kind, folder_path=folder)
+            # A Space is replaced whole, so that a removed dataset does not stay public. A model's repository may hold
+            # its owner's other files, so there only the parts of an earlier push go.
+            outdated = ["*"] if self.kind == "space" else [f"{part}/*" for part in ("backbone", "rte", "text")]
+            api.upload_folder(
+                repo_id=self.repository, repo_type=self.kind, folder_path=folder, delete_patterns=outdated
+            )
         return str(url)
 
 

@@ -17,6 +17,7 @@ from cortex.data.layouts import open_dataset
 
 CASES = Path(__file__).parent / "cases"
 USUAL, ONE_REFERENCE, CHINESE = (4, 74.43, 87.94, 424.16), (4, 70.44, 87.94, 728.36), (3, 74.43, 80.26, 453.51)
+CANAL = (4, 79.30, 89.25, 412.07)
 # Pairs, BLEU-4, ROUGE-L and CIDEr, and what the user must be told.
 SCORED = {
     "chinese-unsegmented": (CHINESE, "split by character"),
@@ -31,11 +32,15 @@ SCORED = {
     "list-in-cell": (USUAL, ""),
     "llava-answers": (USUAL, ""),
     "lmms-eval-samples": (USUAL, ""),
+    "milebench-pred": ((4, 72.70, 89.25, 754.66), ""),
+    "one-text-file-a-pair": (CANAL, "without the suffix '_cap'"),
     "parquet": (USUAL, ""),
     "plain-lines": (ONE_REFERENCE, "matched by row number"),
     "pre-post-columns": (ONE_REFERENCE, ""),
+    "prefixed-ids": (CANAL, "without the prefix 'demo-cc_'"),
     "row-number-collision": (USUAL, "exactly 0 to 3"),
     "row-number-ids": (USUAL, "of the test split"),
+    "several-models-one-table": ((4, 0, 9.16, 7.31), "'model' names 2 systems (alpha, beta), and only alpha is read"),
     "special-tokens": (USUAL, "markers such as <start> were removed"),
     "split-first-layout": (USUAL, ""),
     "think-block": (USUAL, "reasoning blocks were removed"),
@@ -43,7 +48,7 @@ SCORED = {
 }
 # Exit status, and what stdout and stderr must hold between them.
 TOLD = {
-    "figure-text": (0, "2 texts are left out of the figure"),
+    "figure-text": (0, "left out of the figure"),
     "half-emoji": (0, "Wrote report.html"),
     "hf-imagefolder": (0, "Wrote 4 captions"),
     "internvl2-hint": (2, "OpenGVLab/InternVL3-8B-hf"),
@@ -76,6 +81,14 @@ def test_scores(name, case):
 def test_messages(name, case):
     result = case(name)
     assert result.status == TOLD[name][0] and TOLD[name][1] in result.out + result.err, result.err
+
+
+def test_each_system_of_one_table_can_be_named(cli, monkeypatch):
+    monkeypatch.chdir(CASES / "several-models-one-table")
+    flags = "--references", "refs.json", "--metrics", "cider", "--json"
+    scores = cli("score", "scores.csv#alpha", "scores.csv#beta", *flags).json()
+    assert [scores[name]["CIDEr"] for name in ("alpha", "beta")] == pytest.approx([7.31, 412.07], abs=0.01)
+    assert "It has: alpha, beta" in cli("score", "scores.csv#gamma", *flags).err
 
 
 def test_changeflag_says_which_pairs_changed(case):

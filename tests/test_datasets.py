@@ -1,8 +1,13 @@
+from pathlib import Path
+
+import pyarrow.parquet
 import pytest
 from conftest import write
 
 from cortex import CortexError
+from cortex.data.inputs import InputPair
 from cortex.data.layouts import open_dataset, open_references
+from cortex.rte.released import ReleasedText
 
 
 def build(root, files):
@@ -125,3 +130,51 @@ def test_the_real_files_have_their_published_counts(shared):
     assert (len(clevr.in_split("test")), sum(pair.change_type == "add" for pair in clevr.pairs)) == (7970, 7966)
     assert len(open_dataset(shared / "captions/clevr-dc").in_split("test")) == 4800
     assert sum(pair.has_images for pair in open_dataset(shared / "clevr-change").pairs) == 120
+
+
+@pytest.mark.parametrize("form", ["named", "same names", "no names", "one list", "bare bytes"])
+def test_images_inside_parquet_are_read_as_the_hub_stores_them(form, examples, tmp_path, own_home):
+    def row(n, pair):
+        contents = [Path(path).read_bytes() for path in (pair.before, pair.after)]
+        names = {"named": [f"../{n}.png", f"{n}.png"], "same names": ["a.png", "b.png"]}.get(form, [None, None])
+        images = [{"bytes": content, "path": name} for content, name in zip(contents, names, strict=True)]
+        images = contents if form == "bare bytes" else images
+        columns = {"images": images} if form == "one list" else {"image_a": images[0], "image_b": images[1]}
+        return {**columns, "caption": f"caption {n}"}
+
+    pairs = examples.pairs[:12:2]
+    (tmp_path / "data").mkdir()
+    for k, shard in enumerate(("test-00000-of-00001", "train-00000-of-00002", "train-00001-of-00002")):
+        rows = [row(n, pairs[n]) for n in (2 * k, 2 * k + 1)]
+        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), tmp_path / f"data/{shard}.parquet")
+    assert len(open_references(tmp_path / f"data/{shard}.parquet").pairs) == 2 and not list(own_home.iterdir())
+    dataset = open_dataset(tmp_path)
+    assert len(dataset.by_id) == 6 and [pair.split for pair in dataset.pairs] == ["test"] * 2 + ["train"] * 4
+    for found, pair in zip(dataset.pairs, pairs, strict=True):
+        for unpacked, original in ((found.before, pair.before), (found.after, pair.after)):
+            assert Path(unpacked).read_bytes() == Path(original).read_bytes()
+            assert Path(unpacked).resolve().is_relative_to(own_home.resolve())
+
+
+@pytest.mark.parametrize(
+    ("names", "splits", "found", "note"),
+    [
+        (["t000", "t001"], {"train": ["t001"], "Test": ["t000.png"]}, ["test", "train"], ""),
+        (["t000", "t001"], {"train": [1], "test": [0]}, ["test", "train"], "positions in the sorted file names"),
+        (["t000", "t001"], {"train": [1], "test": [7]}, [None, None], "none is used"),
+        (["000000", "000001"], {"train": [0], "test": ["one"]}, ["train", None], "are ignored: one"),
+    ],
+)
+def test_a_split_is_read_or_its_fault_is_named(names, splits, found, note, tmp_path):
+    images = {f"{folder}/{name}.png": b"" for folder in ("images", "sc_images") for name in names}
+    text = [{"image_id": name, "caption": [f"about {name}"]} for name in names]
+    dataset = build(tmp_path, {**images, "splits.json": splits, "text/bef.json": text, "text/aft.json": text})
+    assert [pair.split for pair in dataset.pairs] == found and note in " ".join(dataset.notes)
+    described = ReleasedText(tmp_path / "text").describe([InputPair.of(pair).before for pair in dataset.pairs])
+    assert [description.sentences for description in described] == [[f"about {name}"] for name in names]
+
+
+def test_the_table_beside_two_folders_gives_splits_and_sentences(tmp_path):
+    table = "id,caption,split,sentences_before\nx,one,test,A barn.\nx,two,test,\n"
+    (pair,) = build(tmp_path, {"before/x.png": b"", "after/x.png": b"", "captions.csv": table}).pairs
+    assert (pair.references, pair.split, pair.sentences_before) == (("one", "two"), "test", "A barn.")

@@ -34,6 +34,9 @@ def hub(tmp_path):
             return 200, {"files": [{"path": f["path"], "uploadMode": "regular", "shouldIgnore": False} for f in listed]}
         if "/commit/" in path:
             items = [item["value"] for item in map(json.loads, request.body.splitlines()) if item["key"] == "file"]
+            for item in map(json.loads, request.body.splitlines()):
+                if item["key"] == "deletedFile":
+                    del files[item["value"]["path"]]
             files.update({item["path"]: base64.b64decode(item["content"]) for item in items})
             return 200, {"commitUrl": f"http://{request.headers['host']}/me/it/commit/{COMMIT}", "commitOid": COMMIT}
         if "/resolve/" in path:
@@ -70,7 +73,9 @@ def hub(tmp_path):
 
 def test_a_pushed_system_stands_alone_and_loads_by_its_id(hub, pair):
     assert "rte/model.safetensors" in hub("push", "cortex", "me/it", "--dry-run") and not hub.requests
+    hub.files.update({"paper.pdf": b"x", "rte/old/config.json": b"{}"})
     hub("push", "cortex", "me/it")
+    assert "paper.pdf" in hub.files and "rte/old/config.json" not in hub.files
     assert b"Limits" in hub.files["README.md"]
     result = json.loads(hub("compare", pair.before, pair.after, "--system", "me/it", "--json"))
     assert result["systems"]["it"] == cortex.compare(pair.before, pair.after).to_dict()["systems"]["cortex"]
@@ -80,7 +85,9 @@ def test_a_space_gets_the_app_and_what_its_config_names(hub, tmp_path):
     write(tmp_path / "site/results.json", {"0": "the cube moved"})
     config = write(tmp_path / "site/space.yaml", "systems: [cortex]\npredictions: [results.json]\n")
     assert "Dry run" in hub("space", "me/it", "--config", config, "--dry-run") and not hub.requests
+    hub.files.update({"removed/dataset.csv": b"x", ".gitattributes": b""})
     hub("space", "me/it", "--config", config)
+    assert "removed/dataset.csv" not in hub.files and ".gitattributes" in hub.files
     created = next(json.loads(request.body) for request in hub.requests if request.path.endswith("/repos/create"))
     assert (created["type"], created["sdk"]) == ("space", "gradio")
     wanted = {"app.py", "packages.txt", "results.json", "checkpoints/cortex/model.safetensors", "webapp/static/app.js"}

@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cortex
-from cortex.data import map_spans
 from cortex.data.inputs import InputPair
 from cortex.data.predictions import read_predictions
 from cortex.systems.quoted import QuotedSystem
@@ -98,12 +97,18 @@ def test_predicted_maps_come_back_and_a_damaged_one_costs_only_itself(cli, examp
     assert cli(*figure, "--out", tmp_path / "f.svg").status == 0 and "run" in (tmp_path / "f.svg").read_text()
 
 
-@given(st.lists(st.tuples(st.text('"maps:{}\\ ', max_size=12), st.booleans()), min_size=1), st.integers(1, 90))
-def test_maps_are_set_aside_wherever_the_chunks_fall(tmp_path_factory, rows, chunk):
-    maps = [{"change": {"before": [[n]]}} if mapped else None for n, (_, mapped) in enumerate(rows)]
-    records = [{"caption": text, "maps": grids} for (text, _), grids in zip(rows, maps, strict=True)]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(map_spans, "CHUNK", chunk)
-        data, spans, _ = map_spans.without_maps(write(tmp_path_factory.getbasetemp() / "spans.json", records))
-    restored = [row | {"maps": None if row["maps"] is None else spans[row["maps"]].read()} for row in json.loads(data)]
-    assert restored == records
+LAYOUTS = [
+    json.dumps,
+    lambda records: json.dumps({"results": records}, indent=1),
+    lambda records: "\ufeff" + json.dumps(records, indent=1),
+    lambda records: "\r\n".join(map(json.dumps, records)),
+    lambda records: "[" + ",\n".join(map(json.dumps, records)) + "]\n",
+]
+
+
+@given(st.lists(st.tuples(st.text('"maps:{}\\ ', max_size=12), st.booleans()), min_size=1), st.sampled_from(LAYOUTS))
+def test_maps_are_set_aside_however_the_file_is_laid_out(tmp_path_factory, rows, layout):
+    maps = [{"change": {"before": [[n, -np.inf]]}} if mapped else None for n, (_, mapped) in enumerate(rows)]
+    records = [{"id": n, "caption": text, "maps": maps[n]} for n, (text, _) in enumerate(rows)]
+    file = read_predictions(write(tmp_path_factory.getbasetemp() / "spans.json", layout(records)))
+    assert [file.extras[str(n)]["maps"].read() if str(n) in file.extras else None for n in range(len(rows))] == maps

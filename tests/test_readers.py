@@ -49,7 +49,7 @@ def test_every_shape_of_prediction_file_reads_alike(name, tmp_path):
         ("a.json", "[" * 100_000, "nested"),
         ("a.json", "[" * 40 + "]" * 40, "nested"),
         ("a.json", '[{"image_id": 1, "caption": null}]', "record 1 has no caption"),
-        ("a.json", '[{"image_id": 1, "caption": 7}]', "record 1 is not text"),
+        ("a.json", '[{"image_id": 1, "caption": 7}]', "record 1 has a caption that is not text"),
         ("a.json", '["a", "b"]', "expected records"),
         ("a.csv", "12,a caption\n", "no header"),
         ("a.csv", "id,caption\n12,red, blue\n", "line 2 has 3 cells"),
@@ -144,3 +144,93 @@ def test_a_split_is_one_however_it_is_typed(tmp_path):
     rows = [{"id": "a", "caption": caption, "split": split} for caption, split in (("x y", "test"), ("y z", " Test "))]
     (pair,) = open_references(write(tmp_path / "r.json", json.dumps(rows))).pairs
     assert (pair.split, pair.references) == ("test", ("x y", "y z"))
+
+
+TWO = {"test_01.png": ["the shed is gone"], "test_02.png": ["a road was built"]}
+SAID = {pair_id: captions[0] for pair_id, captions in TWO.items()}
+
+
+def matched(tmp_path, files, references=TWO):
+    """The first file is the one that is named, unless there are several: then it is their folder."""
+    paths = [write(tmp_path / "run" / name, content) for name, content in files.items()]
+    dataset = open_references(paths[0] if references is None else write(tmp_path / "references.json", references))
+    return read_predictions(paths[0] if len(paths) == 1 else tmp_path / "run").match(dataset)
+
+
+@pytest.mark.parametrize(
+    ("content", "caption"),
+    [
+        ("id,caption\n1,café\n".encode("cp1252"), "café"),
+        ("id;caption\n1;été à Zürich\n".encode("cp1252"), "été à Zürich"),
+        ("id,caption\n1,дом снесли, и дороги нет\n".replace(", и", " и").encode("cp1251"), "дом снесли и дороги нет"),
+        ("id,caption\n1,\x1b[1;32mcafé\x1b[0m\x1b[K\n".encode(), "café"),
+        (b"id,caption\n1,\x1b[32mok\x1b[0m\n", "ok"),
+        ("id,caption\n1,дом\n".encode("utf-16-le"), "дом"),
+        ("id,caption\n1,дом\n".encode("utf-16"), "дом"),
+    ],
+)
+def test_a_short_file_keeps_its_letters_and_a_guessed_encoding_is_named(content, caption, tmp_path):
+    file = read_predictions(write(tmp_path / "p.csv", content))
+    assert file.entries == [("1", caption)]
+    assert any("was read as" in note for note in file.notes) == (b"\x1b" not in content and b"\0" not in content)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"test_01.txt": "the shed\nis gone\n", "test_02.txt": "a road was built", "log.json": "{}"},
+        {"out_test_01.png.txt": "the shed is gone", "out_test_02.png.txt": "a road was built"},
+        {f"test_0{n}_pred.txt": f"GT: x y\nPrediction: {text}" for n, text in enumerate(SAID.values(), 1)},
+        {f"test_0{n}.json": {"response": text} for n, text in enumerate(SAID.values(), 1)},
+        {"p.json": {"levir:test_01": "the shed is gone", "levir:test_02": "a road was built"}},
+        {"p.json": {"test_01_beam5": "the shed is gone", "test_02_beam5": "a road was built"}},
+        {"p.json": {"01": "the shed is gone", "02": "a road was built"}},
+        {
+            "p.json": [
+                {"idx": n, "images": [f"A/{i}", f"B/{i}"], "output": SAID[i]} for n, i in enumerate(list(SAID)[::-1])
+            ]
+        },
+    ],
+)
+def test_pairs_are_found_by_file_names_images_and_ids_with_an_affix(files, tmp_path):
+    assert matched(tmp_path, files).captions == SAID
+
+
+def test_an_affix_never_makes_one_pair_into_another(tmp_path):
+    assert not matched(tmp_path, {"p.json": {"val_01": "x", "val_02": "y"}}).captions
+    for ids in (("1_n", "2_n"), ("CLEVR_nonsemantic_000001.png", "CLEVR_nonsemantic_000002.png")):
+        assert not matched(tmp_path, {"p.json": dict.fromkeys(ids, "x")}, {"1": ["a b"], "2": ["c d"]}).captions
+
+
+@pytest.mark.parametrize("path", ["{n}/{side}.png", "{side}/{n}.png", None])
+def test_the_rows_that_ms_swift_writes_are_pairs(path, tmp_path):
+    def row(n, text):
+        images = [{"bytes": None, "path": path and path.format(n=n, side=side)} for side in "AB"]
+        return {"response": text, "labels": text, "messages": [{"role": "user", "content": "?"}], "images": images}
+
+    lines = "\n".join(json.dumps(row(n, f"caption {n}")) for n in range(3))
+    captions = matched(tmp_path, {"p.jsonl": lines}, references=None).captions
+    references = {pair.id: pair.references[0] for pair in open_references(tmp_path / "run/p.jsonl").pairs}
+    assert captions == references and len(captions) == 3
+
+
+def test_one_message_names_every_flag_that_is_needed(tmp_path):
+    names = "sample_id", "scene_id", "greedy_output", "beam_output", "gt_short", "gt_long"
+    path = write(tmp_path / "p.json", [dict.fromkeys(names, "x")] * 2)
+    for read in (read_predictions, open_references):
+        with pytest.raises(CortexError) as error:
+            read(path)
+        assert all(word in str(error.value) for word in (*names, "--id-field", "--caption-field", "--reference-field"))
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        ("p.csv", "id,caption\n1,{}\n2,fine\n"),
+        ("p.txt", "img_id: 1\ncandidates: ['{}']\nimg_id: 2\ncandidates: ['fine']"),
+        ("p.json", '{{"1": "{}", "2": "fine", "3": null, "4": NaN}}'),
+    ],
+)
+def test_a_runaway_or_missing_answer_does_not_stop_a_file(name, form, tmp_path):
+    entries = dict(read_predictions(write(tmp_path / name, form.format("and so " * 40_000 + "on"))).entries)
+    assert entries["1"].endswith("so on") and entries["2"] == "fine" and not entries.get("3") and not entries.get("4")

@@ -31,7 +31,7 @@ class _OneSource(Action):
     def __call__(self, parser: ArgumentParser, namespace: Namespace, value: object, _: str | None = None) -> None:
         if getattr(namespace, self.dest) not in (None, value):
             parser.error(
-                "one --rte source describes every view: mixing sources would leak the label through their style"
+                "one --rte source describes every image: mixing sources would leak the label through their style"
             )
         setattr(namespace, self.dest, value)
 
@@ -155,7 +155,9 @@ def chosen_groups(arguments: Namespace) -> dict[str, list[str]]:
         if not name or not pattern:
             raise CortexError(f"--group {name}: expected NAME=GLOB, as in 'mine=runs/seed*.json'.")
         pattern = os.path.expanduser(pattern)
-        if not (files := [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern, recursive=True))):
+        is_one_file = os.path.exists(pattern) or os.path.isfile(pattern.rpartition("#")[0])
+        files = [pattern] if is_one_file else sorted(glob.glob(pattern, recursive=True))
+        if not files:
             raise CortexError(f"--group {name}: no file matches {pattern}.")
         groups[name] = list(dict.fromkeys([*groups.get(name, []), *files]))
     return groups
@@ -174,7 +176,8 @@ def with_files(systems: dict[str, System], files: Sequence[Matched]) -> dict[str
     from cortex.systems.quoted import QuotedSystem
 
     for file in files:
-        file.name += " (file)" * (file.name in systems)
+        if file.name in systems:
+            file.name += " (file)"
     return systems | {file.name: QuotedSystem(file) for file in files}
 
 

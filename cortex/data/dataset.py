@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -114,20 +114,20 @@ class Dataset:
         return self.annotations.scene(pair) if self.annotations else None
 
     def find(self, spelling: object) -> Pair:
-        if (found := self.resolve([str(spelling)])[0]) is None:
+        (found,) = self.resolve([str(spelling)])
+        if found is None:
             raise CortexError(f'{self.name}: has no pair "{spelling}".')
         return self.by_id[found]
 
     def resolve(self, spellings: Sequence[str]) -> list[str | None]:
         """The pairs that a file's ids mean, under the one way of naming pairs that fits the most of them."""
-        best = [None if "\t" in spelling else self.index.find(spelling) for spelling in spellings]
+        best = [self._by_own_id(spelling) for spelling in spellings]
         for names in self._namings() if None in best else ():
-            by_key: dict[str, str | None] = {}
-            for pair_id, name in names.items():
-                key = _key(name)
-                by_key[key] = None if key in by_key else pair_id
-            found = [by_key.get(_key(spelling)) for spelling in spellings]
-            best = found if found.count(None) < best.count(None) else best
+            exact = _unique((name, pair_id) for pair_id, name in names.items())
+            loose = _unique((_key(name), pair_id) for pair_id, name in names.items())
+            found = [exact.get(spelling) or loose.get(_key(spelling)) for spelling in spellings]
+            if found.count(None) < best.count(None):
+                best = found
         return best
 
     def in_split(self, split: str | None) -> list[Pair]:
@@ -154,12 +154,28 @@ class Dataset:
             lines.append(f"{counted(len(self.absent), *listed)} no files: {some(self.absent)}.")
         return lines + self.notes
 
+    def _by_own_id(self, spelling: str) -> str | None:
+        """Two images' names, with a tab between, mean the one pair without images that has either as its id."""
+        if "\t" not in spelling:
+            return self.index.find(spelling)
+        found = {self.index.find(name) for name in spelling.split("\t")} - {None}
+        pair_id = found.pop() if len(found) == 1 else None
+        return pair_id if pair_id and "both" not in self.other_names and not self.by_id[pair_id].has_images else None
+
     def _namings(self) -> Iterator[dict[str, str]]:
         yield from self.other_names.values()
         pictured = [pair for pair in self.pairs if pair.has_images]
         yield {pair.id: str(pair.after) for pair in pictured}
         yield {pair.id: str(pair.before) for pair in pictured}
         yield {pair.id: f"{pair.before}\t{pair.after}" for pair in pictured}
+
+
+def _unique(items: Iterable[tuple[str, str]]) -> dict[str, str | None]:
+    """A name that two pairs have means neither."""
+    by_name: dict[str, str | None] = {}
+    for name, pair_id in items:
+        by_name[name] = None if name in by_name else pair_id
+    return by_name
 
 
 def _key(name: str) -> str:

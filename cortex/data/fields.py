@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 Record = dict[str, Any]
@@ -28,21 +29,26 @@ FIXED = {
     "sentences_after": ("sentencesafter", "aftersentences"),
 }
 
-SAID = re.compile(r"pred\w*|gen|generat\w+|hyps?|hypothes\w+|candidates?|outputs?|resps?|responses?|completions?|model")
+PREDICTED = re.compile(r"pred\w*|gen|generat\w+|hyps?|hypothes\w+|candidates?|model")
+SAID = re.compile(rf"{PREDICTED.pattern}|outputs?|resps?|responses?|completions?")  # these also fit `gt_response`
 TRUE = re.compile(r"gts?|refs?|references?|labels?|targets?|truth|groundtruth|gold|true|expected|human")
 TEXT = re.compile(r"cap(tion)?s?|sent(ence)?s?|texts?|desc(ription)?s?|answers?|results?")
 NAMING = _words("id ids imgid uid name filename fname file path image img images key pair index idx")
 ASIDE = _words("prompt question instruction input query score scores length len time prob tokens type count hash")
 NOT_A_PAIR = _words("model answer run sentence sent caption user prompt request annotator split type label")
+SYSTEM = _words("model system method approach run checkpoint ckpt epoch seed variant experiment llm vlm")
 PICTURE = _words("image img file name filename path frame photo picture url disaster event change")
 SIDE_WORDS = (
     *(("before", "after"), ("bef", "aft"), ("pre", "post"), ("old", "new"), ("a", "b"), ("0", "1"), ("1", "2")),
     *(("t0", "t1"), ("t1", "t2"), ("first", "second"), ("left", "right"), ("source", "target")),
+    *(("input", "edited"), ("original", "edited"), ("source", "edited"), ("input", "output")),
 )
+PLAIN_SIDES = ("before", "bef", "pre", "t0", "t1")  # these name an image without a word such as `image` beside them
+MAX_NAME_WORDS = 4
 
 
 class UnsureError(Exception):
-    """Several columns fit equally well."""
+    """Several columns fit equally well. Its message names them, and the flag that decides."""
 
 
 @dataclass(frozen=True)
@@ -51,17 +57,34 @@ class FieldRule:
     id: str | None = None  # the user's own choices
     caption: str | None = None
 
+    @property
+    def for_predictions(self) -> bool:
+        return self.role == "predictions"
+
+    @property
+    def caption_flag(self) -> str:
+        return "--caption-field" if self.for_predictions else "--reference-field"
+
     def choose(self, record: Mapping[str, Any]) -> dict[str, list[str]]:
-        """Our name for each field -> its columns. Only captions may have several, as in caption_1 and caption_2."""
+        """Our name for each field -> its columns. Only captions may have several, as in caption_1 and caption_2.
+
+        `before` and `after` have the same column where it holds a list of both images.
+        """
         columns = [name for name in record if isinstance(name, str) and name]
-        found = _sides(columns)
+        sides = _side_columns(columns)
+        found = sides or _column_of_both_images(record, columns)
         free = [name for name in columns if [name] not in found.values()]
-        found |= {field: named for field, names in FIXED.items() if (named := _named(free, names)[:1])}
-        ids = self.named_by(self.id, columns)
-        if ids := ids if self.id and self.role == "predictions" else ids or self._id(free, "before" in found):
+        for field, names in FIXED.items():
+            if named := _named(free, names):
+                found[field] = named[:1]
+        ids = self._ids(record, free, bool(sides))
+        texts = [name for name in free if [name] not in (*found.values(), ids) and _may_be_text(record[name], name)]
+        captions = self.named_by(self.caption, columns) if self.caption else self._captions(texts)
+        if _differ(ids) or _differ(captions):
+            raise UnsureError(self._doubts(ids, captions, texts, names_pairs=bool(ids or "before" in found)))
+        if ids:
             found["id"] = ids[:1]
-        texts = [name for name in free if [name] not in found.values() and _may_be_text(record[name], name)]
-        if captions := self.named_by(self.caption, columns) if self.caption else self._caption(texts):
+        if captions:
             found["caption"] = captions
         return found
 
@@ -72,31 +95,58 @@ class FieldRule:
 
     @staticmethod
     def named_by(wanted: str | None, columns: list[str]) -> list[str]:
-        return [] if wanted is None else [n for n in columns if n == wanted] or _named(columns, [plain_name(wanted)])
+        if wanted is None:
+            return []
+        return [wanted] if wanted in columns else _named(columns, [plain_name(wanted)])
 
-    def _id(self, columns: list[str], has_images: bool) -> list[str]:
-        if named := _named(columns, ("filename", *ID_NAMES) if self.role == "references" else ID_NAMES):
+    def _ids(self, record: Mapping[str, Any], free: list[str], has_side_columns: bool) -> list[str]:
+        """The columns that fit best. The references need not have the column that the user chose."""
+        chosen = self.named_by(self.id, [name for name in record if isinstance(name, str)])
+        if chosen or (self.id and self.for_predictions):
+            return chosen
+        single = [name for name in free if not isinstance(record[name], list | dict) or plain_name(name) == "id"]
+        named = _named(single, ID_NAMES if self.for_predictions else ("filename", *ID_NAMES))
+        if named or has_side_columns:
             return named
-        fitting = [name for name in columns if is_naming(name)]
+        fitting = list(filter(is_naming, single))
         of_images = [name for name in fitting if {"image", "img", "pair", "file", "filename"} & set(words_in(name))]
-        return [] if has_images else _only(of_images or fitting, "id", "--id-field")
+        return of_images or fitting
 
-    def _caption(self, columns: list[str]) -> list[str]:
-        said = self.role == "predictions"
-        names, own, other = (SAID_NAMES, SAID, TRUE) if said else (TRUE_NAMES, TRUE, SAID)
-        wordy = [name for name in columns if _is_wordy(name) and not _has(name, other)]
-        hinted = [name for name in wordy if _has(name, own)]
-        worded = [name for name in hinted if _has(name, TEXT)]
-        flag = "--caption-field" if said else "--reference-field"
+    def _captions(self, columns: list[str]) -> list[str]:
+        """The first of these groups that has any column."""
+        wordy = [name for name in columns if _is_wordy(name) and not self._is_other_sides(name)]
+        hinted = [name for name in wordy if _has(name, SAID if self.for_predictions else TRUE)]
         # A lone "label" or "model" is as often a class or a name, so it yields to a plain "caption".
-        strong = [name for name in hinted if said and plain_name(name) not in ("model", "gen")]
-        return (
-            _named(columns, names, numbered=True)
-            or _only(worded or strong, "caption", flag)
-            or _named(columns, TEXT_NAMES, numbered=True)
-            or _only([name for name in hinted if not said], "caption", flag)
-            or _only([name for name in wordy if _has(name, TEXT)], "caption", flag)
+        strong = [name for name in hinted if self.for_predictions and plain_name(name) not in ("model", "gen")]
+        groups = (
+            _named(columns, SAID_NAMES if self.for_predictions else TRUE_NAMES, numbered=True),
+            [name for name in hinted if _has(name, TEXT)],
+            strong,
+            _named(columns, TEXT_NAMES, numbered=True),
+            [] if self.for_predictions else hinted,
+            [name for name in wordy if _has(name, TEXT)],
         )
+        return next(filter(None, groups), [])
+
+    def _is_other_sides(self, name: str) -> bool:
+        if self.for_predictions:
+            return _has(name, TRUE)
+        return _has(name, PREDICTED if _has(name, TRUE) else SAID)
+
+    def _doubts(self, ids: list[str], captions: list[str], texts: list[str], names_pairs: bool) -> str:
+        """All at once, also those of a file that holds both predictions and references."""
+        choices = [("id", ids, "--id-field"), ("caption", captions, self.caption_flag)]
+        other = FieldRule("references" if self.for_predictions else "predictions")
+        if other._captions(texts) != captions:
+            choices.append((other.role.removesuffix("s"), other._captions(texts), other.caption_flag))
+        doubts = [
+            f"the {field} could be in {' or '.join(map(repr, columns))}. Say which with {flag}"
+            for field, columns, flag in choices
+            if _differ(columns)
+        ]
+        if not names_pairs:
+            doubts.append("no column is named like an id. If one holds the ids, name it with --id-field")
+        return ". Also, ".join(doubts)
 
 
 def plain_name(name: str) -> str:
@@ -115,31 +165,57 @@ def is_naming(name: str) -> bool:
     return bool(words) and words[-1] in NAMING and not NOT_A_PAIR & set(words)
 
 
+def names_a_system(name: str) -> bool:
+    """Whether a column may say which model wrote a row."""
+    words = [word for word in words_in(name) if word not in ("name", "id", "path")]
+    return bool(words) and words[-1] in SYSTEM
+
+
+def image_name(value: Any) -> Any:
+    """The Hugging Face libraries write an image as {"bytes": ..., "path": ...}."""
+    return value.get("path") if isinstance(value, dict) else value
+
+
 def _named(columns: list[str], names: Collection[str], numbered: bool = False) -> list[str]:
     digits = "0123456789" if numbered else ""
     groups = ([column for column in columns if plain_name(column).rstrip(digits) == name] for name in names)
     return next(filter(None, groups), [])
 
 
-def _only(columns: list[str], field: str, flag: str) -> list[str]:
-    if len({plain_name(column).rstrip("0123456789") for column in columns}) > 1:
-        raise UnsureError(f"the {field} could be in {' or '.join(map(repr, columns))}. Say which with {flag}")
-    return columns
+def _differ(columns: list[str]) -> bool:
+    """In more than a number at the end."""
+    return len({plain_name(column).rstrip("0123456789") for column in columns}) > 1
 
 
-def _sides(columns: list[str]) -> dict[str, list[str]]:
+def _side_columns(columns: list[str]) -> dict[str, list[str]]:
     """Two columns that name images, and differ only in a word like before and after."""
-    marks = {name: [word for word in words_in(name) if word not in PICTURE] for name in columns}
-    glued = {"beforeimage": "before", "imagebefore": "before", "beforepath": "before"}
-    glued |= {name.replace("before", "after"): "after" for name in glued}
-    marks |= {name: [glued[plain_name(name)]] for name in columns if plain_name(name) in glued}
+    of_images = [name for name in columns if {"image", "img", "frame", "file", "path"} & set(words_in(name))]
     for sides in SIDE_WORDS:
-        bare_will_do = sides[0] in ("before", "bef", "pre", "t0", "t1")
-        fitting = [n for n in columns if bare_will_do or {"image", "img", "frame", "file", "path"} & set(words_in(n))]
-        before, after = ([name for name in fitting if marks[name] == [word]][:1] for word in sides)
+        fitting = columns if sides[0] in PLAIN_SIDES else of_images
+        before, after = ([name for name in fitting if _side_word(name) == word] for word in sides)
         if before and after:
-            return {"before": before, "after": after}
+            return {"before": before[:1], "after": after[:1]}
     return {}
+
+
+@lru_cache(maxsize=1024)
+def _side_word(name: str) -> str:
+    """What is left of a name without its words for a picture."""
+    glued = re.fullmatch("(before|after)(?:image|path)|image(before|after)", plain_name(name))
+    return glued[1] or glued[2] if glued else " ".join(word for word in words_in(name) if word not in PICTURE)
+
+
+def _column_of_both_images(record: Mapping[str, Any], columns: list[str]) -> dict[str, list[str]]:
+    for name in columns:
+        value = record[name]
+        is_pair = isinstance(value, list) and len(value) == 2 and all(map(_is_image, value))
+        if is_pair and {"image", "images", "img", "imgs", "frames"} & set(words_in(name)):
+            return {"before": [name], "after": [name]}
+    return {}
+
+
+def _is_image(value: object) -> bool:
+    return isinstance(value, str) or (isinstance(value, dict) and value.keys() == {"bytes", "path"})
 
 
 def _has(name: str, pattern: re.Pattern[str]) -> bool:
@@ -148,7 +224,7 @@ def _has(name: str, pattern: re.Pattern[str]) -> bool:
 
 def _is_wordy(name: str) -> bool:
     words = words_in(name)
-    return 0 < len(words) <= 4 and words[-1] not in NAMING and not ASIDE & set(words)
+    return 0 < len(words) <= MAX_NAME_WORDS and words[-1] not in NAMING and not ASIDE & set(words)
 
 
 def _is_text(value: object) -> bool:

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import os
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import product
 
 from cortex.extensions import extensions
 
 TWIN = "_n"  # marks a scene's no-change pair, where a dataset has one beside the changed pair
+_SEPARATOR = re.compile(r"[-_:.# ]")
+MAX_AFFIXES = 8
 _EXTENSION = r"\.(?:png|jpe?g|webp|tiff?|bmp|gif|hei[cf])"
 _NUMBERED = re.compile(rf"([a-z_]*)(\d+)(?:\.0+)?(_n)?(?:{_EXTENSION})?(_n)?", re.ASCII)
 _NAMED = re.compile(rf"(.*?)(?:{_EXTENSION}(_n)?)?", re.DOTALL)
@@ -27,16 +31,28 @@ def canonical(spelling: object) -> str:
         return str(spelling)
     text = str(spelling)
     # A dataset has hundreds of thousands of ids in the standard spelling, so that one skips the patterns.
-    if (twin := _prefixes().get(text[:-10])) is not None and text[-4:] == ".png" and text[-10:-4].isdecimal():
-        return f"{int(text[-10:-4])}{twin}"
+    prefix, digits, extension = text[:-10], text[-10:-4], text[-4:]
+    if extension == ".png" and digits.isdecimal() and prefix in _prefixes():
+        return f"{int(digits)}{_prefixes()[prefix]}"
     text = text.strip().lower()
     text = text[max(text.rfind("/"), text.rfind("\\")) + 1 :]
-    if (numbered := _NUMBERED.fullmatch(text)) and numbered[1] in _prefixes():
+    numbered = _NUMBERED.fullmatch(text)
+    if numbered and numbered[1] in _prefixes():
         prefix, number, inner, outer = numbered.groups()
         return (number.lstrip("0") or "0") + (TWIN if inner or outer else _prefixes()[prefix])
     named = _NAMED.fullmatch(unicodedata.normalize("NFC", text))
     assert named is not None
     return named[1] + (named[2] or "")
+
+
+def common_affixes(ids: Sequence[str]) -> list[tuple[str, str]]:
+    """The beginnings and endings that all these ids share, cut at a separator; the shortest first."""
+    prefix = os.path.commonprefix(ids)  # noqa: RUF071  (ids are no paths)
+    suffix = os.path.commonprefix([name[::-1] for name in ids])[::-1]  # noqa: RUF071
+    prefixes = ["", *(prefix[: found.end()] for found in _SEPARATOR.finditer(prefix))]
+    suffixes = ["", *(suffix[found.start() :] for found in _SEPARATOR.finditer(suffix))]
+    affixes = sorted(product(prefixes[:MAX_AFFIXES], suffixes[:MAX_AFFIXES]), key=lambda both: len("".join(both)))
+    return affixes[1:]
 
 
 class IdIndex:
@@ -47,7 +63,8 @@ class IdIndex:
         self._loose: dict[str, str | None] | None = None
 
     def find(self, spelling: object) -> str | None:
-        if (text := str(spelling).strip()) in self._exact:
+        text = str(spelling).strip()
+        if text in self._exact:
             return text
         if self._loose is None:
             loose: dict[str, str | None] = {}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import warnings
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -12,16 +12,16 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
-from cortex.data.rasters import TIFF_MARKS, Raster, as_bytes, read_deep_tiff
+from cortex.data.rasters import ORIENTATION, Raster, as_bytes, check_pixels, read_raster
 from cortex.data.text import read_bytes
 from cortex.errors import CortexError
 
-MAX_PIXELS = 50_500_000  # a "50 megapixel" sensor gives up to 8192 x 6144
 MAX_FILE = 2**30
 WORKING_SIDE = 1536  # no model looks closer than this
 FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "GIF", "HEIF")
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".heic", ".heif")
-ORIENTATION = 0x0112
+TURNED = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
+DAMAGE = (OSError, SyntaxError, ValueError, EOFError, RuntimeError)  # what decoders raise
 BYTES_PER_PIXEL = 4  # Pillow pads RGB
 
 ImageSource = str | Path | Image.Image
@@ -44,14 +44,14 @@ def load_image(source: ImageSource, content: bytes | None = None, partner: bytes
     """`content` is the file's, if it has been read. `partner` is the pair's other file, to share a stretch with."""
     if not isinstance(source, ImageSource):
         raise CortexError(f"Expected a path or a PIL image, not {type(source).__name__}.")
-    name = getattr(source, "filename", "") or "The image" if isinstance(source, Image.Image) else source
+    name = (getattr(source, "filename", "") or "The image") if isinstance(source, Image.Image) else source
     try:
         if isinstance(source, Image.Image):
             return _prepare(source, name)
         content = content or read_image_file(Path(source))
-        if raster := read_deep_tiff(content, name, MAX_PIXELS):
-            other = partner and read_deep_tiff(partner, name, MAX_PIXELS)
-            return _prepare_raster(as_bytes(raster, [other] if other else []), name)
+        raster = read_raster(content, name)
+        if raster:
+            return _prepare_raster(as_bytes(raster, _same_kind(raster, partner)), name)
         with _open(io.BytesIO(content)) as image:
             return _prepare(image, name)
     except CortexError:
@@ -62,13 +62,8 @@ def load_image(source: ImageSource, content: bytes | None = None, partner: bytes
         raise CortexError(
             f"{name}: is not an image, or is truncated. Use PNG, JPEG, WebP, TIFF, BMP, GIF or HEIC."
         ) from error
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
+    except DAMAGE as error:
         raise CortexError(f"{name}: is truncated or damaged ({str(error).strip()}).") from error
-
-
-def shares_stretch(start: bytes) -> bool:
-    """Whether a file that starts so may hold more than 8 bits, and so be stretched together with its partner."""
-    return start.startswith(TIFF_MARKS)
 
 
 def decoded_bytes(source: ImageSource | None) -> int:
@@ -106,27 +101,36 @@ def _register_heif() -> None:
     pillow_heif.register_heif_opener()
 
 
+def _same_kind(raster: Raster, partner: bytes | None) -> list[Raster]:
+    """The partner's raster, unless it has 8 bits where this one has more. A damaged partner reports its own fault."""
+    with suppress(*DAMAGE, Image.DecompressionBombError):
+        other = read_raster(partner or b"", "The other image")
+        if other and other.values.itemsize > 1 and raster.values.itemsize > 1:
+            return [other]
+    return []
+
+
 def _prepare_raster(raster: Raster, name: object) -> Loaded:
     image = Image.fromarray(raster.values[..., 0] if raster.values.shape[2] == 1 else raster.values)
     image.getexif()[ORIENTATION] = raster.orientation
+    image.info["icc_profile"] = raster.profile
     return _prepare(image, name)._replace(remarks=raster.remarks)
 
 
 def _prepare(image: Image.Image, name: object) -> Loaded:
-    if not 0 < image.width * image.height <= MAX_PIXELS:
-        pixels = f"{image.width} x {image.height} pixels"
-        raise CortexError(f"{name}: has {pixels}; the limit is 50 megapixels. Save a smaller copy.")
+    check_pixels(*image.size, name)
     image.load()
     orientation, profile = image.getexif().get(ORIENTATION, 1), image.info.get("icc_profile")
     if image.mode.startswith(("I", "F")):
         return _prepare_raster(as_bytes(Raster(np.asarray(image)[..., None], (), orientation)), name)
     width, height = image.size
     image = _to_rgb(image, profile)
-    if (shrink := WORKING_SIDE / max(width, height)) < 1:
+    shrink = WORKING_SIDE / max(width, height)
+    if shrink < 1:
         image = image.resize((max(1, round(width * shrink)), max(1, round(height * shrink))), Image.Resampling.BOX)
     plain = Image.fromarray(np.asarray(image))  # without metadata, and detached from the file
     plain.getexif()[ORIENTATION] = orientation
-    return Loaded(ImageOps.exif_transpose(plain), (height, width) if orientation in (5, 6, 7, 8) else (width, height))
+    return Loaded(ImageOps.exif_transpose(plain), (height, width) if orientation in TURNED else (width, height))
 
 
 def _to_rgb(image: Image.Image, profile: bytes | None) -> Image.Image:

@@ -15,7 +15,8 @@ from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Pair, TableText
 from cortex.data.digests import code_digest, file_state, fingerprint
 from cortex.data.ids import TWIN
-from cortex.data.images import ImageSource, Loaded, decoded_bytes, load_image, read_image_file, shares_stretch
+from cortex.data.images import ImageSource, Loaded, decoded_bytes, load_image, read_image_file
+from cortex.data.rasters import may_be_deep
 from cortex.data.store import Store
 from cortex.errors import CortexError
 
@@ -102,7 +103,7 @@ class InputImage:
 
     def _read_files(self, path: str | Path) -> tuple[bytes, ...]:
         content = read_image_file(path)
-        if isinstance(self.partner, str | Path) and shares_stretch(content):
+        if isinstance(self.partner, str | Path) and may_be_deep(content):
             try:
                 return content, read_image_file(self.partner)
             except CortexError:
@@ -239,7 +240,7 @@ def checked_sentences(given: object) -> Sentences:
 def _depends_on_partner(path: str | None) -> bool:
     try:
         with open(path or "", "rb") as file:
-            return shares_stretch(file.read(32))
+            return may_be_deep(file.read(32))
     except OSError:
         return False
 

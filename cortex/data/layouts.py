@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cortex.data.dataset import Dataset
 from cortex.data.fields import SIDE_WORDS, FieldRule
-from cortex.data.gathering import Gathered, captions_in, folders_in, images_in
+from cortex.data.gathering import Gathered, captions_in, folders_in, groups_in, images_in
 from cortex.data.ids import canonical
 from cortex.data.images import SUFFIXES
 from cortex.data.records import REFERENCES
@@ -21,7 +21,7 @@ from cortex.garbage import collector_paused
 from cortex.wording import counted, some
 
 FOLDER_NAMES = (
-    *(s for s in SIDE_WORDS if not s[0].isdigit()),
+    *(sides for sides in SIDE_WORDS if not sides[0].isdigit()),
     ("im1", "im2"),
     ("time1", "time2"),
     ("images", "sc_images"),
@@ -54,7 +54,8 @@ def _open(path: str, rule: FieldRule) -> Dataset:
     root = bundled("examples") if path == "examples" else Path(os.path.expanduser(path))
     sides = [Path(os.path.expanduser(part.strip())) for part in path.split(",", 1)]
     if not os.path.exists(root) and len(sides) == 2 and all(map(os.path.isdir, sides)):
-        if not (dataset := _two_folders(sides[0].absolute().parent, *sides)).pairs:
+        dataset = _two_folders(sides[0].absolute().parent, *sides)
+        if not dataset.pairs:
             raise CortexError(f"{sides[0]} and {sides[1]}: hold no images.")
         return dataset
     if not os.path.exists(root):
@@ -63,13 +64,15 @@ def _open(path: str, rule: FieldRule) -> Dataset:
         return read_table(root, ("before", "after"), rule)
     root, layouts = root.resolve(), extensions("layout")
     inner = folders_in(root)
-    for folder in [root, *(inner if len(inner) == 1 else [f for f in inner if f.name == "data"])]:
+    unpacked_into = inner if len(inner) == 1 else [folder for folder in inner if folder.name == "data"]
+    for folder in [root, *unpacked_into]:
         for recognise in layouts:
-            if (found := recognise(folder)) and found.pairs:
+            found = recognise(folder)
+            if found and found.pairs:
                 found.name = root.name
                 return found  # type: ignore[no-any-return]
     expected = ", ".join(layout.__doc__ for layout in layouts if layout.__doc__)
-    entries = sorted(entry.name + "/" * entry.is_dir() for entry in root.iterdir())
+    entries = sorted(f"{entry.name}/" if entry.is_dir() else entry.name for entry in root.iterdir())
     raise CortexError(
         f"{root}: is not a dataset that CORTEX knows. Expected {expected}, or a table with the columns before and "
         f"after. Found: {some(entries, 8) or 'nothing'}."
@@ -78,7 +81,8 @@ def _open(path: str, rule: FieldRule) -> Dataset:
 
 def spot_the_diff(root: Path) -> Dataset | None:
     """Spot-the-Diff (annotations/, resized_images/)"""
-    files = [file for split in ("train", "val", "test") if (file := root / "annotations" / f"{split}.json").is_file()]
+    files = [root / "annotations" / f"{split}.json" for split in ("train", "val", "test")]
+    files = [file for file in files if file.is_file()]
     if not files and not (root / "resized_images").is_dir():
         return None
     found = Gathered()
@@ -102,49 +106,70 @@ def split_folders(root: Path) -> Dataset | None:
     table = read_table(file, ("id", "caption")) if file else Dataset("", "", root, [])
     found, spelled = Gathered(), {}
     for pair in table.pairs:
-        spelled[key := canonical(pair.id)] = pair.id
-        found.captions[key], found.types[key] = list(pair.references), pair.change_type or ""
-        found.splits[key] = pair.split or ""
+        spelled[canonical(pair.id)] = pair.id
+    found.add_rows(table.pairs)
     for split, *folders in places or [(None, *pair) for pair in _side_folders(root)[:1]]:
         before, after = map(images_in, folders)
         for name, path in (after | before).items():
             key = f"{split}_{name}" if split and found.splits.get(name, split) not in ("", split) else name
             spelled.setdefault(key, key.removesuffix(name) + os.path.basename(path))
             found.splits[key] = found.splits.get(key) or split or ""
-            found.before |= {key: before[name]} if name in before else {}
-            found.after |= {key: after[name]} if name in after else {}
+            if name in before:
+                found.before[key] = before[name]
+            if name in after:
+                found.after[key] = after[name]
     levir = not file or "levir" in file.name.lower()
     dataset = found.dataset(root, "LEVIR-CC" if levir else "split folders", spelled.__getitem__)
-    dataset.other_names, dataset.notes = table.other_names, table.notes
+    dataset.other_names = table.other_names
+    dataset.notes += table.notes
     return dataset
 
 
 def image_folder(root: Path) -> Dataset | None:
-    """a Hugging Face image folder (metadata.jsonl)"""
-    files = [
-        f for folder in (root, *folders_in(root)) for kind in TABLES if (f := folder / f"metadata.{kind}").is_file()
-    ]
+    """a Hugging Face dataset (metadata.jsonl, or Parquet files)"""
+    folders = [root, *folders_in(root)]
+    metadata = [folder / f"metadata.{kind}" for folder in folders for kind in TABLES]
+    shards = [file for folder in folders for file in sorted(folder.glob("[!.]*.parquet"))]
+    files = [file for file in metadata if file.is_file()] or shards
     dataset = Dataset(root.name, "image folder", root, [])
     for file in files:
         try:
             table = read_table(file, ("before", "after"))
         except CortexError:
             if _side_folders(root):
-                return None  # metadata of another kind, beside two folders of images
+                return None  # a table of another kind, beside two folders of images
             raise
-        split, taken = None if file.parent == root else file.parent.name, {pair.id for pair in dataset.pairs}
-        for pair in table.pairs:
-            pair_id = f"{split}_{pair.id}" if pair.id in taken else pair.id
-            dataset.pairs.append(pair._replace(id=pair_id, split=pair.split or split))
-        dataset.notes += table.notes
+        _add_table(dataset, table, _split_of(file, root))
     return dataset
+
+
+def _split_of(table: Path, root: Path) -> str | None:
+    """From train/metadata.jsonl, or from data/train-00000-of-00002.parquet."""
+    words = re.split(r"[-_.]", table.stem.lower())
+    named = next((word for word in words if word in SPLITS), None)
+    if named is None and table.parent != root and table.parent.name != "data":
+        return table.parent.name
+    return named
+
+
+def _add_table(dataset: Dataset, table: Dataset, split: str | None) -> None:
+    taken = {pair.id for pair in dataset.pairs}
+    for pair in table.pairs:
+        names = (pair.id, f"{split}_{pair.id}", f"{table.name}_{pair.id}", f"pair {len(dataset.pairs) + 1}")
+        pair_id = next(name for name in names if name not in taken)
+        dataset.pairs.append(pair._replace(id=pair_id, split=pair.split or split))
+        for column, by_id in table.other_names.items():
+            if pair.id in by_id:
+                dataset.other_names.setdefault(column, {})[pair_id] = by_id[pair.id]
+    dataset.notes += table.notes
 
 
 def folder_pair(root: Path) -> Dataset | None:
     """before/ and after/ with matching file names"""
     for before, after in _side_folders(root):
         return _two_folders(root, before, after)
-    if len(folders := folders_in(root)) != 2:
+    folders = folders_in(root)
+    if len(folders) != 2:
         return None
     first, second = sorted(folders, key=lambda folder: ("aft" in folder.name.lower(), folder.name))
     dataset = _two_folders(root, first, second)
@@ -155,12 +180,16 @@ def folder_pair(root: Path) -> Dataset | None:
 
 
 def _two_folders(root: Path, before: Path, after: Path) -> Dataset:
-    found = Gathered(images_in(before), images_in(after), captions_in(*(root / f"captions.{kind}" for kind in TABLES)))
+    found = Gathered(images_in(before), images_in(after), splits=groups_in(root / "splits.json"))
+    tables = [root / f"captions.{kind}" for kind in TABLES]
+    for table in [file for file in tables if file.is_file()][:1]:
+        found.add_rows(read_table(table, ("id", "caption")).pairs)
     names = {key: os.path.basename(path) for key, path in (found.after | found.before).items()}
     dataset = found.dataset(root, "two folders", lambda key: names.get(key, key))
     for folder, kept in ((before, found.before), (after, found.after)):
         files = {entry.name for entry in folder.iterdir() if entry.suffix.lower() in SUFFIXES and entry.name[0] != "."}
-        if twice := sorted(files - {os.path.basename(path) for path in kept.values()}):
+        twice = sorted(files - {os.path.basename(path) for path in kept.values()})
+        if twice:
             files_are = counted(len(twice), "file is", "files are")
             dataset.notes.append(f"{files_are} left out of {folder.name}/, for repeating another's id: {some(twice)}.")
     return dataset
@@ -196,6 +225,7 @@ def _captions_by_image(root: Path) -> Path | None:
         return all(key in head for key in (b'"images"', b'"sentences"'))
 
     files = [f for f in sorted(root.glob("*.json")) if f.is_file() and (f.name == "LevirCCcaptions.json" or fits(f))]
-    if len(files := [file for file in files if file.name == "LevirCCcaptions.json"] or files) > 1:
+    files = [file for file in files if file.name == "LevirCCcaptions.json"] or files
+    if len(files) > 1:
         raise CortexError(f"{root}: has several files of captions ({some([f.name for f in files])}). Keep one there.")
     return files[0] if files else None

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from cortex.data.dataset import Dataset, Pair
-from cortex.data.digests import fingerprint
+from cortex.data.digests import files_state, fingerprint
 from cortex.data.fields import FieldRule, Record
+from cortex.data.ids import TWIN, IdIndex, canonical, common_affixes
 from cortex.data.map_spans import without_maps
-from cortex.data.records import PREDICTIONS, read_records
+from cortex.data.records import PREDICTIONS, Records, read_records
+from cortex.data.rows import pair_files
 from cortex.errors import CortexError
 from cortex.wording import counted, some
 
 LEAK = "authors' protocol: no-change pairs reuse the before sentences, which leaks the label"
+AFFIX_TRIAL = 200  # ids
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +32,12 @@ class PredictionFile:
     notes: Sequence[str] = ()
     extras: dict[str, dict[str, Any]] = field(default_factory=dict)  # maps and sentences, by id as spelled
     ids: str = "found"  # or "given" by the user, or "rows" for a file without any
+    images: Sequence[str] = ()  # each entry's two images, where every record names them
 
     def match(self, dataset: Dataset) -> Matched:
         matched = Matched(self.name, leak=self.leak, digest=self.digest, notes=list(self.notes))
         spellings = [spelling for spelling, _ in self.entries]
-        found = dataset.resolve(spellings)
-        if self.ids != "given" and spellings == [str(n) for n in range(len(spellings))]:
-            found = self._by_row(dataset, found, matched.notes)
+        found = self._pair_ids(dataset, spellings, matched.notes)
         for (spelling, caption), pair_id in zip(self.entries, found, strict=True):
             if pair_id is None:
                 matched.unmatched.append(spelling)
@@ -54,6 +57,17 @@ class PredictionFile:
                 f"({some(list(dataset.by_id))})."
             )
         return matched
+
+    def _pair_ids(self, dataset: Dataset, spellings: list[str], notes: list[str]) -> list[str | None]:
+        found = dataset.resolve(spellings)
+        are_row_numbers = self.ids != "given" and spellings == [str(n) for n in range(len(spellings))]
+        if self.images and self.ids == "found" and (are_row_numbers or not any(found)):
+            by_images = dataset.resolve(self.images)
+            if None not in by_images:
+                return by_images
+        if are_row_numbers:
+            return self._by_row(dataset, found, notes)
+        return found if any(found) else _apart_from_affixes(dataset, spellings, notes)
 
     def _by_row(self, dataset: Dataset, found: list[str | None], notes: list[str]) -> list[str | None]:
         """0, 1, 2 and so on are ids only where they name exactly the pairs that row numbers would, or no split fits."""
@@ -119,7 +133,10 @@ class Matched:
         if self.duplicates:
             duplicates = counted(len(self.duplicates), "duplicate id")
             lines.append(f"{duplicates}; the first caption counts: {some(self.duplicates)}")
-        return [f"{self.name}: {line}." for line in lines + self.notes + [LEAK] * self.leak]
+        lines += self.notes
+        if self.leak:
+            lines.append(LEAK)
+        return [f"{self.name}: {line}." for line in lines]
 
     def _wanted(self, dataset: Dataset) -> list[Pair]:
         splits = {dataset.by_id[pair_id].split for pair_id in self.captions}
@@ -127,42 +144,65 @@ class Matched:
 
 
 def read_predictions(path: str | Path, name: str | None = None, rule: FieldRule = PREDICTIONS) -> PredictionFile:
-    """One file, or a folder with the DUDA family's sc_results.json and nsc_results.json."""
-    path = Path(path)
-    files = sorted(path.glob("*sc_results.json"), reverse=True) if path.is_dir() else [path]
-    if not files:
-        raise CortexError(f"{path}: is a folder without sc_results.json or nsc_results.json. Name a file.")
-    return read_as_one(files, name or path.stem, rule, path)
+    """A file; FILE#SYSTEM; a folder with the DUDA family's sc_results.json and nsc_results.json, or a file a pair."""
+    path, system = _path_and_system(path)
+    files = [path]
+    if path.is_dir():
+        files = sorted(path.glob("*sc_results.json"), reverse=True) or [path]
+        if files == [path] and len(pair_files(path)) < 2:
+            raise CortexError(f"{path}: has neither sc_results.json nor a text file for each pair. Name a file.")
+    return read_as_one(files, name or system or path.stem, rule, path, system)
 
 
-def read_as_one(files: Sequence[Path], name: str, rule: FieldRule, path: Path) -> PredictionFile:
+def read_as_one(
+    files: Sequence[Path], name: str, rule: FieldRule, path: Path, system: str | None = None
+) -> PredictionFile:
+    """`system` chooses among the rows of a table that holds several systems' captions."""
     rows: list[Record] = []
-    notes, digests, extras = list[str](), list[str](), dict[str, dict[str, Any]]()
+    notes, digests = [], []
     for file in files:
-        data, spans, digest = without_maps(file)
-        records = read_records(file, rule, ("caption",), data)
-        for row in records.rows:
-            if spans and type(number := row["extras"].get("maps")) is int and 0 <= number < len(spans):
-                row["extras"]["maps"] = spans[number]
-        rows, notes, digests = rows + records.rows, notes + records.notes, [*digests, digest]
-    spellings = [row.get("id") if "id" in row else _image_name(row) for row in rows]
-    ids = "given" if rule.id else "found" if any(spelling is not None for spelling in spellings) else "rows"
-    if ids != "rows" and None in spellings:
+        records, digest = _read_file(file, rule)
+        rows += records.rows
+        notes += records.notes
+        digests.append(digest)
+    column, systems = _systems_in(rows)
+    if system and system not in systems:
+        raise CortexError(f"{path}: has no rows of a system {system!r}. It has: {some(systems, 12) or 'one system'}.")
+    if systems:
+        rows = [row for row in rows if row["systems"][column] == (system or systems[0])]
+    if systems and not system:
+        notes.append(
+            f"its column {column!r} names {len(systems)} systems ({some(systems, 12)}), and only {systems[0]} is read. "
+            f"For another, give {path.name}#{systems[1]} on the command line, or save its rows as a file of their own"
+        )
+    spellings = [_spelling(row) for row in rows]
+    has_ids = any(spelling is not None for spelling in spellings)
+    if has_ids and None in spellings:
         raise CortexError(f"{path}: record {spellings.index(None) + 1} has no id.")
-    keys = [str(number if spelling is None else spelling) for number, spelling in enumerate(spellings)]
-    for key, row in zip(keys, rows, strict=True):
+    entries, images = [], []
+    extras: dict[str, dict[str, Any]] = {}
+    for number, (spelling, row) in enumerate(zip(spellings, rows, strict=True)):
+        key = str(number) if spelling is None else spelling
+        entries += [(key, caption) for caption in row["caption"]]
+        images += [_image_names(row)] * len(row["caption"])
         if row["extras"]:
             extras.setdefault(key, row["extras"])
-    entries = [(key, caption) for key, row in zip(keys, rows, strict=True) for caption in row["caption"]]
-    leak = any(row.get("leak") for row in rows)
     return PredictionFile(
-        name, path, entries, leak, fingerprint(digests, rule), list(dict.fromkeys(notes)), extras, ids
+        name,
+        path,
+        entries,
+        leak=any(row.get("leak") for row in rows),
+        digest=fingerprint(digests, rule, system),
+        notes=list(dict.fromkeys(notes)),
+        extras=extras,
+        ids="given" if rule.id else "found" if has_ids else "rows",
+        images=[names for names in images if names] if all(images) else (),
     )
 
 
 def read_all_predictions(paths: Sequence[str | Path], rule: FieldRule = PREDICTIONS) -> list[PredictionFile]:
     """Named by their stems; files that share one also get their folder's name, then a number."""
-    stems = [Path(path).stem for path in paths]
+    stems = [system or path.stem for path, system in map(_path_and_system, paths)]
     names = [
         f"{Path(path).absolute().parent.name}/{stem}" if stems.count(stem) > 1 else stem
         for path, stem in zip(paths, stems, strict=True)
@@ -171,6 +211,73 @@ def read_all_predictions(paths: Sequence[str | Path], rule: FieldRule = PREDICTI
     return [read_predictions(path, name, rule) for path, name in zip(paths, names, strict=True)]
 
 
-def _image_name(row: Record) -> str | None:
+def _path_and_system(given: str | Path) -> tuple[Path, str | None]:
+    file, _, system = str(given).rpartition("#")
+    if not os.path.exists(given) and os.path.isfile(file):
+        return Path(file), system
+    return Path(given), None
+
+
+def _read_file(file: Path, rule: FieldRule) -> tuple[Records, str]:
+    """Its records, and a digest of it."""
+    if file.is_dir():
+        return read_records(file, rule, ("caption",)), files_state(pair_files(file))
+    data, spans, digest = without_maps(file)
+    records = read_records(file, rule, ("caption",), data)
+    for row in records.rows:
+        number = row["extras"].get("maps")
+        if type(number) is int and 0 <= number < len(spans):
+            row["extras"]["maps"] = spans[number]
+    return records, digest
+
+
+def _systems_in(rows: list[Record]) -> tuple[str, list[str]]:
+    """The column that tells rows of the same pair apart, if there is one, and its values in order."""
+    for column in rows[0].get("systems", ()):
+        values = [row.get("systems", {}).get(column) for row in rows]
+        pairs = [_spelling(row) for row in rows]
+        if None not in values and len(set(zip(pairs, values, strict=True))) > len(set(pairs)):
+            return column, list(dict.fromkeys(values))
+    return "", []
+
+
+def _spelling(row: Record) -> str | None:
     """A pair without an id goes by its two images."""
+    return row["id"] if "id" in row else _image_names(row)
+
+
+def _image_names(row: Record) -> str | None:
     return f"{row['before']}\t{row['after']}" if row.get("before") and row.get("after") else None
+
+
+def _apart_from_affixes(dataset: Dataset, spellings: list[str], notes: list[str]) -> list[str | None]:
+    """For ids that match only without a prefix or suffix that all of the file's, or of the dataset's, have."""
+    for prefix, suffix in common_affixes(spellings):
+        if _most_match(dataset.index, spellings[:AFFIX_TRIAL], prefix, suffix):
+            notes.append(f"its ids were matched without {_in_words(prefix, suffix)}, which they all have")
+            return [dataset.index.find(_stripped(spelling, prefix, suffix)) for spelling in spellings]
+    keys = {canonical(pair_id): pair_id for pair_id in dataset.by_id}
+    for prefix, suffix in common_affixes(list(keys)):
+        shortened = {_stripped(key, prefix, suffix): pair_id for key, pair_id in keys.items()}
+        index = IdIndex(shortened)
+        if _most_match(index, spellings[:AFFIX_TRIAL]):
+            notes.append(f"its ids lack {_in_words(prefix, suffix)}, which all ids of {dataset.name} have")
+            return [shortened.get(index.find(spelling) or "") for spelling in spellings]
+    return [None] * len(spellings)
+
+
+def _most_match(index: IdIndex, spellings: list[str], prefix: str = "", suffix: str = "") -> bool:
+    found = [index.find(_stripped(spelling, prefix, suffix)) for spelling in spellings]
+    return found.count(None) < len(found) / 2
+
+
+def _stripped(name: str, prefix: str, suffix: str) -> str:
+    """The mark of a no-change pair is never taken off: that would make it another pair."""
+    shorter = name.removeprefix(prefix).removesuffix(suffix)
+    loses_mark = canonical(name).endswith(TWIN) and not canonical(shorter).endswith(TWIN)
+    return name if loses_mark else shorter
+
+
+def _in_words(prefix: str, suffix: str) -> str:
+    parts = [f"the {kind} {text!r}" for kind, text in (("prefix", prefix), ("suffix", suffix)) if text]
+    return " and ".join(parts)

@@ -11,11 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from cortex.data.fields import Record
+from cortex.data.text import MAX_BYTES
 from cortex.errors import CortexError
 
 HEADER_WITHIN = 30  # rows
 END_OF_FILE = "\uffff"  # appended as a last row; an unclosed quote swallows it
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+csv.field_size_limit(MAX_BYTES)  # one answer that loops must not stop a file
 
 
 def parse_table(path: str | Path, text: str, is_header: Callable[[list[str], bool], bool]) -> list[Record] | None:
@@ -23,11 +26,14 @@ def parse_table(path: str | Path, text: str, is_header: Callable[[list[str], boo
 
     `is_header` is given a row, and whether it may be lenient: that is tried last, and on the first row only.
     """
-    for lenient, delimiter in product((False, True), sorted(",\t;|", key=lambda d: d not in text.partition("\n")[0])):
+    first_line = text.partition("\n")[0]
+    delimiters = sorted(",\t;|", key=lambda delimiter: delimiter not in first_line)
+    for lenient, delimiter in product((False, True), delimiters):
         reader = csv.reader(io.StringIO(f"{text}\n{END_OF_FILE}"), delimiter=delimiter, skipinitialspace=True)
         try:
-            for header in islice(reader, 1 if lenient else HEADER_WITHIN):
-                if is_header(header := [cell.strip() for cell in header], lenient):
+            for row in islice(reader, 1 if lenient else HEADER_WITHIN):
+                header = [cell.strip() for cell in row]
+                if is_header(header, lenient):
                     return _rows(path, reader, header, delimiter, text.split("\n"))
         except csv.Error as error:
             raise CortexError(f"{path}: line {reader.line_num} cannot be read ({error}).") from error
@@ -52,7 +58,8 @@ def _rows(path: str | Path, reader: Any, header: list[str], delimiter: str, line
         if reader.line_num > line and _swallows_rows(lines[line - 1 : reader.line_num], delimiter):
             raise CortexError(f"{path}: the quote that opens on line {line} swallows the rows below it. Double it.")
         line = reader.line_num + 1
-        if any(cells) and cells != header and not (cells[0].startswith(("#", "```")) and not any(cells[1:])):
+        is_remark = any(cells) and cells[0].startswith(("#", "```")) and not any(cells[1:])
+        if any(cells) and cells != header and not is_remark:
             cells += [""] * (len(header) - len(cells))
             records.append(dict(zip(names, cells, strict=False)))
     return records
@@ -60,7 +67,8 @@ def _rows(path: str | Path, reader: Any, header: list[str], delimiter: str, line
 
 def _swallows_rows(lines: list[str], delimiter: str) -> bool:
     """Whether a cell of several lines is rather a stray quote: each line starts with an id, or it ends mid-cell."""
-    ids = [re.match(rf"[^\s{delimiter}]+(?=[{delimiter}]" + r"\S" * (delimiter == ",") + ")", line) for line in lines]
+    after_id = r",\S" if delimiter == "," else f"[{delimiter}]"  # prose has a space after its commas
+    ids = [re.match(rf"[^\s{delimiter}]+(?={after_id})", line) for line in lines]
     shapes = {found and re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", found[0])) for found in ids}
     if len(shapes) == 1 and None not in shapes:
         return True

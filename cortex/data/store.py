@@ -22,7 +22,7 @@ from cortex.files import atomic, cache_dir
 
 # Version 1's keys covered neither code nor config, so its entries cannot be vouched for. They stay, unread, in v1/.
 FORMAT_VERSION = 2
-DATABASE, ARRAYS = "cache.sqlite", "arrays"
+DATABASE, ARRAYS, IMAGES = "cache.sqlite", "arrays", "images"
 LARGE = 64 * 1024  # bytes; a larger array gets a file of its own, and is memory-mapped
 LOCK_SECONDS = 60
 # SQLite's write-ahead log does not work on a network file system (sqlite.org/wal.html), so its default journal stays.
@@ -125,12 +125,17 @@ class Store:
         return self._connection
 
 
+def images_folder() -> Path:
+    """For images that came inside a table. They are written again whenever their table is opened."""
+    return Store().folder / IMAGES
+
+
 def cache_sizes() -> dict[Path, int]:
     """In bytes, for the folder of each version."""
     sizes = {}
     for folder in _version_folders():
-        files = [*folder.glob(f"{DATABASE}*"), *folder.glob(f"{ARRAYS}/*/*")]
-        sizes[folder] = sum(file.stat().st_size for file in files)
+        files = [*folder.glob(f"{DATABASE}*"), *(folder / ARRAYS).rglob("*"), *(folder / IMAGES).rglob("*")]
+        sizes[folder] = sum(file.stat().st_size for file in files if file.is_file())
     return sizes
 
 
@@ -139,8 +144,9 @@ def clear_cache() -> None:
     for folder in _version_folders():
         for file in folder.glob(f"{DATABASE}*"):
             file.unlink()
-        if (folder / ARRAYS).is_dir():
-            shutil.rmtree(folder / ARRAYS)
+        for inner in (folder / ARRAYS, folder / IMAGES):
+            if inner.is_dir():
+                shutil.rmtree(inner)
 
 
 def _version_folders() -> list[Path]:

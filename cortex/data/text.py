@@ -14,7 +14,13 @@ from cortex.errors import CortexError
 
 MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 32
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251", "gb18030", "cp932")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+WESTERN = (*UNICODE, "cp1252")
+ENCODINGS = (*WESTERN, "cp1251", "gb18030", "cp932")
+_NON_LATIN_WORD = re.compile(rb"(?<![A-Za-z])[\x80-\xff]{2}")  # Western text has its accents among plain letters
+_CONTROL_CODES = bytes([*range(1, 9), *range(14, 32)])  # as in a terminal's colors; chardet takes them for binary
+_SPACES = bytes.maketrans(_CONTROL_CODES, b" " * len(_CONTROL_CODES))
 
 
 class JsonObject(dict[str, Any]):
@@ -25,7 +31,8 @@ class JsonObject(dict[str, Any]):
 
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     try:
-        if (size := path.stat().st_size) > limit:
+        size = path.stat().st_size
+        if size > limit:
             raise too_large(path, size, limit)
         return path.read_bytes()
     except CortexError:
@@ -44,9 +51,17 @@ def read_text(path: str | Path) -> str:
 
 def decode(path: Path, data: bytes) -> str:
     """A file's text, with \\n for every line ending."""
+    return decode_as_found(path, data)[0]
+
+
+def decode_as_found(path: Path, data: bytes) -> tuple[str, tuple[str, ...]]:
+    """Also gives a note where the encoding is a guess."""
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise CortexError(f"{path}: is a workbook or an archive. Save it as CSV, or unpack it.")
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
+    candidates = ENCODINGS if not data.isascii() and _NON_LATIN_WORD.search(data) else WESTERN
+    encoding = chardet.detect(data.translate(_SPACES), max_bytes=len(data) + 1, include_encodings=candidates)[
+        "encoding"
+    ]
     try:
         text = data.decode(str(encoding)).lstrip("\ufeff").rstrip("\x00\x1a")
     except (LookupError, UnicodeDecodeError) as error:
@@ -57,7 +72,11 @@ def decode(path: Path, data: bytes) -> str:
         raise CortexError(f"{path}: is empty.")
     if re.match(r"\s*<(!doctype|html|head|body|\?xml|!--)", text[:2000], re.IGNORECASE):
         raise CortexError(f"{path}: is a web page, not data. Download the raw file instead of the page that shows it.")
-    return re.sub(r"\r+\n?", "\n", text) if "\r" in text else text
+    if "\r" in text:
+        text = re.sub(r"\r+\n?", "\n", text)
+    if data.isascii() or str(encoding).lower().startswith("utf"):
+        return text, ()
+    return text, (f"it is not UTF-8, and was read as {encoding}. If some letters are wrong, save it as UTF-8",)
 
 
 def read_json(path: str | Path) -> Any:

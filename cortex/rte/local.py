@@ -15,6 +15,8 @@ from cortex.parts.hub import hub_errors, model_digest
 from cortex.rte.server import THINKING_ROOM
 from cortex.rte.splitting import whole_sentences
 
+# The paper's model needs remote code that fails on transformers 5. This is its successor, at the same size.
+NATIVE_INTERNVL = "OpenGVLab/InternVL3-8B-hf"
 GPU_BATCH = 8
 GPU_SECONDS = 20  # asked of ZeroGPU for a call, of a visitor's 120 a day; ZeroGPU adds half
 UNFINISHED = "…"  # ends an answer that reached its token limit within its first sentence
@@ -109,7 +111,7 @@ def _refuse_remote_code(name: str) -> None:
     if config.get("auto_map") and config.get("model_type") not in transformers.CONFIG_MAPPING:
         raise CortexError(
             f"{name}: needs its authors' own code, which CORTEX does not run. Use a checkpoint that is native to "
-            "transformers. For InternVL, its id ends in -hf."
+            f"transformers. For InternVL, one is {NATIVE_INTERNVL}."
         )
 
 

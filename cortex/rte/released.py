@@ -15,8 +15,7 @@ from cortex.data.inputs import InputImage
 from cortex.data.records import read_records
 from cortex.errors import CortexError, require
 from cortex.rte.source import Description, SentenceSource
-
-SIDES = {"before": "bef", "after": "aft"}
+from cortex.wording import some
 
 
 class ReleasedText(SentenceSource):
@@ -25,8 +24,8 @@ class ReleasedText(SentenceSource):
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        texts = {side: path for side, stem in SIDES.items() if (path := _one_file(folder, f"{stem}.json"))}
-        vectors = {side: path for side, stem in SIDES.items() if (path := _one_file(folder, f"{stem.title()}Cap*.h5"))}
+        texts = _files_by_side(folder, before="bef.json", after="aft.json")
+        vectors = _files_by_side(folder, before="BefCap*.h5", after="AftCap*.h5")
         if len(texts) < 2 and len(vectors) < 2:
             raise CortexError(f"{folder}: has neither bef.json and aft.json nor BefCap*.h5 and AftCap*.h5.")
         self.sentences = {side: _read_sentences(path) for side, path in texts.items()}
@@ -44,35 +43,48 @@ class ReleasedText(SentenceSource):
         key, side = canonical(image.place[0]), image.place[1]
         if key.endswith(TWIN) and side == "after":
             raise CortexError(
-                f"{self.folder}: does not describe the unchanged view of pair {image.place[0]}. Taking that view "
+                f"{self.folder}: does not describe the unchanged image of pair {image.place[0]}. Taking that image "
                 "from another source would give the label away through its style. Use one VLM as --rte for every "
-                "view, or --authors-protocol to reuse the before sentences, a marked leak."
+                "image, or --authors-protocol to reuse the before sentences, a marked leak."
             )
-        key = key.removesuffix(TWIN)
+        key = _pair_key(key.removesuffix(TWIN))
         vectors = _read_vectors(self.vector_files[side], key, self.spans[side]) if self.vector_files else None
         sentences = self.sentences.get(side, {}).get(key)
         if vectors is not None and (sentences is None or len(sentences) != len(vectors)):
             sentences = [f"(sentence {n + 1}: the file holds only its vector)" for n in range(len(vectors))]
         if sentences is None:
-            raise CortexError(f"{self.folder}: has no {side} sentences for pair {image.place[0]}.")
+            known = some(list(self.sentences[side]))
+            raise CortexError(f"{self.folder}: has no {side} sentences for pair {image.place[0]}. It has: {known}.")
         return Description(sentences, vectors=vectors)
+
+
+def _files_by_side(folder: Path, **patterns: str) -> dict[str, Path]:
+    found = {side: _one_file(folder, pattern) for side, pattern in patterns.items()}
+    return {side: path for side, path in found.items() if path}
 
 
 def _one_file(folder: Path, pattern: str) -> Path | None:
     """The authors keep the vectors in data/, and the text in data/RTE_datasets/NAME/. Either folder may be named."""
     above = [parent for parent in folder.parents[:2] if "RTE_datasets" in folder.relative_to(parent).parts[:1]]
     places = [(folder, pattern), (folder, f"RTE_datasets/**/{pattern}"), (folder, f"*/{pattern}")]
-    found = next(filter(None, (sorted(root.glob(where)) for root, where in places + [(p, pattern) for p in above])), [])
+    places += [(parent, pattern) for parent in above]
+    matches = (sorted(root.glob(where)) for root, where in places)
+    found = next(filter(None, matches), [])
     if len(found) > 1:
         names = ", ".join(path.relative_to(path.parents[1]).as_posix() for path in found)
         raise CortexError(f"{folder}: has several files like {pattern} ({names}). Name a folder that has one.")
     return found[0] if found else None
 
 
+def _pair_key(name: str) -> str:
+    """The number in a name such as bef_12 or t012. The files and the dataset may each have their own prefix."""
+    numbered = re.fullmatch(r"(?:0*[a-z_]+)?(\d+)", canonical(name))
+    return canonical(numbered[1] if numbered else name)
+
+
 def _keys(path: Path, names: Sequence[object]) -> list[str]:
     """Each entry's pair, by its name. Where no name holds a number, entry n is pair n, as in the authors' loader."""
-    keys = [canonical(canonical(name).removesuffix("_2")) for name in names]  # Spot-the-Diff's after images
-    keys = [canonical(found[0]) if (found := re.findall(r"^[a-z_]*?(\d+)$", key)) else key for key in keys]
+    keys = [_pair_key(canonical(name).removesuffix("_2")) for name in names]  # Spot-the-Diff's after images
     if not any(re.search(r"\d", key) for key in keys):
         return [str(n) for n in range(len(keys))]
     if twice := [key for key, count in Counter(keys).items() if count > 1]:

@@ -14,14 +14,13 @@ from cortex.data.inputs import InputImage, per_image
 from cortex.errors import CortexError
 from cortex.parts.devices import gpu_gigabytes, pick_device
 from cortex.parts.hub import shared_model
-from cortex.rte.local import LocalVlm
+from cortex.rte.local import NATIVE_INTERNVL, LocalVlm
 from cortex.rte.server import ServerVlm
 from cortex.rte.source import PROMPTS, Description, SentenceSource
 from cortex.rte.splitting import split_sentences
 
 PAPER_VLM = "InternVL2-8B"
-# The paper's model needs remote code that fails on transformers 5. This is its successor, at the same size.
-GPU_VLM = "OpenGVLab/InternVL3-8B-hf"
+GPU_VLM = NATIVE_INTERNVL
 GPU_VLM_GIGABYTES = 20  # 16 for its weights, and room to work
 CPU_VLM = "HuggingFaceTB/SmolVLM-Instruct"
 RTE_TOKENS = 384

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cortex.data.inputs import SIDES
+from cortex.data.inputs import SIDES, other_side
 from cortex.errors import CortexError
 from cortex.explanation import Explanation
 
@@ -19,25 +19,23 @@ def explanation_of(given: Any, lenient: bool = False) -> Explanation:
     """A caption, or a dict with one. When `lenient`, a damaged map is left out with a warning, and the rest stands."""
     given = {"caption": given} if isinstance(given, str) else given
     if not isinstance(given, Mapping) or not isinstance(given.get("caption"), str):
-        found = f'a "caption" that is {type(given.get("caption")).__name__}' if isinstance(given, Mapping) else None
-        found = found if found and "caption" in given else f"the keys {list(given)[:8]}" if found else None
-        raise CortexError(f'Expected a caption, or a dict with a "caption"; got {found or type(given).__name__}.')
+        raise CortexError(f'Expected a caption, or a dict with a "caption"; got {_described(given)}.')
+    result = Explanation(_printable(given["caption"][:MAX_CAPTION]))
     if len(given["caption"]) > MAX_CAPTION:
-        raise CortexError(f"The caption has {len(given['caption']):,} characters; the limit is {MAX_CAPTION:,}.")
-    result = Explanation(_printable(given["caption"]))
+        result.warnings.append(f"The caption has {len(given['caption']):,} characters; {MAX_CAPTION:,} are kept.")
 
     def refuse(fault: str) -> None:
         if not lenient:
             raise CortexError(f"{fault}.")
         result.warnings.append(f"{fault}, so it is left out.")
 
-    if (sentences := given.get("sentences")) is not None:
-        lists = [sentences.get(side, []) for side in SIDES] if _has_keys(sentences, SIDES) else [None]
-        if all(isinstance(texts, list | tuple) and all(isinstance(text, str) for text in texts) for texts in lists):
-            result.sentences = {side: list(map(_printable, sentences.get(side, []))) for side in SIDES}
-        else:
-            refuse('"sentences" is not of the form {"before": ["..."], "after": ["..."]}')
-    if not isinstance(maps := {} if given.get("maps") is None else given["maps"], Mapping):
+    sentences = given.get("sentences")
+    if _are_sentences(sentences):
+        result.sentences = {side: list(map(_printable, given["sentences"].get(side, []))) for side in SIDES}
+    elif sentences is not None:
+        refuse('"sentences" is not of the form {"before": ["..."], "after": ["..."]}')
+    maps = {} if given.get("maps") is None else given["maps"]
+    if not isinstance(maps, Mapping):
         refuse('"maps" is not of the form {"change": {"before": GRID, "after": GRID}}')
         return result
     for kind, sides in maps.items():
@@ -45,13 +43,28 @@ def explanation_of(given: Any, lenient: bool = False) -> Explanation:
             refuse(f'maps.{kind} is not one of {", ".join(KINDS)} with the keys "before" and "after"')
             continue
         for side, values in sides.items():
-            speaker = side if kind == "static" else SIDES[side == "before"]
-            count = None if kind == "change" else len((result.sentences or {}).get(speaker, ()))
-            if isinstance(grid := _grid(values, count), str):
+            described = side if kind == "static" else other_side(side)
+            count = None if kind == "change" else len((result.sentences or {}).get(described, ()))
+            grid = _grid(values, count)
+            if isinstance(grid, str):
                 refuse(f"maps.{kind}.{side} {grid}")
             else:
                 result.maps.setdefault(kind, {})[side] = grid
     return result
+
+
+def _described(given: Any) -> str:
+    if not isinstance(given, Mapping):
+        return type(given).__name__
+    if "caption" in given:
+        return f'a "caption" that is {type(given["caption"]).__name__}'
+    return f"the keys {list(given)[:8]}"
+
+
+def _are_sentences(value: Any) -> bool:
+    if not _has_keys(value, SIDES) or not all(isinstance(texts, list | tuple) for texts in value.values()):
+        return False
+    return all(isinstance(text, str) for texts in value.values() for text in texts)
 
 
 def _has_keys(value: object, keys: tuple[str, ...]) -> bool:

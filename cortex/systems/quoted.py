@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from cortex.data.digests import fingerprint
 from cortex.data.inputs import InputPair
@@ -18,18 +19,19 @@ class QuotedSystem(System):
         self.file, self.id = file, f"file-{fingerprint(file.digest, file.name)}"
         self.info = SystemInfo("file", leak=file.leak, needs_images=False, live=False, cheap=True)
 
-    def explain(self, cases: Sequence[InputPair]) -> list[Explanation]:
-        return [self._explain(case.pair_id) for case in cases]
+    def explain(self, pairs: Sequence[InputPair]) -> list[Explanation]:
+        return [self._explain(pair.pair_id) for pair in pairs]
 
     def _explain(self, pair_id: str | None) -> Explanation:
         if pair_id is None:
             raise CortexError("A file has captions for the dataset's own pairs only.")
         if pair_id not in self.file.captions:
             raise CortexError("The file has no caption for this pair.")
-        given, faults = {"caption": self.file.captions[pair_id], **self.file.extras.get(pair_id, {})}, []
-        if isinstance(span := given.get("maps"), MapSpan):
+        given: dict[str, Any] = {"caption": self.file.captions[pair_id], **self.file.extras.get(pair_id, {})}
+        faults = []
+        if isinstance(given.get("maps"), MapSpan):
             try:
-                given["maps"] = span.read()
+                given["maps"] = given["maps"].read()
             except CortexError as error:
                 given["maps"], faults = None, [str(error)]
         result = explanation_of(given, lenient=True)
