@@ -199,7 +199,7 @@ def test_a_map_leaves_the_object_that_it_points_at_as_it_is(examples, pair):
     y, x = top + int((row + 0.5) / 10 * width / 1.5), int((column + 0.5) / 15 * width)
     on_object = np.s_[y - 5 : y + 5, x - 5 : x + 5]
     assert np.abs(mapped[on_object] - clean[on_object]).max() < 12
-    assert mapped[top + 20, 20].sum() < 0.6 * clean[top + 20, 20].sum()
+    assert mapped[top + 20, 20].sum() > 1.2 * clean[top + 20, 20].sum()
 
 
 def test_a_photos_figure_has_the_boxes_and_warnings_and_no_folded_caption(pair):

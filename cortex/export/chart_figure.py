@@ -75,7 +75,7 @@ def _place_bars(page: Page, chart: Chart, top: float) -> float:
 
 
 def _place_lines(page: Page, chart: Chart, top: float) -> float:
-    left = AXIS_ROOM + GAP
+    left = AXIS_ROOM + 2 * GAP
     page.axes(left, top, page.width - left - GAP, PLOT_HEIGHT, partial(_lines, chart))
     return _end(page, top + PLOT_HEIGHT + AXIS_ROOM)
 

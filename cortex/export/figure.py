@@ -26,12 +26,13 @@ from cortex.wording import counted
 MAX_PAIRS = 12
 GAP = 6  # points
 CUE_COLORS = {True: "#0b5cc4", False: "#c81e1e", None: INK}
-AMBER, TRUE_BOX, FOUND_BOX = "#8a5a00", "#00a651", "#ff8c00"
+AMBER, TRUE_BOX, FOUND_BOX, MAP_LINE = "#8a5a00", "#00a651", "#ff8c00", "#d4007f"
 IMAGES_SHARE = {"captions": 0.52, "sentences": 0.68}  # of a two-column figure; the captions get the rest
 MAPS_IN_A_ROW = {WIDTHS[1]: 3, WIDTHS[2]: 5}
 USUAL_RATIO, NARROWEST_RATIO = 1.5, 1.0  # an image's width over its height
-# A map dims what it does not point at, and draws lines at these shares of its peak. So it covers no object.
-DIMMED, CONTOURS = 0.55, (0.3, 0.6)
+# A map fades what it does not point at, so that it never covers the object that it does point at.
+FADED = 0.55  # the opacity of the white veil where the map is zero
+CLEAR_FROM = 0.2  # of the map's peak; a line marks this level
 SMOOTH_SIZE = (240, 160)
 
 
@@ -204,8 +205,9 @@ def _key(page: Page, panels: Sequence[Panel], top: float, style: str, with_maps:
         top = page.paragraph(pieces, 0, top, page.width)
     notes = size_notes({name: answer.info for name, answer in answers})
     if with_maps and any(answer.explanation.maps for _, answer in answers):
-        levels = " and ".join(f"{level:.0%}" for level in CONTOURS)
-        notes.insert(0, f"An image is bright where the map is high. Lines mark {levels} of its peak.")
+        notes.insert(
+            0, f"Inside the line, a map is above {CLEAR_FROM:.0%} of its peak. Where it is lower, the image fades."
+        )
     if notes:
         page.paragraph([Piece(" ".join(notes), QUIET)], 0, top, page.width)
 
@@ -287,13 +289,11 @@ def _image(source: InputImage, overlay: _Overlay, axes: Axes) -> None:
     if overlay.shares is not None:
         smooth = Image.fromarray(overlay.shares.astype(np.float32)).resize(SMOOTH_SIZE, Image.Resampling.BICUBIC)
         shares = np.asarray(smooth).clip(0, 1)
-        shade = np.zeros((*shares.shape, 4))
-        shade[..., 3] = DIMMED * (1 - shares / CONTOURS[0]).clip(0, 1)
-        axes.imshow(shade, extent=extent)
-        levels = [level for level in CONTOURS if shares.min() < level < shares.max()]
-
-        if levels:
-            axes.contour(shares, levels, colors="#f0f921", linewidths=0.5, extent=extent, origin="upper")
+        veil = np.ones((*shares.shape, 4))
+        veil[..., 3] = FADED * (1 - shares / CLEAR_FROM).clip(0, 1)
+        axes.imshow(veil, extent=extent)
+        if shares.min() < CLEAR_FROM < shares.max():
+            axes.contour(shares, [CLEAR_FROM], colors=MAP_LINE, linewidths=0.6, extent=extent, origin="upper")
     for (left, top, right, bottom), color in overlay.boxes:
         corner, size = (left * width, top * height), ((right - left) * width, (bottom - top) * height)
         halo = [withStroke(linewidth=2, foreground="white")]
