@@ -4,16 +4,14 @@ import html
 import io
 import re
 import shutil
-import sys
 import threading
 from random import Random
 
 import numpy as np
 import pytest
-from conftest import Local, idle, write
+from conftest import Local, idle, serving, write
 from playwright.sync_api import expect
 
-from benchmarks.common import running
 from cortex.analysis import split_tests
 from cortex.analysis.causes import diagnose
 from cortex.analysis.overrides import OverrideStore
@@ -270,8 +268,7 @@ def test_finished_tasks_are_kept_up_to_a_size():
 
 @pytest.fixture(scope="module")
 def address(files):
-    command = [sys.executable, "-m", "cortex", "app", "--predictions", files[0], "--predictions", files[1]]
-    with running(command) as (url, _):
+    with serving(Local(predictions=files).workspace) as url:
         yield f"{url}/?tab=overview"
 
 

@@ -1,6 +1,6 @@
 """Work that outlasts a request: it runs in a thread, reports its progress, and can be cancelled.
 
-Nothing is scheduled here. The runner decides when each model may run.
+Nothing is scheduled here. `Scheduler` decides when each model may run.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from weakref import WeakValueDictionary
 
 from cortex.data.memory import MB, BoundedCache
 from cortex.errors import CortexError
+from cortex.systems.scheduler import is_cancelled
 
 MAX_IN_LANE = 24
 KEPT_BYTES = 256 * MB  # of finished tasks
@@ -62,6 +63,7 @@ class BackgroundTask:
 
     def start(self, work: Work, then: Callable[[], None] = lambda: None) -> BackgroundTask:
         def run() -> None:
+            is_cancelled.set(lambda: self.cancelled)
             self.run(work)
             then()
 
