@@ -15,8 +15,9 @@ from cortex.models.config import ModelConfig
 from cortex.models.detectors.base import Targets, info_nce
 from cortex.models.itda import Alignment
 from cortex.models.vocabulary import END, PAD, SPECIAL, START, UNK, Vocabulary
-from cortex.parts.backbones import DenseBackbone, Features
-from cortex.systems.trained import FrozenParts, Percept, TrainedSystem, collate
+from cortex.parts.backbones import FeatureFiles, Features
+from cortex.systems.frozen import EncodedImage, EncodedPair, FrozenParts, collate
+from cortex.systems.trained import TrainedSystem
 
 WORDS, SENTENCES = 12, 8
 
@@ -44,16 +45,21 @@ def the_authors_way(model: Captioner, inputs: Inputs) -> torch.Tensor:
 
     tokens = torch.zeros(len(memory), model.config.max_length, dtype=torch.long, device=memory.device)
     tokens[:, 0] = START
-    for layer in model.decoder.layers:  # plain attention, which projects the whole memory at every step
-        layer.cross_attention.train()  # type: ignore[union-attr]
     for position in range(WORDS + 1):
         logits, decoded = model.decoder(tokens, memory)
         words, seen = (states.mean(1) for states in decoded.for_losses)
         info_nce(words @ seen.T + seen @ words.T)
         tokens[:, position + 1] = logits[:, position].argmax(-1) if position < WORDS else PAD
-    model.eval()
     model.detector.losses(detection, decoded, Targets(tokens, tokens, tokens[:, 0] > 0))
     return tokens
+
+
+@torch.inference_mode()
+def our_way(system: TrainedSystem, pairs: list[EncodedPair]) -> list[list[str]]:
+    encoded = system.model.encode(collate(pairs, system.model.device))
+    generated = system.model.decoder.greedy(encoded.memory)
+    system._maps(pairs, encoded, generated)
+    return [[word.text for word in words] for words in system._words(pairs, encoded, generated)]
 
 
 def build(device: str) -> TrainedSystem:
@@ -62,7 +68,7 @@ def build(device: str) -> TrainedSystem:
     model.decoder.logit.bias.data[[PAD, UNK, START, END]] = -1e3
     # Random weights never end a caption, so the longest one allowed is 12 words and the step that would end it.
     vocabulary = Vocabulary([*SPECIAL, *map(str, range(72))])
-    return TrainedSystem("", SystemInfo("paper"), FrozenParts(DenseBackbone()), model, vocabulary)  # type: ignore[arg-type]
+    return TrainedSystem("", SystemInfo("paper"), FrozenParts(FeatureFiles), model, vocabulary)  # type: ignore[arg-type]
 
 
 def main() -> None:
@@ -74,22 +80,22 @@ def main() -> None:
     system, rng = build(arguments.device), np.random.default_rng(0)
     decoder, positions = system.model.decoder, system.model.decoder.positions
 
-    def percept() -> Percept:
+    def random_image() -> EncodedImage:
         features = Features(rng.random((196, 1024), np.float32), np.arange(196))
-        return Percept(features, [""] * SENTENCES, rng.random((SENTENCES, 768), np.float32))
+        return EncodedImage(features, [""] * SENTENCES, rng.random((SENTENCES, 768), np.float32))
 
     rows: list[list[object]] = [["Batch", "The authors' way", "Ours, with all maps", "Speed-up"]]
     for batch, repeats in ((1, 9), (16, 3)):
-        pairs = [(percept(), percept()) for _ in range(batch)]
+        pairs = [(random_image(), random_image()) for _ in range(batch)]
         theirs, ours = [], []
         for _ in range(repeats):
             decoder.positions = positions
             theirs.append(median_ms(lambda: the_authors_way(system.model, collate(pairs, arguments.device)).cpu(), 1))  # noqa: B023
             decoder.positions = positions[: WORDS + 2]
-            ours.append(median_ms(lambda: system._explain(pairs), 3))  # noqa: B023
+            ours.append(median_ms(lambda: our_way(system, pairs), 3))  # noqa: B023
         decoder.positions = positions
         tokens = the_authors_way(system.model, collate(pairs, arguments.device)).tolist()
-        words = [result.caption.split()[:WORDS] for result in system._explain(pairs)]
+        words = [caption[:WORDS] for caption in our_way(system, pairs)]
         assert words == [system.vocabulary.decode(row) for row in tokens], "the two ways must give the same words"
         slow, fast = statistics.median(theirs), statistics.median(ours)
         rows.append([batch, f"{slow:,.0f} ms", f"{fast:,.0f} ms", f"{slow / fast:.1f}x"])

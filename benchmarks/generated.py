@@ -10,8 +10,8 @@ import numpy as np
 
 from benchmarks.common import share, table
 from cortex.analysis.judging import Truth
-from cortex.clevr.training.bundled import Workshop
 from cortex.clevr.training.evaluation import evaluate
+from cortex.clevr.training.rebuild import WorkFolder
 from cortex.data.changes import CHANGE_TYPES, PAIR_TYPES
 from cortex.data.layouts import open_dataset
 from cortex.files import bundled_systems
@@ -23,7 +23,7 @@ def main() -> None:
     parser.add_argument("--system", action="append", help="default: every bundled system")
     parser.add_argument("--work", type=Path, default=Path("runs"), help="where the pairs are rendered")
     arguments = parser.parse_args()
-    dataset = open_dataset(Workshop(arguments.work).render_test_scenes(workers=2))
+    dataset = open_dataset(WorkFolder(arguments.work).render_test_scenes(workers=2))
 
     rows: list[list[object]] = [["System", *PAIR_TYPES, "All changes", "Change map points right (chance)"]]
     for name, system in load_systems(arguments.system or bundled_systems(), RunOptions()).items():

@@ -130,7 +130,9 @@ def pairs(root: Path, rows: Sequence[Row], system: System, show_errors: bool) ->
         )
     if system.info.reads_sentences:
         others = everything[1:] + everything[:1]
-        told = [(replace(case, told_of=other), t) for (case, t), (other, _) in zip(everything, others, strict=True)]
+        told = [
+            (replace(case, described_on=other), t) for (case, t), (other, _) in zip(everything, others, strict=True)
+        ]
         measures["right, with another pair's sentences"] = right(told)
         measures["right, with no sentences"] = right([(replace(c, sentences=NO_SENTENCES), t) for c, t in everything])
         edits = [

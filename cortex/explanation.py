@@ -28,6 +28,7 @@ class SystemInfo:
     remark: str = ""  # what a reader of its results should know
 
     reads_sentences: bool = False  # and others may be given in their place
+    has_detector: bool = False  # a change detector, which may be given another pair
     probabilities: bool = False  # of any caption, also under an ablation
     needs_images: bool = True  # false where features or captions come from files
     live: bool = True  # it can look at images that no dataset holds
@@ -53,6 +54,12 @@ class Change(NamedTuple):
     box: list[int]  # left, top, right and bottom, in the before image's own pixels
     phrase: str  # its part of the caption
     areas: dict[str, list[float]]  # by side, the box in fractions of that image
+    box_after: list[int] | None = None  # the box in the after image; for a move, where the thing went
+    replaced_by: str | None = None  # for the change "other": the thing that took its place
+
+    def to_dict(self) -> dict[str, Any]:
+        record = {"change": self.change, "thing": self.thing, "box": self.box, "box_after": self.box_after}
+        return record | {"replaced_by": self.replaced_by} if self.replaced_by else record
 
 
 @dataclass
@@ -66,6 +73,8 @@ class Explanation:
     warnings: list[str] = field(default_factory=list)
     unfamiliar: bool = False  # an image is unlike those that the system knows
     changes: list[Change] | None = None  # from a system that finds regions; the strongest first
+    compared: dict[str, list[list[float]]] | None = None  # by side, the corners (fractions) of what both images show
+    method: str = ""  # the spotter's: "pixels", "features" (less sure), or "none" if it could not compare the images
 
     def to_dict(self, decimals: int = 6) -> dict[str, Any]:
         maps = {
@@ -74,8 +83,9 @@ class Explanation:
         }
         record: dict[str, Any] = {"caption": self.caption, "maps": maps}
         if self.changes is not None:
-            record["changes"] = [{"change": one.change, "thing": one.thing, "box": one.box} for one in self.changes]
-        return record | ({"sentences": self.sentences} if self.sentences else {})
+            record["changes"] = [change.to_dict() for change in self.changes]
+        optional = {"compared": self.compared, "method": self.method, "sentences": self.sentences}
+        return record | {key: value for key, value in optional.items() if value}
 
     @property
     def nbytes(self) -> int:
@@ -98,12 +108,12 @@ class System(Protocol):
     parts: Any = None  # the FrozenParts that look at each image alone, whose work can be done ahead of time
     preview: System | None = None  # a quicker one, whose answer stands in until this one has its own
 
-    def explain(self, cases: Sequence[InputPair]) -> list[Explanation]: ...
+    def explain(self, pairs: Sequence[InputPair]) -> list[Explanation]: ...
 
-    def caption(self, cases: Sequence[InputPair]) -> list[str]:
+    def caption(self, pairs: Sequence[InputPair]) -> list[str]:
         """The captions of `explain`, where possible without the cost of the rest."""
-        return [explanation.caption for explanation in self.explain(cases)]
+        return [explanation.caption for explanation in self.explain(pairs)]
 
-    def log_probabilities(self, cases: Sequence[InputPair], caption: str) -> list[float]:
+    def log_probabilities(self, pairs: Sequence[InputPair], caption: str) -> list[float]:
         """Of `caption` and its end. Only for systems that declare `probabilities`."""
         raise TypeError(f"{self.id} gives no probabilities")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT, write
+from recipes import shrunk
 
 from cortex.cli import build_parser, command_modules
 
@@ -64,24 +65,14 @@ def test_doctor_reports_what_is_there(cli):
     )
 
 
-def test_the_docs_fourth_detector_is_one_new_file(tmp_path, monkeypatch):
+def test_the_docs_fourth_detector_is_one_new_file(scenes, tmp_path, monkeypatch):
     from cortex.models import detectors
-    from cortex.training.config import load_config
     from cortex.training.run import train
 
     source = blocks(ROOT / "docs/architecture.md", "py")[0]
     (tmp_path / "subtract.py").write_text(source)
     monkeypatch.setattr(detectors, "__path__", [*detectors.__path__, str(tmp_path)])
-    from cortex.clevr.scenes.generate import Recipe, generate
-
-    generate(tmp_path / "scenes", 4, Recipe(0, 240, 4), val=1)
-    settings = {f"{part}.path": str(ROOT / "checkpoints" / part) for part in ("backbone", "text")}
-    settings |= {"dataset": str(tmp_path / "scenes"), "out": str(tmp_path / "out"), "schedule.steps": 2}
-    train(
-        load_config(
-            "bundled/_captioner", settings | {"model.detector": "subtract", "model.rte": True, "model.itda": "paper"}
-        )
-    )
+    train(shrunk("cortex", scenes, tmp_path / "out", model__detector="subtract", losses={"dirl": 0, "ccr": 0}))
     assert '"detector": "subtract"' in (tmp_path / "out/config.json").read_text()
 
 

@@ -1,9 +1,11 @@
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import pytest
 import torch
 import torch.nn.functional as F
 
+from cortex.matcher.matching import Places, SentenceMatching
+from cortex.matcher.model import Matcher, MatcherConfig
 from cortex.models.attention import Attention
 from cortex.models.captioner import Captioner, Inputs
 from cortex.models.config import ModelConfig
@@ -57,12 +59,10 @@ def test_cached_decoding_equals_rerunning_every_position(detector, sparse):
     torch.testing.assert_close(generated.log_probabilities, logits.log_softmax(-1), atol=1e-4, rtol=1e-4)
 
 
-def test_attentions_three_routes_agree():
+def test_attentions_two_routes_agree():
     attention, x, y = Attention(16, 2, output=True), torch.randn(2, 2, 16), torch.randn(2, 9, 16)
-    plain, scores = attention.train().with_scores(x, y)
+    plain, _ = attention.attend_with_scores(x, attention.keys_and_values(y))
     torch.testing.assert_close(attention(x, y), plain)
-    torch.testing.assert_close(attention.eval()(x, y), plain)
-    torch.testing.assert_close(attention.with_scores(x, y), (plain, scores))
 
 
 def test_itda_follows_the_papers_equations():
@@ -77,10 +77,8 @@ def test_itda_follows_the_papers_equations():
     def distance(vector, grid):
         return (vector - grid).square().sum(-1).mean()
 
-    detection = Detection((f_bef[None], f_aft[None]), None, None)
-    alignment = itda(
-        detection, *(Text(t[None], torch.ones(1, len(t), dtype=torch.bool)) for t in (t_bef, t_aft)), (None, None)
-    )
+    detection = Detection(None, (f_bef[None], f_aft[None]), None, None)
+    alignment = itda(detection, *(Text(t[None], torch.ones(1, len(t), dtype=torch.bool)) for t in (t_bef, t_aft)))
     s_bef, s_aft, d_bef, d_aft = (
         attn(t, f).mean(0) for t, f in ((t_bef, f_bef), (t_aft, f_aft), (t_aft, f_bef), (t_bef, f_aft))
     )
@@ -105,10 +103,11 @@ def test_padding_and_an_image_without_sentences_are_harmless():
     torch.testing.assert_close(model.encode(given._replace(text=noisy)).memory, memory)
 
 
-@pytest.mark.parametrize("itda", ["paper", None])
-def test_with_sentence_rows_a_pair_does_not_depend_on_its_batchs_padding(itda):
+@pytest.mark.parametrize(("detector", "itda"), [("none", "paper"), ("dirl", "paper"), ("dirl", None)])
+def test_with_sentence_rows_a_pair_does_not_depend_on_its_batchs_padding(detector, itda):
     given, tokens = inputs(), torch.tensor([[2, 5, 6]])
-    model = Captioner(replace(SMALL, rte=True, itda=itda, fusion="rows", landmarks=True)).eval()
+    settings = {"detector": detector, "rte": True, "itda": itda, "fusion": "rows", "landmarks": True}
+    model = Matcher(MatcherConfig(**asdict(SMALL) | settings)).eval()
 
     def logits(extra):
         text = [Text(F.pad(t.vectors, (0, 0, 0, extra), value=9), F.pad(t.mask, (0, extra))) for t in given.text]
@@ -117,3 +116,18 @@ def test_with_sentence_rows_a_pair_does_not_depend_on_its_batchs_padding(itda):
 
     assert logits(0).isfinite().all()
     torch.testing.assert_close(logits(3), logits(0), atol=1e-3, rtol=1e-3)
+
+
+def test_sentences_find_their_partners_and_a_move_stands_out_from_the_cameras_shift():
+    torch.manual_seed(0)
+    words, places = 3 * torch.randn(1, 7, 16), torch.rand(1, 7, 2) * 2 - 1
+    later = 1.1 * places + torch.tensor([0.2, -0.1])
+    later[0, 2] += 0.6  # object 2 moves, and object 6 is removed
+    order = [5, 3, 0, 1, 4, 2]
+    before = Text(words, torch.ones(1, 7, dtype=torch.bool))
+    after = Text(words[:, order], torch.ones(1, 6, dtype=torch.bool))
+    exact = Places(places, torch.zeros(1, 7)), Places(later[:, order], torch.zeros(1, 6))
+    matches = SentenceMatching(16)(before, after, exact)
+    assert matches.log_probabilities[0, -1, :-1].argmax(-1).tolist() == [*map(order.index, range(6)), 6]
+    residuals = (matches.shifts[0].expected - later).norm(dim=-1)[0, :6]
+    assert residuals[2] > 0.6 and residuals.sort().values[-2] < 0.25

@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 import seeded
 import torch
+from accelerate.utils import send_to_device
 
 from cortex.models.attention import attention_map
+from cortex.models.decoder import next_token_loss
 from cortex.models.detectors.base import Targets
 from cortex.systems.importer import import_checkpoint
+from cortex.training.objective import papers_losses
 
 
 def sampled(grid):
@@ -15,14 +18,14 @@ def sampled(grid):
 
 
 def outputs(model, meta, stored):
-    tokens = torch.from_numpy(stored["tokens"]).long()
-    tags = torch.from_numpy(stored.get("pos_tags", stored["tokens"])).long()
-    encoded = model.encode(seeded.inputs(meta))
+    tokens = torch.from_numpy(stored["tokens"]).long().to(model.device)
+    tags = torch.from_numpy(stored.get("pos_tags", stored["tokens"])).long().to(model.device)
+    encoded = model.encode(send_to_device(seeded.inputs(meta), model.device))
     detection, detector = encoded.detection, model.detector
     logits, decoded = model.decoder(tokens, encoded.memory)
-    losses = model.losses(encoded, logits, decoded, Targets(tokens, tags, torch.ones(len(tokens), dtype=torch.bool)))
+    losses = papers_losses(model, encoded, decoded, Targets(tokens, tags, tokens[:, 0] > 0))
     found = {f"loss_{name}": value for name, value in losses.items()}
-    found |= {"loss_cap": losses["caption"], "logits": logits, "memory": sampled(encoded.memory)}
+    found |= {"loss_cap": next_token_loss(logits, tokens), "logits": logits, "memory": sampled(encoded.memory)}
     found["greedy"] = model.decoder.greedy(encoded.memory).tokens
     if model.config.detector == "dirl":
         found["diff_bef"], found["diff_aft"] = map(sampled, detection.compared)
@@ -47,11 +50,11 @@ def outputs(model, meta, stored):
 
 
 @pytest.mark.parametrize("name", seeded.INDEX["models"])
-def test_parity_with_the_authors_outputs(name, tmp_path):
+def test_parity_with_the_authors_outputs_on_the_device(name, device, tmp_path):
     meta, stored = seeded.metadata(name), dict(np.load(seeded.FOLDER / f"{name}.npz"))
     imported = import_checkpoint(seeded.write_checkpoint(name, tmp_path / "checkpoint.pt"))
     with torch.no_grad():
-        found = outputs(imported.model, meta, stored)
+        found = send_to_device(outputs(imported.model.to(device), meta, stored), "cpu")
 
     assert imported.parameters == meta["parameters"]
     np.testing.assert_array_equal(found["greedy"], stored["greedy"])

@@ -1,15 +1,17 @@
-"""Reruns a system over a split under changed conditions: other sentences, or a distractor at rising strengths."""
+"""Reruns a system over a split under changed conditions: other sentences, another detector output, or a distractor."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from random import Random
+from typing import Any, NamedTuple
 
 from cortex.analysis.distractors import DISTRACTORS, can_render, distracted, view_method
 from cortex.analysis.judging import Truth
 from cortex.analysis.metrics import Scores
+from cortex.analysis.overrides import Overrides
 from cortex.analysis.probes import with_true_sentences
 from cortex.analysis.significance import wilson
 from cortex.data.changes import NO_CHANGE
@@ -21,20 +23,28 @@ from cortex.explanation import System, SystemInfo
 from cortex.systems.runner import NO_SENTENCES, Runner
 from cortex.systems.split_run import SplitRun
 
-TESTS = ("text", *DISTRACTORS)
+TESTS = ("text", "detector", *DISTRACTORS)
 TEXT_CONDITIONS = {
     "as_is": "Its sentences, as they are",
     "removed": "No sentences",
     "other_pair": "Another pair's sentences",
     "true": "The true sentences (a diagnosis with labels, not a score)",
 }
+DETECTOR_CONDITIONS = {"as_is": "Its detector output, as it is", "other_pair": "Another pair's detector output"}
 Alter = Callable[[InputPair, Truth], tuple[InputPair, Truth | None]]
+
+
+class Condition(NamedTuple):
+    about: dict[str, Any]  # goes into its result
+    alter: Alter
 
 
 def obstacle(info: SystemInfo, test: str) -> str:
     """Why a system cannot take a test, if it cannot."""
     if test == "text":
         return "" if info.reads_sentences else "reads no sentences"
+    if test == "detector":
+        return "" if info.has_detector else "has no change detector"
     return "" if info.live and info.needs_images else "does not look at the pixels"
 
 
@@ -45,12 +55,14 @@ class SplitProbe:
     dataset: Dataset
     pairs: Sequence[Pair]
     test: str
+    overrides: Overrides | None = None
 
     def __post_init__(self) -> None:
         self.pairs = [pair for pair in self.pairs if pair.has_images or not self.system.info.needs_images]
         if not self.pairs:
             raise CortexError(f"{self.dataset.name}: has no pair with both images.")
-        self.conditions = self._text_conditions() if self.test == "text" else self._strengths()
+        of_inputs = {"text": self._text_conditions, "detector": self._detector_conditions}
+        self.conditions = of_inputs.get(self.test, self._strengths)()
 
     @property
     def total(self) -> int:
@@ -70,65 +82,83 @@ class SplitProbe:
             results[key] = about | _tally(said, usual) | ({"left_out": len(run.failures)} if run.failures else {})
         return results
 
-    def _ask(self, alter: Alter, system: System, cases: Sequence[InputPair]) -> list[tuple[str, Truth]]:
-        truths = [Truth.of(self.dataset, self.dataset.by_id[str(case.pair_id)]) for case in cases]
-        altered = [alter(case, truth) for case, truth in zip(cases, truths, strict=True)]
-        captions = self.runner.caption(system, [case for case, _ in altered])
+    def _ask(self, alter: Alter, system: System, pairs: Sequence[InputPair]) -> list[tuple[str, Truth]]:
+        truths = [Truth.of(self.dataset, self.dataset.by_id[str(pair.pair_id)], self.overrides) for pair in pairs]
+        altered = [alter(pair, truth) for pair, truth in zip(pairs, truths, strict=True)]
+        captions = self.runner.caption(system, [pair for pair, _ in altered])
         return [(caption, new or old) for caption, (_, new), old in zip(captions, altered, truths, strict=True)]
 
-    def _strengths(self) -> dict[str, tuple[dict[str, Any], Alter]]:
+    def _strengths(self) -> dict[str, Condition]:
         rendered = can_render(Truth.of(self.dataset, self.pairs[0]))
-        about = {"method": view_method(rendered)} if self.test == "view" else {}
+        method = {"method": view_method(rendered)} if self.test == "view" else {}
         distractor = DISTRACTORS[self.test]
-        return {
-            f"{strength:g}": (
-                {
-                    "label": f"{distractor.unit.split()[0]} {strength:g}" if k else "as it is",
-                    "strength": strength,
-                    **about,
-                },
-                partial(distracted, test=self.test, strength=strength),
-            )
-            for k, strength in enumerate(distractor.strengths)
-        }
+        conditions = {}
+        for strength in distractor.strengths:
+            label = f"{distractor.unit.split()[0]} {strength:g}" if conditions else "as it is"
+            alter = partial(distracted, test=self.test, strength=strength)
+            conditions[f"{strength:g}"] = Condition({"label": label, "strength": strength, **method}, alter)
+        return conditions
 
-    def _text_conditions(self) -> dict[str, tuple[dict[str, Any], Alter]]:
-        others, store = _other_scenes(self.pairs), self.runner.store
-        alters: dict[str, Callable[[InputPair, Truth], InputPair]] = {
-            "as_is": lambda case, _: case,
-            "removed": lambda case, _: replace(case, sentences=NO_SENTENCES),
-        }
+    def _text_conditions(self) -> dict[str, Condition]:
+        others = self._other_scenes()
+
+        def removed(pair: InputPair, truth: Truth) -> tuple[InputPair, Truth]:
+            return replace(pair, sentences=NO_SENTENCES), truth
+
+        def of_another_pair(pair: InputPair, truth: Truth) -> tuple[InputPair, Truth]:
+            return replace(pair, described_on=InputPair.of(others[truth.pair.id], self.runner.store)), truth
+
+        def true(pair: InputPair, truth: Truth) -> tuple[InputPair, Truth]:
+            return with_true_sentences(pair, truth.scene) if truth.scene else pair, truth
+
+        alters: dict[str, Alter] = {"as_is": _unaltered, "removed": removed}
         if others:
-            alters["other_pair"] = lambda case, t: replace(case, told_of=InputPair.of(others[t.pair.id], store))
+            alters["other_pair"] = of_another_pair
+        conditions = {key: Condition({"label": TEXT_CONDITIONS[key]}, alter) for key, alter in alters.items()}
         if self.dataset.scene(self.pairs[0]):
-            alters["true"] = lambda case, t: with_true_sentences(case, t.scene) if t.scene else case
-        return {
-            key: (
-                {"label": TEXT_CONDITIONS[key], **({"uses_labels": True} if key == "true" else {})},
-                lambda case, truth, alter=alter: (alter(case, truth), truth),  # type: ignore[misc]
-            )
-            for key, alter in alters.items()
-        }
+            conditions["true"] = Condition({"label": TEXT_CONDITIONS["true"], "uses_labels": True}, true)
+        return conditions
 
+    def _detector_conditions(self) -> dict[str, Condition]:
+        """RTE and ITDA still read the pair's own images."""
+        others = self._other_scenes()
+        if not others:
+            raise CortexError(f"{self.dataset.name}: the detector test needs pairs of at least two scenes.")
 
-def _other_scenes(pairs: Sequence[Pair]) -> dict[str, Pair]:
-    """For each pair, one of another scene, taken in a fixed shuffle. Empty if there is only one scene."""
-    from random import Random
+        def of_another_pair(pair: InputPair, truth: Truth) -> tuple[InputPair, Truth]:
+            return replace(pair, detected_on=InputPair.of(others[truth.pair.id], self.runner.store)), truth
 
-    order, others = Random(0).sample(list(pairs), len(pairs)), {}
-    for k, pair in enumerate(order):
-        later = (order[(k + step) % len(order)] for step in range(1, len(order)))
-        if (other := next((p for p in later if p.id.removesuffix(TWIN) != pair.id.removesuffix(TWIN)), None)) is None:
+        alters: dict[str, Alter] = {"as_is": _unaltered, "other_pair": of_another_pair}
+        return {key: Condition({"label": DETECTOR_CONDITIONS[key]}, alter) for key, alter in alters.items()}
+
+    def _other_scenes(self) -> dict[str, Pair]:
+        """For each pair, the next one of another scene in a fixed shuffle. Empty if there is only one scene."""
+        order = Random(0).sample(list(self.pairs), len(self.pairs))
+        if len({_scene_of(pair) for pair in order}) < 2:
             return {}
-        others[pair.id] = other
-    return others
+        others = {}
+        for k, pair in enumerate(order):
+            later = (order[(k + step) % len(order)] for step in range(1, len(order)))
+            others[pair.id] = next(other for other in later if _scene_of(other) != _scene_of(pair))
+        return others
+
+
+def _unaltered(pair: InputPair, truth: Truth) -> tuple[InputPair, Truth]:
+    return pair, truth
+
+
+def _scene_of(pair: Pair) -> str:
+    return pair.id.removesuffix(TWIN)
 
 
 def _tally(said: dict[str, tuple[str, Truth]], usual: dict[str, str]) -> dict[str, Any]:
     """Percentages, each with Wilson's interval; None where there is nothing to count."""
-    judged = [(t.judge(caption), t) for caption, t in said.values() if t.references or t.scene]
-    # Where any reference can be read, a caption that cannot is a wrong answer and not a missing one.
-    judged = [(j, t.pair.change_type or j.true_type) for j, t in judged if j.verdict != "unparsed" or j.true_type]  # type: ignore[misc]
+    judged = []
+    for caption, truth in said.values():
+        judgement = truth.judge(caption) if truth.references or truth.scene else None
+        # Where any reference can be read, a caption that cannot is a wrong answer and not a missing one.
+        if judgement and (judgement.verdict != "unparsed" or judgement.true_type):
+            judged.append((judgement, truth.pair.change_type or judgement.true_type))
     hits = {
         "right": [j.is_right for j, _ in judged],
         "changes_right": [j.is_right for j, kind in judged if kind != NO_CHANGE],

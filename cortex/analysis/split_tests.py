@@ -53,7 +53,7 @@ class SplitTester:
         pairs = [pair for pair in self.pairs if pair.id in captions][:TESTED_PAIRS]
         if test == MAPS:
             return Plan(len(pairs), partial(self._test_maps, system, pairs))
-        probe = SplitProbe(self.runner, system, dataset, pairs, test)
+        probe = SplitProbe(self.runner, system, dataset, pairs, test, self.results.overrides)
         return Plan(probe.total, probe.steps)
 
     def _can_take(self, name: str, test: str) -> bool:

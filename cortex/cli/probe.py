@@ -1,4 +1,4 @@
-"""Rerun systems over a split with other sentences, or under distractors of rising strength."""
+"""Rerun systems over a split with other sentences, with another pair's detector output, or under distractors."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from cortex.cli import options
 from cortex.errors import CortexError
 
 EXAMPLE = "cortex probe examples --system cortex --test text"
+TEST_NAMES = ("text", "detector", "light", "jpeg", "blur", "view")
 COLUMNS = {
     "pairs": "Pairs",
     "right": "Right %",
@@ -24,7 +25,7 @@ COLUMNS = {
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("dataset", metavar="DATASET", help=options.DATASET_HELP)
     text = "repeat for more (default: every test that a system can take)"
-    parser.add_argument("--test", action="append", choices=("text", "light", "jpeg", "blur", "view"), help=text)
+    parser.add_argument("--test", action="append", choices=TEST_NAMES, help=text)
     parser.add_argument("--limit", type=options.positive, metavar="N", help="only the split's first N pairs")
     parser.add_argument("--plot", metavar="FILE", help="also save each distractor's chart: f.pdf gives f-light.pdf")
     parser.add_argument("--json", action="store_true", help="print the results, with intervals, as JSON")
@@ -33,6 +34,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> str:
+    from cortex.analysis.overrides import OverrideStore
     from cortex.analysis.split_probes import TESTS, SplitProbe, obstacle
     from cortex.data.layouts import open_dataset
     from cortex.export.tables import format_table
@@ -41,13 +43,17 @@ def run(arguments: Namespace) -> str:
         raise CortexError(f"{arguments.plot}: a chart is saved as .pdf, .svg or .png.")
     dataset = open_dataset(arguments.dataset)
     pairs = options.chosen_pairs(dataset, arguments.split)[: arguments.limit]
-    runner, results, skipped = options.new_runner(), dict[str, dict[str, Any]](), []
+    runner = options.new_runner(arguments)
+    overrides = OverrideStore().on(dataset)
+    results: dict[str, dict[str, Any]] = {}
+    skipped = []
     for name, system in options.chosen_systems(arguments).items():
         for test in dict.fromkeys(arguments.test or TESTS):
-            if reason := obstacle(system.info, test):
+            reason = obstacle(system.info, test)
+            if reason:
                 skipped.append(f"{name} {reason}, so it cannot take the {test} test.")
             else:
-                probe = SplitProbe(runner, system, dataset, pairs, test)
+                probe = SplitProbe(runner, system, dataset, pairs, test, overrides)
                 results.setdefault(name, {})[test] = options.with_progress(
                     probe.steps(), probe.total, f"{name}, {test}"
                 )
@@ -71,6 +77,6 @@ def _plot(results: dict[str, dict[str, Any]], file: str) -> None:
     from cortex.files import write_bytes
 
     stem, _, kind = file.rpartition(".")
-    for test in {test for tests in results.values() for test in tests} - {"text"}:
+    for test in {test for tests in results.values() for test in tests} - {"text", "detector"}:
         chart = probe_chart(test, {name: tests[test] for name, tests in results.items() if test in tests})
         write_bytes(f"{stem}-{test}.{kind}", draw_chart(chart, kind.lower()))

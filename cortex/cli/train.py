@@ -19,10 +19,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> str:
-    from cortex.training.config import load_config, parse_overrides
+    from cortex.training.config import parse_overrides, read_request
     from cortex.training.run import train
 
     paths = {name: value for name in ("dataset", "out") if (value := getattr(arguments, name))}
-    config = load_config(arguments.config, parse_overrides(arguments.set) | paths)
-    train(config, run_options(arguments))
+    request = read_request(arguments.config, parse_overrides(arguments.set) | paths)
+    config = train(request, run_options(arguments))
     return f"The best checkpoint is in {config.out}."

@@ -12,8 +12,6 @@ class ModelConfig:
     detector: str = "dirl"
     rte: bool = False  # read sentences about each image
     itda: str | None = None  # align them with the images, by the "paper" or as in the authors' "release"
-    fusion: str = "pooled"  # sentences reach the decoder "pooled", as in the release, or as "rows", one each
-    landmarks: bool = False  # our addition to ITDA: a sentence looks near the thing that it mentions
 
     feature_channels: int = 1024
     text_channels: int = 768
@@ -36,8 +34,6 @@ class ModelConfig:
     def __post_init__(self) -> None:
         if self.itda not in (None, "paper", "release"):
             raise CortexError(f'itda is "{self.itda}". Use paper, release or null.')
-        if self.fusion not in ("pooled", "rows"):
-            raise CortexError(f'fusion is "{self.fusion}". Use pooled or rows.')
         if self.itda and not self.rte:
             raise CortexError("itda aligns RTE's sentences, so it needs rte: true.")
         if self.width % self.heads or self.width % 16:

@@ -10,7 +10,6 @@ from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from cortex.models.attention import Attention, attention_map
@@ -24,7 +23,8 @@ class Text(NamedTuple):
 
     def mean(self, values: Tensor) -> Tensor:
         """(B, S, W) -> (B, W), over the real sentences. An image without any gives zero."""
-        return (values * self.mask[..., None]).sum(1) / self.mask.sum(1, keepdim=True).clamp(min=1)
+        total = (values * self.mask[..., None]).sum(1)
+        return total / self.mask.sum(1, keepdim=True).clamp(min=1)
 
 
 class Alignment(NamedTuple):
@@ -42,15 +42,13 @@ class Itda(nn.Module, ABC):
     score_limit: ClassVar[float | None] = None
     attention: Attention
 
-    def forward(self, detection: Detection, before: Text, after: Text, coordinates: Both) -> Alignment:
-        """`coordinates` (B, N, 2) are the cells'."""
-        sentences = torch.cat([before.vectors, after.vectors], 1)
+    def forward(self, detection: Detection, before: Text, after: Text) -> Alignment:
+        on_before, before_scores = self.attend_to_image(detection, 0, before, after)
+        on_after, after_scores = self.attend_to_image(detection, 1, before, after)
+
         counts = [before.mask.shape[1], after.mask.shape[1]]
-        (on_before, before_scores), (on_after, after_scores) = (
-            self.look(sentences, grid, where, (before.mask, after.mask))
-            for grid, where in zip(self.images(detection), coordinates, strict=True)
-        )
-        (s_before, d_before), (d_after, s_after) = on_before.split(counts, 1), on_after.split(counts, 1)
+        s_before, d_before = on_before.split(counts, 1)
+        d_after, s_after = on_after.split(counts, 1)
         s_before_map, d_before_map = attention_map(before_scores).split(counts, 1)
         d_after_map, s_after_map = attention_map(after_scores).split(counts, 1)
         return Alignment(
@@ -62,9 +60,11 @@ class Itda(nn.Module, ABC):
             other=(d_after, d_before),
         )
 
-    def look(self, sentences: Tensor, grid: Tensor, coordinates: Tensor, masks: Both) -> Both:
-        """The attention of both images' sentences to one image, and its scores."""
-        return self.attention.with_scores(sentences, grid, self.score_limit)
+    def attend_to_image(self, detection: Detection, side: int, before: Text, after: Text) -> Both:
+        """What the sentences of both images find in one image (0 before, 1 after), and their scores."""
+        sentences = torch.cat([before.vectors, after.vectors], 1)
+        image = self.attention.keys_and_values(self.images(detection)[side])
+        return self.attention.attend_with_scores(sentences, image, self.score_limit)
 
     @abstractmethod
     def images(self, detection: Detection) -> Both:
@@ -86,44 +86,15 @@ class PaperItda(Itda):
         return detection.grids
 
     def losses(self, detection: Detection, alignment: Alignment) -> dict[str, Tensor]:
-        attend = self.attention.attend
-        (q_before, *before), (q_after, *after) = (self.attention.project(grid) for grid in detection.grids)
-        static = attend(q_before, *before), attend(q_after, *after)  # eq. 2, 3
-        dynamic = attend(q_after, *before), attend(q_before, *after)  # eq. 6, 7
+        before, after = detection.grids
+        in_before = self.attention.keys_and_values(before)
+        in_after = self.attention.keys_and_values(after)
+        static = self.attention.attend(before, in_before), self.attention.attend(after, in_after)  # eq. 2, 3
+        dynamic = self.attention.attend(after, in_before), self.attention.attend(before, in_after)  # eq. 6, 7
         return {
             "static": _squared_distances(alignment.static, static) / 2,  # eq. 4
             "dynamic": _squared_distances(alignment.dynamic, dynamic) / 2,  # eq. 8
         }
-
-
-class LandmarkItda(PaperItda):
-    """Our addition. Words alone fit two lookalikes equally, so each sentence also looks near the thing it mentions."""
-
-    def __init__(self, config: ModelConfig) -> None:
-        super().__init__(config)
-        width = config.width
-        self.looks = nn.Sequential(nn.Linear(width, width), nn.ReLU())
-        self.landmark, self.subject = nn.Linear(width, width // 2), nn.Linear(width, width // 2)
-        self.relation = nn.Linear(width, 4)  # an offset from the landmark, and a firmness on each axis
-
-    def look(self, sentences: Tensor, grid: Tensor, coordinates: Tensor, masks: Both) -> Both:
-        attention = self.attention
-        keys = attention.split(attention.key(self.looks(grid)))
-        scores = attention.split(attention.query(sentences)) @ keys.mT * attention.scale
-        image = torch.cat([masks[0] * 1, masks[1] * 2], 1)  # 0 for padding
-        others = (image[:, :, None] == image[:, None]) & ~torch.eye(
-            image.shape[1], dtype=torch.bool, device=image.device
-        )
-        mentions = (self.landmark(sentences) @ self.subject(sentences).mT).masked_fill(~others, -1e4)
-        mentions = F.pad(mentions, (0, 1)).softmax(-1)[..., :-1]  # (B, S, S); a sentence may mention none
-        mentioned = mentions.sum(-1, keepdim=True)
-        landmarks = mentions @ (attention_map(scores).detach() @ coordinates) / (mentioned + 1e-3)
-        offset, firmness = self.relation(sentences).chunk(2, -1)
-        centre, firmness = landmarks + offset / 4, 4 * F.softplus(firmness) * mentioned
-        # -firmness * (cell - centre)², less what all cells share.
-        nearness = torch.cat([2 * firmness * centre, -firmness], -1) @ torch.cat([coordinates, coordinates**2], -1).mT
-        scores = scores + nearness[:, None]
-        return attention.join(scores.softmax(-1) @ attention.split(attention.value(grid))), scores
 
 
 class ReleaseItda(Itda):
@@ -133,27 +104,32 @@ class ReleaseItda(Itda):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.attention, self.static_target, self.dynamic_target = (Attention(config.width, 1) for _ in range(3))
+        self.attention = Attention(config.width, 1)
+        self.static_target = Attention(config.width, 1)
+        self.dynamic_target = Attention(config.width, 1)
 
     def images(self, detection: Detection) -> Both:
         return detection.compared
 
     def losses(self, detection: Detection, alignment: Alignment) -> dict[str, Tensor]:
+        def target(attention: Attention, x: Tensor, y: Tensor) -> Tensor:
+            return attention.attend_with_scores(x, attention.keys_and_values(y), self.score_limit)[0]
+
         before, after = detection.compared
-
-        def targets(attention: Attention, for_before: Tensor, for_after: Tensor) -> Both:
-            on_before, _ = attention.with_scores(before, for_before, self.score_limit)
-            on_after, _ = attention.with_scores(after, for_after, self.score_limit)
-            return on_before, on_after
-
-        width = before.shape[-1]
+        static = target(self.static_target, before, before), target(self.static_target, after, after)
+        dynamic = target(self.dynamic_target, before, after), target(self.dynamic_target, after, before)
+        width = before.shape[-1]  # the release takes a mean over channels, not a sum
         return {
-            "static": _squared_distances(alignment.static, targets(self.static_target, before, after)) / width,
-            "dynamic": _squared_distances(alignment.dynamic, targets(self.dynamic_target, after, before)) / width,
+            "static": _squared_distances(alignment.static, static) / width,
+            "dynamic": _squared_distances(alignment.dynamic, dynamic) / width,
         }
 
 
 def _squared_distances(vectors: Both, grids: Both) -> Tensor:
     """‖vector - cell‖², averaged over cells and pairs, summed over the two images."""
-    before, after = ((v[:, None] - grid).square().sum(-1).mean() for v, grid in zip(vectors, grids, strict=True))
+    before = (vectors[0][:, None] - grids[0]).square().sum(-1).mean()
+    after = (vectors[1][:, None] - grids[1]).square().sum(-1).mean()
     return before + after
+
+
+ITDA_CLASSES = {"paper": PaperItda, "release": ReleaseItda}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,15 +13,18 @@ import torch
 import torch.nn.functional as F
 from PIL import Image
 
+from cortex.data.digests import code_digest, files_state, fingerprint
 from cortex.data.ids import TWIN, canonical
 from cortex.data.inputs import InputImage, per_image
-from cortex.data.store import fingerprint
 from cortex.errors import CortexError, require
 from cortex.parts.devices import on_accelerator
-from cortex.parts.hub import hub_errors
+from cortex.parts.hub import hub_errors, model_digest
 
 # torchvision's IMAGENET1K_V1 weights, which the authors used. microsoft/resnet-101 holds other ones.
 RESNET_101 = "timm/resnet101.tv_in1k"
+RESNET_18 = "timm/resnet18.a1_in1k"
+PAPER_SIDE = 224  # pixels of a backbone's square input
+RESNET_STRIDE = 16  # pixels between two cells of stage 3
 
 
 class Features(NamedTuple):
@@ -35,52 +39,63 @@ class Backbone(Protocol):
     sparse: bool
     reads_pixels: bool  # false for features that are looked up by pair id
 
-    def encode(self, views: Sequence[InputImage]) -> list[Features]: ...
+    def encode(self, images: Sequence[InputImage]) -> list[Features]: ...
 
 
-class DenseBackbone:
-    grid, channels, sparse, reads_pixels = (14, 14), 1024, False, True
-
-    def _features(self, grid: np.ndarray) -> Features:
-        return Features(grid.reshape(self.channels, -1).T, np.arange(grid[0].size))
+def dense_features(grid: np.ndarray) -> Features:
+    """From (channels, rows, columns)."""
+    return Features(grid.reshape(len(grid), -1).T, np.arange(grid[0].size))
 
 
-class ResNetBackbone(DenseBackbone):
-    """ResNet through stage 3, with the authors' preprocessing. `model` has weights under torchvision's names."""
+class ResNetBackbone:
+    """A ResNet of any depth through stage 3, with the authors' preprocessing. Its weights have torchvision's names."""
 
-    MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.224)  # the last is the authors' slip for 0.225
+    MEAN = (0.485, 0.456, 0.406)
+    STD = (0.229, 0.224, 0.224)  # the last is the authors' slip for 0.225
+    sparse = False
+    reads_pixels = True
 
-    def __init__(self, model: str, resize: str, device: str) -> None:
-        self.id, self.resize, self.device = f"resnet-{fingerprint(model, resize)}", resize, device
+    def __init__(self, model: str, resize: str, device: str, side: int = PAPER_SIDE) -> None:
+        self.resize = resize
+        self.device = device
+        self.side = side
         self.net = load_resnet(model).to(device)
-        if self.net.config.hidden_sizes[-1] != self.channels:
-            raise CortexError(f"{model}: is not a bottleneck ResNet, whose stage 3 has {self.channels} channels.")
+        self.grid = math.ceil(side / RESNET_STRIDE), math.ceil(side / RESNET_STRIDE)
+        self.channels = int(self.net.config.hidden_sizes[-1])
+        self.id = f"resnet-{fingerprint(model_digest(model), resize, side, code_digest(__name__))}"
         self._run = on_accelerator(self._forward)
 
-    def encode(self, views: Sequence[InputImage]) -> list[Features]:
-        grids = per_image(self.id, views, lambda new: list(self._run(np.stack([self.pixels(v.image) for v in new]))))
-        return [self._features(grid) for grid in grids]
+    def encode(self, images: Sequence[InputImage]) -> list[Features]:
+        def compute(new: list[InputImage]) -> list[np.ndarray]:
+            return list(self._run(np.stack([self.pixels(image.image) for image in new])))
+
+        return [dense_features(grid) for grid in per_image(self.id, images, compute)]
 
     def pixels(self, image: Image.Image) -> np.ndarray:
-        """(3, 224, 224), normalised."""
+        """(3, side, side), normalised."""
+        size = self.side, self.side
         if self.resize == "pil":  # SMART's, which antialiases
-            image = image.resize((224, 224), Image.Resampling.BICUBIC)
+            image = image.resize(size, Image.Resampling.BICUBIC)
         values = torch.from_numpy(np.array(image)).permute(2, 0, 1)[None].float()
-        values = F.interpolate(values, (224, 224), mode="bicubic").round().clamp(0, 255)[0]  # OpenCV's INTER_CUBIC
-        return ((values / 255 - torch.tensor(self.MEAN)[:, None, None]) / torch.tensor(self.STD)[:, None, None]).numpy()
+        values = F.interpolate(values, size, mode="bicubic").round().clamp(0, 255)[0]  # OpenCV's INTER_CUBIC
+        mean, std = torch.tensor([self.MEAN, self.STD])[..., None, None]
+        return ((values / 255 - mean) / std).numpy()
 
     def _forward(self, pixels: np.ndarray) -> np.ndarray:
         with torch.inference_mode():
             return np.asarray(self.net(torch.from_numpy(pixels).to(self.device)).last_hidden_state.cpu().numpy())
 
 
-class FeatureFiles(DenseBackbone):
+class FeatureFiles:
     """The authors' precomputed features/, sc_features/ and nsc_features/, memory-mapped."""
 
+    grid = (14, 14)
+    channels = 1024
+    sparse = False
     reads_pixels = False
 
     def __init__(self, root: Path) -> None:
-        self.id, self.root = f"files-{fingerprint(root.resolve())}", root
+        self.root = root
         self.files = {
             (folder, canonical(path.name.removesuffix(".npy")).removesuffix(TWIN)): str(path)
             for folder in ("features", "sc_features", "nsc_features")
@@ -88,17 +103,21 @@ class FeatureFiles(DenseBackbone):
         }
         if not self.files:
             raise CortexError(f"{root}: has no .npy files in features/, sc_features/ or nsc_features/.")
+        self.id = f"files-{files_state(self.files.values())}"
 
-    def encode(self, views: Sequence[InputImage]) -> list[Features]:
-        return [self._features(self._load(view)) for view in views]
+    def encode(self, images: Sequence[InputImage]) -> list[Features]:
+        return [dense_features(self._load(image)) for image in images]
 
-    def _load(self, view: InputImage) -> np.ndarray:
-        if view.place is None:
+    def _load(self, image: InputImage) -> np.ndarray:
+        if image.place is None:
             raise CortexError(f"{self.root}: holds features of dataset pairs only, and this image is not one.")
-        key, side = canonical(view.place[0]), view.place[1]
-        folder = "features" if side == "before" else "nsc_features" if key.endswith(TWIN) else "sc_features"
-        if (path := self.files.get((folder, key.removesuffix(TWIN)))) is None:
-            raise CortexError(f"{self.root / folder}: has no features for pair {view.place[0]}.")
+        key, side = canonical(image.place[0]), image.place[1]
+        folder = "features"
+        if side == "after":
+            folder = "nsc_features" if key.endswith(TWIN) else "sc_features"
+        path = self.files.get((folder, key.removesuffix(TWIN)))
+        if path is None:
+            raise CortexError(f"{self.root / folder}: has no features for pair {image.place[0]}.")
         try:
             grid: np.ndarray = np.load(path, mmap_mode="r", allow_pickle=False)
         except (ValueError, OSError, EOFError) as error:
@@ -109,20 +128,25 @@ class FeatureFiles(DenseBackbone):
 
 
 def load_resnet(model: str) -> Any:
-    """Through stage 3, from a Hub id or a safetensors file."""
+    """Through stage 3, from a Hub id, a folder or a safetensors file."""
     from huggingface_hub import hf_hub_download
     from safetensors.torch import load_file
 
     transformers = require("transformers", "paper", "The ResNet backbone")
     with hub_errors(model):
-        state = load_file(model if Path(model).is_file() else hf_hub_download(model, "model.safetensors"))
+        path = Path(model, "model.safetensors") if Path(model).is_dir() else Path(model)
+        state = load_file(path if path.is_file() else hf_hub_download(model, "model.safetensors"))
     depths = [len({key.split(".")[1] for key in state if key.startswith(f"layer{n}.")}) for n in (1, 2, 3)]
     if "layer3.0.conv2.weight" not in state:
         raise CortexError(f"{model}: is not a ResNet with torchvision's weight names.")
-    kind, width = ("bottleneck", 256) if "layer3.0.conv3.weight" in state else ("basic", 64)
-    config = transformers.ResNetConfig(depths=depths, layer_type=kind, hidden_sizes=[width, 2 * width, 4 * width])
+    kind, last = ("bottleneck", "conv3") if "layer3.0.conv3.weight" in state else ("basic", "conv2")
+    widths = [len(state[f"layer{n}.0.{last}.weight"]) for n in (1, 2, 3)]
+    config = transformers.ResNetConfig(depths=depths, layer_type=kind, hidden_sizes=widths)
     net = transformers.ResNetModel(config)
-    net.load_state_dict({_resnet_key(k): v for k, v in state.items() if not k.startswith(("layer4", "fc"))})
+    try:
+        net.load_state_dict({_resnet_key(k): v for k, v in state.items() if not k.startswith(("layer4", "fc"))})
+    except RuntimeError as error:
+        raise CortexError(f"{model}: is a variant of ResNet. Only the plain ones, of any depth, are read.") from error
     return net.eval()
 
 

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from cortex.errors import CortexError
 
+ZERO_GPU_GIGABYTES = 48
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -39,8 +40,10 @@ def small_model_device(wanted: str | None) -> str:
 def gpu_gigabytes(device: str) -> float:
     import torch
 
-    if on_zero_gpu() or not device.startswith("cuda"):
-        return 48 * on_zero_gpu()
+    if on_zero_gpu():
+        return ZERO_GPU_GIGABYTES
+    if not device.startswith("cuda"):
+        return 0
     return float(torch.cuda.get_device_properties(device).total_memory / 1e9)
 
 

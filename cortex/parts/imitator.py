@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from cortex.data.inputs import InputImage, per_image
 from cortex.parts.backbones import Features
 from cortex.parts.pixels import INPUT, as_input, conv_block, folded, small_gains, small_pixels, standardised
-from cortex.parts.weights import load_weights, read_config, weights_digest
+from cortex.parts.weights import load_weights, part_id, read_config
 
 STRIDE = 16
 GRID = (INPUT[1] // STRIDE, INPUT[0] // STRIDE)
@@ -40,19 +40,23 @@ class ImitatorNet(nn.Module):
 
 
 class Imitator:
-    grid, channels, sparse, reads_pixels = GRID, CHANNELS, False, True
+    grid = GRID
+    channels = CHANNELS
+    sparse = False
+    reads_pixels = True
 
     def __init__(self, folder: Path, device: str) -> None:
         read_config(folder, "imitator")
-        self.id, self.device = f"imitator-{weights_digest(folder)}", device
+        self.id = part_id("imitator", folder, __name__)
+        self.device = device
         self.net = folded(load_weights(folder, ImitatorNet())).to(device)
 
-    def encode(self, views: Sequence[InputImage]) -> list[Features]:
+    def encode(self, images: Sequence[InputImage]) -> list[Features]:
         cells = np.arange(GRID[0] * GRID[1])
-        return [Features(values, cells) for values in per_image(self.id, views, self._run)]
+        return [Features(values, cells) for values in per_image(self.id, images, self._run)]
 
     @torch.inference_mode()
-    def _run(self, views: list[InputImage]) -> list[np.ndarray]:
-        pixels = np.stack([small_pixels(view) for view in views])
-        grids = self.net(as_input(pixels, np.stack([small_gains(view) for view in views])).to(self.device))
+    def _run(self, images: list[InputImage]) -> list[np.ndarray]:
+        pixels = np.stack([small_pixels(image) for image in images])
+        grids = self.net(as_input(pixels, np.stack([small_gains(image) for image in images])).to(self.device))
         return list(grids.flatten(1, 2).half().cpu().numpy())  # half the room in the cache, and in training

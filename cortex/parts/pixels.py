@@ -12,6 +12,7 @@ from cortex.parts.weights import Module
 
 INPUT = (240, 160)
 NEUTRAL = 118  # what `light_gains` makes of an image's median, in each channel
+PIXEL_MEAN, PIXEL_SCALE = 0.45, 5  # they bring a CLEVR image to about zero mean and unit variance
 GAINS = (0.5, 2.5)  # beyond these an image is not badly lit but of another kind
 
 
@@ -20,18 +21,14 @@ def resized(image: Image.Image) -> np.ndarray:
     return np.asarray(image.resize(INPUT, Image.Resampling.BICUBIC))
 
 
-def small_pixels(view: InputImage) -> np.ndarray:
-    """`resized`, once for all the networks that look at a view."""
-    if "small pixels" not in view.results:
-        view.results["small pixels"] = resized(view.image)
-    return np.asarray(view.results["small pixels"])
+def small_pixels(image: InputImage) -> np.ndarray:
+    """`resized`, once for all the networks that look at an image."""
+    return image.memo("small pixels", lambda: resized(image.image))
 
 
-def small_gains(view: InputImage) -> np.ndarray:
+def small_gains(image: InputImage) -> np.ndarray:
     """Its `light_gains`, likewise."""
-    if "gains" not in view.results:
-        view.results["gains"] = light_gains(small_pixels(view))
-    return np.asarray(view.results["gains"])
+    return image.memo("gains", lambda: light_gains(small_pixels(image)))
 
 
 def light_gains(pixels: np.ndarray) -> np.ndarray:
@@ -47,7 +44,7 @@ def as_input(pixels: np.ndarray, gains: np.ndarray | None = None) -> Tensor:
 
 
 def standardised(pixels: Tensor) -> Tensor:
-    return (pixels - 0.45) * 5
+    return (pixels - PIXEL_MEAN) * PIXEL_SCALE
 
 
 def conv_block(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:

@@ -10,10 +10,11 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import nn
 
-from cortex.data.store import fingerprint
+from cortex.data.digests import code_digest, fingerprint
 from cortex.data.text import read_json
 from cortex.errors import CortexError
 from cortex.files import atomic, check_version, write_json
+from cortex.parts.hub import model_digest
 
 FORMAT_VERSION = 1
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
@@ -52,8 +53,6 @@ def load_weights(folder: Path, module: Module) -> Module:
     return module.eval()
 
 
-def weights_digest(folder: Path) -> str:
-    path = folder / WEIGHTS
-    if not path.is_file():
-        raise CortexError(f"{path}: no such file.")
-    return fingerprint(path.read_bytes())
+def part_id(kind: str, folder: Path, module: str) -> str:
+    """It covers the part's weights and config, and the code of the `module` that runs it."""
+    return f"{kind}-{fingerprint(model_digest(folder), code_digest(module))}"

@@ -3,29 +3,32 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from cortex.data.store import fingerprint
+from cortex.data.digests import file_digest, fingerprint
+from cortex.data.inputs import InputImage
 from cortex.errors import CortexError
 from cortex.explanation import SystemInfo
 from cortex.files import atomic
+from cortex.matcher.model import NO_DETECTOR, MatcherConfig
 from cortex.models.captioner import Captioner
-from cortex.models.config import ModelConfig
 from cortex.models.vocabulary import Vocabulary
 from cortex.parts.backbones import RESNET_101
 from cortex.parts.devices import pick_device, small_model_device
+from cortex.parts.hub import model_digest
 from cortex.parts.text_encoders import BERT
-from cortex.parts.weights import CONFIG, WEIGHTS, load_weights, read_config, save_part, weights_digest
-from cortex.systems.assembly import SHIPPED, build_parts, part_folder, small_part
+from cortex.parts.weights import CONFIG, WEIGHTS, load_weights, read_config, save_part
+from cortex.systems.assembly import SHIPPED, SMALL_KINDS, build_parts, part_folder, small_part
+from cortex.systems.frozen import FrozenParts
 from cortex.systems.importer import Imported, import_checkpoint, read_vocabulary
-from cortex.systems.loading import RunOptions
+from cortex.systems.networks import build_network
+from cortex.systems.options import RunOptions
 from cortex.systems.trained import TrainedSystem
 
 STORED = ("size", "trained_on", "grounded", "trained_with_leak")  # of SystemInfo; the rest is worked out
-SMALL_KINDS = ("small", "scene", "describer")  # of parts whose weights travel with a system
 DESCRIBER_REMARK = (
     "The describer is trained on labels, so its text is better than a VLM's, and the gap wider than the paper's."
 )
@@ -43,7 +46,8 @@ def gather_parts(config: Mapping[str, Any], base: Path, out: Path, share: bool) 
     """Copy the small parts into `out`, so that it stands alone. With `share`, one beside `out` is only named."""
     config = dict(config)
     for name in SHIPPED:
-        if (spec := config.get(name)) and spec["kind"] in SMALL_KINDS:
+        spec = config.get(name)
+        if spec and spec["kind"] in SMALL_KINDS:
             if name == "rte" and "path" not in spec and config["model"]["sparse"]:
                 continue  # the backbone is the describer
             folder = part_folder(spec, base, name)
@@ -65,17 +69,18 @@ def copy_part(source: Path, target: Path) -> None:
 def load_folder(folder: Path, options: RunOptions) -> TrainedSystem:
     config = read_config(folder, "system")
     try:
-        model, vocabulary = Captioner(ModelConfig(**config["model"])), Vocabulary(config["vocabulary"])
+        model = build_network(MatcherConfig(**config["model"]))
+        vocabulary = Vocabulary(config["vocabulary"])
         about = SystemInfo(**{key: value for key, value in config["about"].items() if key in STORED})
         config["backbone"]["kind"]
     except (KeyError, TypeError, AttributeError) as error:
         raise CortexError(f"{folder / CONFIG}: is incomplete or has an unknown setting ({error}).") from error
-    return _assemble(load_weights(folder, model), vocabulary, config, about, folder, weights_digest(folder), options)
+    return _assemble(load_weights(folder, model), vocabulary, config, about, folder, model_digest(folder), options)
 
 
 def load_authors_file(path: Path, vocab: Path | None, options: RunOptions) -> TrainedSystem:
     imported, vocabulary, config = _read_authors_file(path, vocab, None)
-    digest = fingerprint(path.read_bytes(), vocabulary.words)
+    digest = fingerprint(file_digest(path), vocabulary.words)
     return _assemble(imported.model, vocabulary, config, SystemInfo(**config["about"]), path.parent, digest, options)
 
 
@@ -90,9 +95,11 @@ def _read_authors_file(
 ) -> tuple[Imported, Vocabulary, dict[str, Any]]:
     imported = import_checkpoint(path)
     near = [path.with_name("transformer_vocab.json"), path.absolute().parent.parent / "data" / "transformer_vocab.json"]
-    if (vocab := vocab or next((file for file in near if file.is_file()), None)) is None:
+    vocab = vocab or next((file for file in near if file.is_file()), None)
+    if vocab is None:
         raise CortexError(f"{path}: holds no vocabulary. Give --vocab, or put transformer_vocab.json beside it.")
-    cortex, resize = imported.name == "cortex", "pil" if imported.name == "smart" else "opencv"
+    cortex = imported.name == "cortex"
+    resize = "pil" if imported.name == "smart" else "opencv"
     config: dict[str, Any] = {
         "about": {"size": "paper", "trained_on": f"the dataset of the run {path.stem}", "trained_with_leak": cortex},
         "backbone": {"kind": "resnet", "model": backbone or RESNET_101, "resize": resize},
@@ -112,25 +119,45 @@ def _assemble(
     options: RunOptions,
 ) -> TrainedSystem:
     parts = build_parts(config, folder, options)
-    remote = bool(parts.rte and parts.rte.remote)
-    cheap = about.size == "bundled" and (not parts.rte or parts.rte.cheap)
-    running: dict[str, Any] = {
-        "rte": parts.rte and parts.rte.label,
-        "itda": model.config.itda,
-        "leak": parts.authors_protocol,
-        "remark": OBJECTS_REMARK if parts.backbone.sparse else DESCRIBER_REMARK if cheap and parts.rte else "",
-        "reads_sentences": model.config.rte,
-        "probabilities": True,
-        "needs_images": parts.backbone.reads_pixels,
-        "cheap": cheap,
-        "remote": remote,
-        "exclusive": not cheap and not (remote and about.size == "bundled"),
-    }
-    ids = [part and part.id for part in (parts.backbone, parts.rte, parts.text)]
     device = pick_device(options.device)
-    watchman = getattr(parts.backbone, "unfamiliar", None)
-    if not watchman and about.size == "bundled":  # generic features cannot tell, so the describer is asked
-        watchman = small_part(part_folder(config.get("rte") or {}, folder, "rte"), device).unfamiliar
     model.to(small_model_device(device))
-    identity = fingerprint(digest, ids, parts.authors_protocol)
-    return TrainedSystem(identity, SystemInfo(**asdict(about) | running), parts, model, vocabulary, watchman)
+    part_ids = [part.id for part in (parts.backbone, parts.rte, parts.text) if part]
+    identity = fingerprint(digest, part_ids, parts.authors_protocol)
+    check = _out_of_distribution_check(config, folder, parts, device) if about.size == "bundled" else None
+    return TrainedSystem(identity, _abilities(about, model, parts), parts, model, vocabulary, check)
+
+
+def _abilities(about: SystemInfo, model: Captioner, parts: FrozenParts) -> SystemInfo:
+    is_small = about.size == "bundled"
+    remote = bool(parts.rte and parts.rte.remote)
+    cheap = is_small and (not parts.rte or parts.rte.cheap)
+    remark = ""
+    if parts.backbone.sparse:
+        remark = OBJECTS_REMARK
+    elif parts.rte and parts.rte.id.startswith("describer"):
+        remark = DESCRIBER_REMARK
+    return replace(
+        about,
+        rte=parts.rte.label if parts.rte else None,
+        itda=model.config.itda,
+        leak=parts.authors_protocol,
+        remark=remark,
+        reads_sentences=model.config.rte,
+        has_detector=model.config.detector != NO_DETECTOR,
+        probabilities=True,
+        needs_images=parts.backbone.reads_pixels,
+        cheap=cheap,
+        remote=remote,
+        exclusive=not cheap and not (remote and is_small),
+    )
+
+
+def _out_of_distribution_check(
+    config: Mapping[str, Any], folder: Path, parts: FrozenParts, device: str
+) -> Callable[[InputImage], str | None]:
+    """Generic features cannot tell whether an image is a CLEVR scene, so the describer is asked."""
+    reader: Any = parts.backbone
+    if not parts.backbone.sparse:
+        reader = small_part(part_folder(config.get("rte") or {}, folder, "rte"), device)
+    check: Callable[[InputImage], str | None] = reader.unfamiliar
+    return check

@@ -16,7 +16,7 @@ from cortex.systems.processes import processes
 from cortex.systems.split_run import BATCH, BatchedRun, left_out
 
 if TYPE_CHECKING:
-    from cortex.systems.trained import FrozenParts
+    from cortex.systems.frozen import FrozenParts
 
 Work = Callable[[Sequence[InputPair]], Sequence[object]]
 
@@ -39,7 +39,7 @@ def extract(parts: FrozenParts, pairs: Sequence[Pair], store: Store) -> None:
             return batch
 
         failures |= _fill("Describing", describe, share, store, max(1, source.batch // 2))
-    failures |= _fill("Extracting", parts.perceive, [pair for pair in share if pair.id not in failures], store, BATCH)
+    failures |= _fill("Extracting", parts.encode, [pair for pair in share if pair.id not in failures], store, BATCH)
     failures = {pair_id: cause for theirs in processes().gather(failures) for pair_id, cause in theirs.items()}
     if failures:
         raise CortexError(f"{left_out(failures)} The other {len(pairs) - len(failures):,} are in the cache.")

@@ -1,4 +1,4 @@
-"""Training configs: YAML files, each of which may build on another through `base`."""
+"""Training configs: YAML files. Each shipped recipe is whole in one file; a user's may build on others with `base`."""
 
 from __future__ import annotations
 
@@ -27,36 +27,50 @@ class TrainConfig:
     dataset: str = ""
     train_pairs: int | None = None  # use only the first of the split
     validation_pairs: int | None = None
-    cells: str = ""  # for a backbone and its second look: the folder of the trained CNN
-    start: str = ""  # for those three: a finished backbone to go on from, now in any light and with coarse JPEG
+    cells: str = ""  # for the describer's transformer and its close-up reader: the folder of its trained CNN
+    start: str = ""  # for those three: a finished describer, whose weights they start from
     teacher: str = ""  # for an imitator: a ResNet's Hub id or file
-    closeups: int = 60_000  # for a second look: how many to render
+    closeups: int = 60_000  # for a close-up reader: how many to render
 
     # The rest is for captioners.
-    trained_on: str = ""
+    trained_on: str = ""  # what the checkpoint calls its data; the dataset's name if not set
     backbone: dict[str, Any] = field(default_factory=dict)
     rte: dict[str, Any] = field(default_factory=dict)
     text: dict[str, Any] = field(default_factory=dict)
     model: dict[str, Any] = field(default_factory=dict)
-    losses: dict[str, float] = field(default_factory=dict)  # weights, over the detector's own
-    align_weight: float = 1e-4  # the paper's lambda
-    align_terms: tuple[Literal["static", "dynamic"], ...] = ("static", "dynamic")
-    grounding: float = 0.0  # the weight of our grounding losses, which need scene graphs
-    cells_per_step: int = 0  # a saving: all but the last steps read only so many cells of each pair
-    loss_pairs: int | None = None  # a saving: the detector's losses and L_align use only so many pairs of a batch
-    no_change_share: float | None = None  # of each batch; the dataset's own if not set
-    lookalike_share: float = 0.0  # of changed pairs, drawn from those whose object only a relation can pick out
-    hidden_share: float = 0.0  # of no-change pairs, drawn from those whose second view all but hides an object
-    swap_twin: float = 0.0  # how often a scene's unchanged view stands in for its before view
-    reverse: float = 0.0  # how often a pair runs backwards; needs scene graphs
+    standardise: bool = False  # train on centred features and vectors of unit size
     select_by: Literal["CIDEr", "right"] = "CIDEr"
+
+    # The objective; objective.py has the formula.
+    losses: dict[str, float] = field(default_factory=dict)
+    align_weight: float = 1e-4
+    align_terms: tuple[Literal["static", "dynamic"], ...] = ("static", "dynamic")
+    grounding: float = 0.0
+
+    # Two savings.
+    cells_per_step: int = 0  # all but the last steps read only so many cells of each pair
+    loss_pairs: int | None = None  # the detector's losses and L_align use only so many pairs of a batch
+
+    # How pairs are drawn. Each is a share of the pairs.
+    no_change_share: float | None = None  # the dataset's own if not set
+    swap_twin: float = 0.0  # the scene's no-change view stands in for its before view
+    no_sentences_share: float = 0.0  # read without sentences
+    # These need scene graphs.
+    reverse: float = 0.0  # run backwards
+    lookalike_share: float = 0.0  # of changed pairs: only a relation tells the object from another
+    hidden_share: float = 0.0  # of no-change pairs: the second view almost hides an object
+    reworded_share: float = 0.0  # the sentences are in other words, and may leave out attributes
+    wrong_sentence_share: float = 0.0  # one sentence is false, missing or about no object
+    no_pixels_share: float = 0.0  # the pixels are withheld, and one edited sentence shows the change
 
     @property
     def parts(self) -> dict[str, Any]:
         """The frozen parts that this captioner reads."""
-        if self.model.get("rte") and not self.text:
+        if not self.model.get("rte"):
+            return {"backbone": self.backbone}
+        if not self.text:
             raise CortexError("model.rte is set, so the config needs `rte` and `text` sections.")
-        return {"backbone": self.backbone} | ({"rte": self.rte, "text": self.text} if self.model.get("rte") else {})
+        return {"backbone": self.backbone, "rte": self.rte, "text": self.text}
 
     def open_dataset(self) -> Dataset:
         if not self.dataset:
@@ -64,18 +78,39 @@ class TrainConfig:
         return open_dataset(self.dataset)
 
 
+@dataclass(frozen=True)
+class Request:
+    """What a command asks to train. What the user said is kept apart from what a release ships, which may change."""
+
+    name: str
+    shipped_names: tuple[str, ...]  # the shipped configs that it is, or builds on
+    own: dict[str, Any]  # from the user's files and flags, by dotted key
+    merged: dict[str, Any]  # everything, by dotted key
+
+    @property
+    def config(self) -> TrainConfig:
+        return checked(TrainConfig, nested(self.merged), self.name)
+
+
 def shipped_configs() -> list[str]:
-    return sorted(path.relative_to(SHIPPED).with_suffix("").as_posix() for path in SHIPPED.glob("*/[!_]*.yaml"))
+    return sorted(_shipped_name(path) for path in SHIPPED.glob("*/*.yaml"))
+
+
+def read_request(name: str | Path, overrides: Mapping[str, Any] | None = None) -> Request:
+    """A file, or the name of a shipped config. `overrides` has dotted keys, like "schedule.steps"."""
+    shipped_names, own, merged = [], {}, {}
+    for path, values in _files(_locate(str(name), Path()), []):
+        merged |= values
+        if path.is_relative_to(SHIPPED):
+            shipped_names.append(_shipped_name(path))
+        else:
+            own |= values
+    given = dotted(overrides or {})
+    return Request(str(name), tuple(shipped_names), own | given, merged | given)
 
 
 def load_config(name: str | Path, overrides: Mapping[str, Any] | None = None) -> TrainConfig:
-    """A file, or the name of a shipped config. `overrides` has dotted keys, like "schedule.steps"."""
-    values = _read(_locate(str(name), Path()), [])
-    for key, value in (overrides or {}).items():
-        for part in reversed(key.split(".")):
-            value = {part: value}
-        values = _merge(values, value)
-    return checked(TrainConfig, values, str(name))
+    return read_request(name, overrides).config
 
 
 def checked(kind: type[Settings], values: Mapping[str, Any], name: str) -> Settings:
@@ -87,9 +122,42 @@ def checked(kind: type[Settings], values: Mapping[str, Any], name: str) -> Setti
 
 
 def parse_overrides(settings: Sequence[str]) -> dict[str, Any]:
-    if odd := [setting for setting in settings if "=" not in setting]:
-        raise CortexError(f"--set {odd[0]}: expected KEY=VALUE, as in schedule.steps=500.")
-    return {key: parse_yaml(f"--set {key}", value) for key, value in (setting.split("=", 1) for setting in settings)}
+    overrides = {}
+    for setting in settings:
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise CortexError(f"--set {setting}: expected KEY=VALUE, as in schedule.steps=500.")
+        overrides[key] = parse_yaml(f"--set {key}", value)
+    return overrides
+
+
+def dotted(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """{"a": {"b": 1}} -> {"a.b": 1}"""
+    flat = {}
+    for key, value in values.items():
+        if isinstance(value, dict):
+            flat |= dotted(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def nested(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The inverse of `dotted`."""
+    tree: dict[str, Any] = {}
+    for key, value in values.items():
+        *sections, last = key.split(".")
+        branch = tree
+        for section in sections:
+            if not isinstance(branch.get(section), dict):
+                branch[section] = {}
+            branch = branch[section]
+        branch[last] = value
+    return tree
+
+
+def _shipped_name(path: Path) -> str:
+    return path.relative_to(SHIPPED).with_suffix("").as_posix()
 
 
 def _locate(name: str, near: Path) -> Path:
@@ -99,20 +167,13 @@ def _locate(name: str, near: Path) -> Path:
     raise CortexError(f"{name}: no such config. Name a YAML file, or one of: {', '.join(shipped_configs())}.")
 
 
-def _read(path: Path, chain: list[Path]) -> dict[str, Any]:
+def _files(path: Path, chain: list[Path]) -> list[tuple[Path, dict[str, Any]]]:
+    """The file's bases and then the file itself, each with its values by dotted key."""
     if path.resolve() in chain:
         raise CortexError(f"{path}: builds on itself through `base`.")
     values = read_yaml(path)
     bases = values.pop("base", [])
-    merged: dict[str, Any] = {}
+    files = []
     for base in bases if isinstance(bases, list) else [bases]:
-        merged = _merge(merged, _read(_locate(str(base), path.parent), [*chain, path.resolve()]))
-    return _merge(merged, values)
-
-
-def _merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
-    for key, value in over.items():
-        both = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _merge(base[key], value) if both else value
-    return merged
+        files += _files(_locate(str(base), path.parent), [*chain, path.resolve()])
+    return [*files, (path, dotted(values))]

@@ -1,90 +1,109 @@
-"""A dataset as a captioner learns from it. Large features stay on disk and are mapped one batch at a time."""
+"""A dataset as a captioner learns from it: draws random pairs, and gathers them into batches."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from copy import copy
 from dataclasses import dataclass
 from random import Random
-
-from tqdm import tqdm
 
 from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.ids import TWIN
-from cortex.data.inputs import InputPair
 from cortex.data.store import Store
 from cortex.errors import CortexError
-from cortex.systems.trained import FrozenParts, Percept
+from cortex.models.captioner import Inputs
+from cortex.systems.frozen import FrozenParts
+from cortex.training.arrays import FeatureArrays, ImageList, TextArrays
 from cortex.training.config import TrainConfig
-from cortex.training.grounding import Located
+from cortex.training.objective import MapTruth
 
-CHUNK = 8
+GENERATED = "generated CLEVR-like scenes"  # recipes of release 0.2 say this of any data
 
 
-@dataclass(frozen=True)
+@dataclass
 class Sample:
-    percepts: tuple[Percept, Percept]
-    caption: str
-    changed: bool
-    located: tuple[Located, Located] | None = None
+    rows: tuple[int, int]  # of the before and the after image, in the arrays
+    sentences: tuple[list[int], list[int]]  # by number
+    caption: str = ""
+    changed: bool = True
 
 
-def extract(parts: FrozenParts, pairs: Sequence[Pair], store: Store) -> None:
-    """Fill the cache with each view's features and sentences."""
-    with tqdm(total=len(pairs), desc="Extracting", unit="pair") as progress:
-        for start in range(0, len(pairs), CHUNK):
-            progress.update(len(parts.perceive(InputPair.sharing(pairs[start : start + CHUNK], store))))
+def usable_pairs(dataset: Dataset, split: str, needs_images: bool = True) -> list[Pair]:
+    pairs = dataset.in_split(split) if split in dataset.splits else []
+    return [pair for pair in pairs if any(pair.references) and (pair.has_images or not needs_images)]
 
 
 class Corpus:
-    grounded = False  # its samples say where things are, and it can caption a pair that runs backwards
+    has_scene_graphs = False  # then it knows where objects are, and can write captions and sentences of its own
 
-    def __init__(self, dataset: Dataset, parts: FrozenParts, config: TrainConfig, store: Store) -> None:
-        self.dataset, self.parts, self.store = dataset, parts, store
-        self.train = self._usable("train")[: config.train_pairs]
-        self.validation = self._usable("val")[: config.validation_pairs]
+    def __init__(self, dataset: Dataset, parts: FrozenParts, config: TrainConfig, store: Store, device: str) -> None:
+        self.dataset = dataset
+        self.parts = parts
+        self.config = config
+        self.train = usable_pairs(dataset, "train", parts.backbone.reads_pixels)[: config.train_pairs]
+        self.validation = usable_pairs(dataset, "val", parts.backbone.reads_pixels)[: config.validation_pairs]
         if not self.train or not self.validation:
-            raise CortexError(f"{dataset.root}: training needs pairs with images and captions in train and val splits.")
+            raise CortexError(
+                f"{dataset.root}: training needs pairs with images and captions in a train and a val split. "
+                "`cortex fit` makes the splits for you."
+            )
         self.unchanged = [pair for pair in self.train if pair.change_type == NO_CHANGE]
         self.changed = [pair for pair in self.train if pair.change_type != NO_CHANGE]
-        self.prepare()
+        self.train_by_id = {pair.id: pair for pair in self.train}
+        self.images = ImageList(self.train + self.validation, store)
+        self.features = FeatureArrays.of(self.images, parts, device)
+        self.text = TextArrays.of(self.images, parts, device) if parts.text else None
 
-    def prepare(self) -> None:
-        extract(self.parts, self.train + self.validation, self.store)
+    @property
+    def name(self) -> str:
+        return self.config.trained_on.removeprefix(GENERATED) or self.dataset.name
 
-    def words(self) -> Iterable[str]:
+    def captions(self) -> Iterable[str]:
         """Text that holds every word of the captions."""
         return (reference for pair in self.train for reference in pair.references)
 
-    def without_text(self) -> Corpus:
-        """The same images and features, for a baseline."""
-        other = copy(self)
-        other.parts = FrozenParts(self.parts.backbone)
-        return other
+    def sample_of(self, pair: Pair) -> Sample:
+        """The pair as it is."""
+        rows = self.images.rows[pair.id]
+        return Sample(rows, self.sentences_of(rows))
 
-    def percepts(self, pairs: Sequence[Pair]) -> list[tuple[Percept, Percept]]:
-        return self.parts.perceive(InputPair.sharing(pairs, self.store))
+    def sentences_of(self, rows: tuple[int, int]) -> tuple[list[int], list[int]]:
+        if not self.text:
+            return [], []
+        return list(self.text.by_image[rows[0]]), list(self.text.by_image[rows[1]])
 
-    def choose(self, random: Random, config: TrainConfig) -> tuple[Pair, Pair | None]:
-        """A pair, and its unchanged twin if that is to stand in for its before image."""
-        group = self.train
-        if config.no_change_share is not None and self.changed and self.unchanged:
-            group = self.unchanged if random.random() < config.no_change_share else self.changed
-        pair = random.choice(group)
-        twin = self.dataset.by_id.get(pair.id.removesuffix(TWIN) + TWIN)
-        return pair, twin if random.random() < config.swap_twin and twin and twin.references else None
+    def draw_pair(self, random: Random) -> Pair:
+        share = self.config.no_change_share
+        if share is None or not self.changed or not self.unchanged:
+            return random.choice(self.train)
+        return random.choice(self.unchanged if random.random() < share else self.changed)
 
-    def draw(self, random: Random, config: TrainConfig) -> Sample:
-        pair, twin = self.choose(random, config)
-        before, after = self.percepts([pair])[0]
-        if twin:
-            default, other = self.percepts([twin])[0]
-            before, after = other, default if pair is twin else after
+    def draw_other_view(self, pair: Pair, random: Random) -> Pair | None:
+        """Sometimes the scene's no-change pair, whose after image is then to stand in for the before image."""
+        if random.random() >= self.config.swap_twin:
+            return None
+        return self.train_by_id.get(pair.id.removesuffix(TWIN) + TWIN)
+
+    def draw(self, random: Random) -> Sample:
+        pair = self.draw_pair(random)
+        before, after = self.images.rows[pair.id]
+        unchanged = self.draw_other_view(pair, random)
+        if unchanged is pair:
+            before, after = after, before
+        elif unchanged:
+            before = self.images.rows[unchanged.id][1]
+        sentences = self.sentences_of((before, after))
+        if random.random() < self.config.no_sentences_share:
+            sentences = [], []
         caption = random.choice([reference for reference in pair.references if reference])
-        return Sample((before, after), caption, pair.change_type != NO_CHANGE)
+        return Sample((before, after), sentences, caption, pair.change_type != NO_CHANGE)
 
-    def _usable(self, split: str) -> list[Pair]:
-        on_pixels = self.parts.backbone.reads_pixels
-        pairs = self.dataset.in_split(split) if split in self.dataset.splits else []
-        return [pair for pair in pairs if any(pair.references) and (pair.has_images or not on_pixels)]
+    def inputs(self, samples: Sequence[Sample]) -> Inputs:
+        before, after = (self.features.batch([sample.rows[side] for sample in samples]) for side in range(2))
+        if not self.text:
+            return Inputs(before, after)
+        texts = [self.text.batch([sample.sentences[side] for sample in samples]) for side in range(2)]
+        return Inputs(before, after, (texts[0], texts[1]))
+
+    def map_truth(self, samples: Sequence[Sample]) -> MapTruth:
+        raise NotImplementedError("only scene graphs say where a map should point")

@@ -3,106 +3,147 @@
 from __future__ import annotations
 
 import gc
-import json
 import os
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from cortex.data.store import Store
-from cortex.data.text import read_json
+from cortex.data.dataset import Dataset
+from cortex.data.inputs import InputPair
 from cortex.errors import CortexError
 from cortex.extensions import extension, extensions
-from cortex.files import check_version, write_json
 from cortex.models.config import ModelConfig
+from cortex.parts.backbones import RESNET_101
 from cortex.parts.devices import pick_device
-from cortex.parts.weights import CONFIG
-from cortex.systems.assembly import build_parts
-from cortex.systems.loading import RunOptions
+from cortex.rte.source import SentenceSource
+from cortex.rte.table import TABLE
+from cortex.systems.assembly import SMALL_KINDS, build_parts
+from cortex.systems.options import RunOptions
 from cortex.training.captioner import CaptionerTask
-from cortex.training.config import TrainConfig
+from cortex.training.config import Request, TrainConfig, nested
 from cortex.training.corpus import Corpus
 from cortex.training.imitation import ImitationTask
-from cortex.training.loop import STATE, Task, fit, is_finished
+from cortex.training.loop import Task, run_loop
+from cortex.training.recipe import recipe_of, start_or_resume
+from cortex.training.state import read_progress
 
-RECIPE, RECIPE_VERSION = "recipe.json", 1
-PATHS = ("out", "dataset", "cells", "start")
+CHECKED_IMAGES = 12  # before training, so many are shown to the describer
+UNKNOWN_SHARE = 0.25  # of those; the check has a few false alarms
+NEEDS_SCENE_GRAPHS = ("grounding", "reverse", "no_pixels_share")
+SENTENCE_SOURCES = (
+    "Give each image's sentences in the table's columns sentences_before and sentences_after, or name a "
+    "vision-language model with --rte: a Hub id such as HuggingFaceTB/SmolVLM-500M-Instruct, or a server as URL#MODEL."
+)
 
 
-def train(config: TrainConfig, options: RunOptions | None = None, corpus: Corpus | None = None) -> None:
-    """Resumes where `config.out` holds an unfinished run. `corpus` saves reading the data again."""
-    options, out = options or RunOptions(), Path(config.out)
-    finished = is_finished(out, config.schedule)
-    claim(out, config, options)
-    if finished:
-        return
-    device = pick_device(options.device)
-    if device.startswith("cuda"):  # under `accelerate launch`, each process has a GPU of its own
-        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", device.partition(":")[2] or 0)))
-    if config.part == "captioner":
-        corpus = corpus or build_corpus(config, options)
-    torch.manual_seed(config.schedule.seed)
-    task = CaptionerTask(corpus, config, _rte_spec(config, options)) if corpus else _part_task(config)
+def train(request: Request, options: RunOptions | None = None, dataset: Dataset | None = None) -> TrainConfig:
+    """Resumes where the output folder holds an unfinished run. `dataset` replaces the config's."""
+    options = options or RunOptions()
+    config = start_or_resume(request, options)
+    out = Path(config.out)
+    progress = read_progress(out)
+    if progress and progress["step"] == config.schedule.steps:
+        return config
+    device = training_device(options)
+    task = build_task(config, options, device, dataset)
     gc.freeze()  # the data lives as long as the run; scanning it again and again is a tenth of a step
     try:
-        fit(task, config.schedule, out, device)
+        run_loop(task, config.schedule, out, device)
     finally:
         gc.unfreeze()
+    return config
 
 
-def claim(out: Path, config: TrainConfig, options: RunOptions) -> None:
-    """Refuse to mix two recipes in one folder. Paths may change, since a run may be moved."""
-    chosen = {name: getattr(options, name) for name in ("prompt", "authors_protocol")}
-    recipe = _flat(json.loads(json.dumps(asdict(config) | chosen)))
-    recipe = {key: value for key, value in recipe.items() if key not in PATHS and not key.endswith(".path")}
-    if (out / STATE).exists():
-        if (out / RECIPE).exists():
-            stored = read_json(out / RECIPE)
-            check_version(out / RECIPE, stored.get("version"), RECIPE_VERSION)
-            started = dict.fromkeys(key for key in recipe if "." in key) | stored["recipe"]
-        else:  # release 0.1 kept no recipe, but its checkpoint gives the model
-            model = read_json(out / CONFIG).get("model", {}) if (out / CONFIG).exists() else {}
-            wanted = asdict(ModelConfig()) | config.model
-            started = _flat({"model": model and {"fusion": "pooled"} | model})
-            recipe = recipe | _flat({"model": wanted})
-            started = {
-                key: value for key, value in started.items() if key[6:] in (*config.model, "detector", "rte", "itda")
-            }
-        if changed := [key for key, value in started.items() if recipe.get(key) != value]:
-            raise CortexError(
-                f"{out}: was started with another {', '.join(changed)}. Restore it, or use another folder."
-            )
-    else:
-        write_json(out / RECIPE, {"version": RECIPE_VERSION, "recipe": recipe}, indent=1)
+def training_device(options: RunOptions) -> str:
+    """Under `accelerate launch`, each process takes its own GPU before anything leaves a context on GPU 0."""
+    if "LOCAL_RANK" in os.environ and options.device != "cpu" and torch.cuda.is_available():
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+    device = pick_device(options.device)
+    if device.startswith("cuda:") and "LOCAL_RANK" not in os.environ:
+        torch.cuda.set_device(device)
+    return device
 
 
-def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    nested = (_flat(v, f"{prefix}{k}.") if isinstance(v, dict) else {prefix + k: v} for k, v in values.items())
-    return {key: value for part in nested for key, value in part.items()}
+def build_task(config: TrainConfig, options: RunOptions, device: str = "cpu", dataset: Dataset | None = None) -> Task:
+    if config.part == "captioner":
+        corpus = build_corpus(config, options, device, dataset or config.open_dataset())
+        torch.manual_seed(config.schedule.seed)
+        return CaptionerTask(corpus, config, checkpoint_record(corpus, config, options))
+    torch.manual_seed(config.schedule.seed)
+    if config.part != "imitator":
+        task: Task = extension("task", config.part)(config)
+        return task
+    dataset = dataset or config.open_dataset()
+    train_images = [str(pair.after) for pair in dataset.in_split("train")[: config.train_pairs]]
+    validation_images = [str(pair.after) for pair in dataset.in_split("val")[: config.validation_pairs]]
+    return ImitationTask(config.teacher, train_images, validation_images)
 
 
-def build_corpus(config: TrainConfig, options: RunOptions) -> Corpus:
-    dataset, parts = config.open_dataset(), build_parts(config.parts, Path(), options)
-    kind = next((kind for kind in extensions("corpus") if kind.suits(dataset, parts)), Corpus)
-    return kind(dataset, parts, config, Store(keep_large=True))
+def build_corpus(config: TrainConfig, options: RunOptions, device: str, dataset: Dataset) -> Corpus:
+    parts = build_parts(config.parts, Path(), options)
+    doubt = parts.rte and unknown_images(parts.rte, dataset)
+    if doubt:
+        raise CortexError(f"{dataset.root}: the RTE source does not know these images. {doubt} {SENTENCE_SOURCES}")
+    kind = next((kind for kind in extensions("corpus") if kind.suits(dataset, parts, config)), Corpus)
+    unmet = [name for name in NEEDS_SCENE_GRAPHS if getattr(config, name) and not kind.has_scene_graphs]
+    if unmet:
+        raise CortexError(
+            f"{dataset.root}: {' and '.join(unmet)} can only be used with a bundled backbone on scenes from "
+            "`cortex generate`. For your own data, use `cortex fit`, or set each to 0."
+        )
+    corpus: Corpus = kind(dataset, parts, config, options.open_store(), device)
+    return corpus
+
+
+def unknown_images(source: SentenceSource, dataset: Dataset) -> str | None:
+    """Why the source cannot describe these images, if it cannot. The bundled describer would call a house a cube."""
+    pairs = [pair for pair in dataset.pairs if pair.has_images]
+    sample = pairs[:: max(1, len(pairs) // CHECKED_IMAGES)]
+    doubts = [doubt for pair in sample for doubt in source.doubts(InputPair.of(pair).before)]
+    return doubts[0] if len(doubts) > UNKNOWN_SHARE * len(sample) else None
+
+
+def checkpoint_record(corpus: Corpus, config: TrainConfig, options: RunOptions) -> dict[str, Any]:
+    """What a checkpoint says about its data, parts and recipe."""
+    about = {
+        "size": _size(corpus, config),
+        "trained_on": corpus.name,
+        "grounded": config.grounding > 0,
+        "trained_with_leak": corpus.parts.authors_protocol,
+    }
+    data = {"layout": corpus.dataset.layout, "train_pairs": len(corpus.train), "val_pairs": len(corpus.validation)}
+    record = {"about": about, "data": data, "backbone": _with_absolute_model(config.backbone)}
+    if config.model.get("rte"):
+        record |= {"rte": _rte_spec(config, options), "text": _with_absolute_model(config.text)}
+    recipe = nested(recipe_of(config, options))
+    stated_above = ("trained_on", "backbone", "rte", "text", "model", "teacher", "closeups")
+    return record | {"recipe": {key: value for key, value in recipe.items() if key not in stated_above}}
+
+
+def _size(corpus: Corpus, config: TrainConfig) -> str:
+    if config.backbone["kind"] in SMALL_KINDS and corpus.has_scene_graphs:
+        return "bundled"
+    papers_backbone = config.backbone["kind"] == "resnet" and config.backbone.get("model", RESNET_101) == RESNET_101
+    papers_width = config.model.get("width", ModelConfig.width) == ModelConfig.width
+    return "paper" if papers_backbone and papers_width else "custom"
+
+
+def _with_absolute_model(spec: dict[str, Any]) -> dict[str, Any]:
+    """A model on the disk must be found from any working folder."""
+    if "model" in spec and os.path.exists(spec["model"]):
+        return spec | {"model": os.path.abspath(spec["model"])}
+    return spec
 
 
 def _rte_spec(config: TrainConfig, options: RunOptions) -> dict[str, Any]:
-    """What the checkpoint remembers of its RTE source. Addresses and folders are not kept."""
+    """The address of a server and a folder of text are not kept: the user names them again with --rte."""
+    prompt = {"prompt": options.prompt} if options.prompt else {}
     if options.rte is None:
-        return config.rte | ({"prompt": options.prompt} if options.prompt else {})
-    if options.rte == "describer":
-        return {"kind": "describer"}
-    if "://" in options.rte or Path(options.rte).exists():
-        return {"kind": "given"}
-    return config.rte | {"kind": "vlm", "model": options.rte} | ({"prompt": options.prompt} if options.prompt else {})
-
-
-def _part_task(config: TrainConfig) -> Task:
-    if config.part != "imitator":
-        return extension("task", config.part)(config)
-    dataset = config.open_dataset()
-    splits = dataset.in_split("train")[: config.train_pairs], dataset.in_split("val")[: config.validation_pairs]
-    return ImitationTask(config.teacher, *([str(pair.after) for pair in pairs] for pairs in splits))
+        return config.rte | prompt
+    if options.rte in ("describer", TABLE):
+        return {"kind": options.rte}
+    is_local_model = Path(options.rte, "config.json").is_file()
+    if "://" in options.rte or (os.path.exists(options.rte) and not is_local_model):
+        return {"kind": "given"} | prompt
+    return _with_absolute_model(config.rte | {"kind": "vlm", "model": options.rte} | prompt)

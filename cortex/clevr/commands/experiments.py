@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from cortex.cli.options import add_workshop
+from cortex.clevr.commands import add_work_options
 
 EXAMPLE = "cortex experiments > experiments.md"
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_workshop(parser)
+    add_work_options(parser)
 
 
 def run(arguments: Namespace) -> str:
-    from cortex.clevr.training.bundled import Workshop
     from cortex.clevr.training.experiments import run_experiments
+    from cortex.clevr.training.rebuild import WorkFolder
 
-    return run_experiments(Workshop(arguments.work, arguments.device, arguments.trial), arguments.workers)
+    return run_experiments(WorkFolder(arguments.work, arguments.device, arguments.trial), arguments.workers)

@@ -5,18 +5,18 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from cortex.cli.options import add_workshop
+from cortex.clevr.commands import add_work_options
 
 EXAMPLE = "cortex rebuild --out checkpoints"
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
-    add_workshop(parser)
+    add_work_options(parser)
 
 
 def run(arguments: Namespace) -> str:
-    from cortex.clevr.training.bundled import Workshop
+    from cortex.clevr.training.rebuild import WorkFolder
 
-    Workshop(arguments.work, arguments.device, arguments.trial).rebuild(arguments.out, arguments.workers)
+    WorkFolder(arguments.work, arguments.device, arguments.trial).rebuild(arguments.out, arguments.workers)
     return f"The systems are in {arguments.out}."

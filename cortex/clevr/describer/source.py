@@ -10,10 +10,12 @@ import numpy as np
 from cortex.clevr.describer.reader import ObjectReader
 from cortex.clevr.graph import ATTRIBUTES, FRAME
 from cortex.clevr.sentences import write_sentences
+from cortex.data.digests import code_digest, fingerprint
 from cortex.data.inputs import InputImage
 from cortex.rte.source import Description, SentenceSource
 
-THRESHOLD, POOLED_THRESHOLD = 0.5, 0.2
+THRESHOLD = 0.5  # of one cell's objectness
+POOLED_THRESHOLD = 0.2  # of that of all the cells on one object
 SAME_OBJECT = 16  # pixels of FRAME between two cells' guesses of its centre; twice that for a large one
 
 
@@ -22,14 +24,15 @@ class Describer(SentenceSource):
 
     def __init__(self, reader: ObjectReader, relations: bool = True) -> None:
         self.reader, self.relations = reader, relations
-        self.id = f"describer-{reader.id}-{relations}"
+        self.id = f"describer-{fingerprint(reader.id, relations, code_digest(__name__))}"
         self.label = "the bundled describer" + ("" if relations else ", without relations")
 
-    def describe(self, views: Sequence[InputImage]) -> list[Description]:
-        return [self._describe(reading) for reading in self.reader.read(views)]
+    def describe(self, images: Sequence[InputImage]) -> list[Description]:
+        return [self._describe(reading) for reading in self.reader.read(images)]
 
-    def doubts(self, view: InputImage) -> list[str]:
-        return [f"This image {reason}."] if (reason := self.reader.unfamiliar(view)) else []
+    def doubts(self, image: InputImage) -> list[str]:
+        reason = self.reader.unfamiliar(image)
+        return [f"This image {reason}."] if reason else []
 
     def _describe(self, reading: dict[str, np.ndarray]) -> Description:
         slots = self.slots(reading)
@@ -51,11 +54,17 @@ class Describer(SentenceSource):
 
 def _pooled(reading: dict[str, np.ndarray]) -> np.ndarray:
     """Objectness, with that of cells which split one object between them given to the strongest."""
-    chances, looks, centres = reading["objectness"].copy(), reading["attributes"], reading["centres"] * FRAME
-    for k in np.argsort(-chances):
-        near = np.linalg.norm(centres - centres[k], axis=1) < SAME_OBJECT * (1 + looks[k, 0] * looks[:, 0])
-        alike = (looks[:, 1] == looks[k, 1]) & ((chances < THRESHOLD) | (looks == looks[k]).all(1))
-        shares = near & alike & (chances <= chances[k])
-        total, chances[shares] = chances[shares].sum(), 0
-        chances[k] = total
-    return chances
+    objectness = reading["objectness"].copy()
+    attributes = reading["attributes"]
+    is_large, color = attributes[:, 0] == 1, attributes[:, 1]
+    centres = reading["centres"] * FRAME
+    for k in np.argsort(-objectness):
+        reach = np.where(is_large & is_large[k], 2 * SAME_OBJECT, SAME_OBJECT)
+        near = np.linalg.norm(centres - centres[k], axis=1) < reach
+        equal = (attributes == attributes[k]).all(1)
+        alike = (color == color[k]) & (equal | (objectness < THRESHOLD))
+        same_object = near & alike & (objectness <= objectness[k])
+        total = objectness[same_object].sum()
+        objectness[same_object] = 0
+        objectness[k] = total
+    return objectness

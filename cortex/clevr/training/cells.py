@@ -46,16 +46,15 @@ def attribute_loss(logits: Tensor, truth: Tensor, sizes: list[int] = ATTRIBUTE_S
 class CellTask(Task):
     def __init__(self, train: Sequence[LabelledImage], validation: Sequence[LabelledImage], start: Path | None) -> None:
         super().__init__()
-        self.any_light = start is not None
         self.net = load_weights(start, SceneNet()).cells.train() if start else CellNet()
         self.net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.examples = [_example(*view) for view in tqdm(train, "Reading images")]
-        self.held_out = [_example(*view) for view in validation]
+        self.examples = [_example(*image) for image in tqdm(train, "Reading images")]
+        self.held_out = [_example(*image) for image in validation]
 
     def draw(self, rng: np.random.Generator, size: int) -> tuple[Tensor, Tensor, Tensor]:
         chosen = [self.examples[k] for k in rng.integers(len(self.examples), size=size)]
         pixels, heat, targets = (np.stack(part) for part in zip(*(_crop(one, rng) for one in chosen), strict=True))
-        inputs = roughened(pixels, [one.gains for one in chosen], rng, zoom=2) if self.any_light else as_input(pixels)
+        inputs = roughened(pixels, [one.gains for one in chosen], rng, zoom=2)
         return degrade(inputs), torch.from_numpy(heat), torch.from_numpy(targets)
 
     def forward(self, batch: tuple[Tensor, Tensor, Tensor]) -> dict[str, Tensor]:
@@ -77,9 +76,7 @@ class CellTask(Task):
     def validate(self) -> dict[str, float]:
         right = found = wanted = 0
         for example in self.held_out:
-            cells = self.net.candidates(
-                as_input(example.pixels[None].copy(), example.gains[None] if self.any_light else None).to(self.device)
-            )
+            cells = self.net.candidates(as_input(example.pixels[None].copy(), example.gains[None]).to(self.device))
             sure = cells.outputs[0, :, 0] > -0.4
             centres = cells.centres[0, sure].cpu().numpy() * GRID[::-1]
             attributes = choices(cells.outputs[0, sure, 3:]).cpu().numpy()

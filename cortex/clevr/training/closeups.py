@@ -27,7 +27,6 @@ class CloseupTask(Task):
         super().__init__()
         read_config(cells, "cells")
         self.net = CloseupNet(load_weights(cells, CellNet()).train())
-        self.any_light = start is not None
         if start:
             load_weights(start / FOLDER, self.net).train()
         self.net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -41,7 +40,7 @@ class CloseupTask(Task):
         truth = self.examples.attributes[chosen, 1:]
         # A close-up does not show the whole floor, so its balance is a guess.
         balances = list(rng.uniform(0.88, 1.15, (size, 1)).repeat(3, 1).astype(np.float32))
-        inputs = roughened(pixels, balances, rng) if self.any_light else as_input(pixels)
+        inputs = roughened(pixels, balances, rng)
         return degrade(inputs), torch.from_numpy(marks).float(), torch.from_numpy(truth)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
@@ -57,7 +56,7 @@ class CloseupTask(Task):
         return {"all right": float(right.all(1).mean()), **by_name}
 
     def save(self, out: Path, scores: dict[str, float]) -> None:
-        save_part(out, "closeups", self.net, {"validation": scores}, half=self.any_light)
+        save_part(out, "closeups", self.net, {"validation": scores}, half=True)
 
 
 def _crop(pixels: np.ndarray, mark: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -15,7 +15,7 @@ from cortex.clevr.describer.scene_net import Candidates, SceneNet, choices
 from cortex.clevr.graph import FRAME, Scene
 from cortex.clevr.training.cells import LabelledImage, attribute_loss
 from cortex.data.images import load_image
-from cortex.parts.pixels import as_input, light_gains, resized
+from cortex.parts.pixels import light_gains, resized
 from cortex.parts.weights import load_weights, read_config, save_part
 from cortex.training.augment import degrade, roughened
 from cortex.training.loop import Task
@@ -42,7 +42,6 @@ class ContextTask(Task):
         self, cells: Path, train: Sequence[LabelledImage], validation: Sequence[LabelledImage], start: Path | None
     ) -> None:
         super().__init__()
-        self.any_light = start is not None
         self.net = load_weights(start, SceneNet()).train() if start else SceneNet()
         read_config(cells, "cells")
         load_weights(cells, self.net.cells).requires_grad_(False)
@@ -54,7 +53,7 @@ class ContextTask(Task):
         for start in tqdm(range(0, len(images), 8), "Finding objects", unit_scale=8):
             chunk = images[start : start + 8]
             pixels, rng = np.stack([resized(load_image(path)[0]) for path, _ in chunk]), np.random.default_rng(start)
-            inputs = roughened(pixels, list(light_gains(pixels)), rng, zoom=2) if self.any_light else as_input(pixels)
+            inputs = roughened(pixels, list(light_gains(pixels)), rng, zoom=2)
             chunks.append(found := self.net.cells.candidates(degrade(inputs)))
             guesses = choices(found.outputs[..., 3:]).numpy()
             for k, (_, scene) in enumerate(chunk):
@@ -89,4 +88,4 @@ class ContextTask(Task):
         return {"F1 on kept cells": float(2 * right.sum() / (said.sum() + present.sum())), "ground error": float(error)}
 
     def save(self, out: Path, scores: dict[str, float]) -> None:
-        save_part(out, "backbone", self.net, {"balanced": self.any_light, "validation": scores}, half=self.any_light)
+        save_part(out, "backbone", self.net, {"balanced": True, "validation": scores}, half=True)

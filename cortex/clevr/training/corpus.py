@@ -1,125 +1,140 @@
-"""Generated scenes as a captioner learns from them: their graphs give fresh captions, more pairs, and grounding."""
+"""Generated scenes as a captioner learns from them. Their graphs give fresh captions, more pairs and true maps."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from random import Random
 
-import numpy as np
-from tqdm import trange
+import torch
+from PIL import Image
 
 from cortex.clevr import grammar
 from cortex.clevr.captions import can_describe, has_lookalike, plain_caption
-from cortex.clevr.describer.reader import ObjectReader
 from cortex.clevr.describer.source import Describer
-from cortex.clevr.graph import FRAME, PairGraph, Scene
+from cortex.clevr.graph import PairGraph, Scene
 from cortex.clevr.scenes.layout import MIN_PIXELS
-from cortex.clevr.training.context import match_objects
+from cortex.clevr.training.map_truth import NO_OBJECT, LabelledPair, map_truth, object_places, sentence_subjects
+from cortex.clevr.training.noisy_text import NoisyText, Statement, edited_statements
 from cortex.clevr.truth import graph_of
 from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.inputs import SIDES, InputImage
-from cortex.systems.trained import FrozenParts, Percept
+from cortex.data.store import Store
+from cortex.models.captioner import Inputs
+from cortex.parts.pixels import INPUT, NEUTRAL
+from cortex.systems.frozen import FrozenParts
 from cortex.training.config import TrainConfig
-from cortex.training.corpus import CHUNK, Corpus, Sample
-from cortex.training.grounding import NOTHING, Located
+from cortex.training.corpus import GENERATED, Corpus, Sample
+from cortex.training.objective import MapTruth
 
 
-@dataclass(frozen=True)
-class Seen:
-    """One image under the bundled parts, whose results are small enough to keep in memory."""
-
-    percept: Percept
-    places: np.ndarray  # (objects, cells)
-    subjects: np.ndarray  # by sentence, its object in the scene graph, or NOTHING
+@dataclass
+class SceneSample(Sample):
+    labels: LabelledPair = field(kw_only=True)
+    in_place_of_pixels: torch.Tensor | None = None  # (N, channels), for both images
 
 
 class SceneCorpus(Corpus):
-    grounded = True
+    has_scene_graphs = True
 
     @staticmethod
-    def suits(dataset: Dataset, parts: FrozenParts) -> bool:
-        small = parts.backbone.channels < 256
-        return small and not parts.authors_protocol and any(graph_of(dataset, pair) for pair in dataset.pairs[:1])
+    def suits(dataset: Dataset, parts: FrozenParts, config: TrainConfig) -> bool:
+        generated = any(graph_of(dataset, pair) for pair in dataset.pairs[:1])
+        return generated and config.backbone["kind"] in ("small", "scene") and not parts.authors_protocol
 
-    def prepare(self) -> None:
+    def __init__(self, dataset: Dataset, parts: FrozenParts, config: TrainConfig, store: Store, device: str) -> None:
+        super().__init__(dataset, parts, config, store, device)
         self.graphs: dict[str, PairGraph] = {}
-        self.seen: dict[str | None, Seen] = {}
-        scenes: dict[str | None, Scene] = {}
         for pair in self.train + self.validation:
-            graph = graph_of(self.dataset, pair)
+            graph = graph_of(dataset, pair)
             assert graph is not None
-            self.graphs[pair.id] = graph = replace(graph, before=scenes.setdefault(pair.before, graph.before))
-            scenes[pair.after] = graph.after
+            self.graphs[pair.id] = graph
         self.lookalikes = [pair for pair in self.changed if has_lookalike(self.graphs[pair.id])]
-        self.hiding = [p for p in self.unchanged if any(o.pixels < MIN_PIXELS for o in self.graphs[p.id].after.objects)]
-        paths = list(scenes)
-        for start in trange(0, len(paths), CHUNK, desc="Extracting", unit="image", unit_scale=CHUNK):
-            chunk = paths[start : start + CHUNK]
-            seen = self._look([InputImage(path, store=self.store) for path in chunk], [scenes[path] for path in chunk])
-            self.seen.update(zip(chunk, seen, strict=True))
+        self.with_hidden_object = [pair for pair in self.unchanged if _hides_an_object(self.graphs[pair.id].after)]
 
-    def words(self) -> Iterable[str]:
+        scenes = [self.graphs[pair.id].view(SIDES[side]) for pair, side in self.images.images]
+        self.places = object_places(self.images, parts.backbone, scenes)
+        self.subjects = self.noisy_text = None  # only the describer says which object each sentence is about
+        if self.text and isinstance(parts.rte, Describer):
+            self.subjects = sentence_subjects(self.images, parts.rte, scenes)
+            self.noisy_text = NoisyText(self.images, self.text, parts, config)
+
+        # The two ways in which a person can withhold the pixels: painting over them, and zeroing their features.
+        blank = InputImage(Image.new("RGB", INPUT, (NEUTRAL,) * 3))
+        painted = torch.tensor(parts.backbone.encode([blank])[0].values).to(self.features.values)
+        self.withheld_features = [painted, torch.zeros_like(painted)]
+
+    @property
+    def name(self) -> str:
+        return self.config.trained_on or GENERATED
+
+    def captions(self) -> Iterable[str]:
         return grammar.WORDS
 
-    def percepts(self, pairs: Sequence[Pair]) -> list[tuple[Percept, Percept]]:
-        return [(self._percept(pair.before), self._percept(pair.after)) for pair in pairs]
+    def draw(self, random: Random) -> SceneSample:
+        graph, rows = self._draw_graph(random)
+        statements = self._statements(rows)
+        in_place_of_pixels = None
+        chance = random.random()
+        if chance < self.config.no_sentences_share:
+            statements = [], []
+        elif chance > 1 - self.config.no_pixels_share and (edited := edited_statements(statements, graph)):
+            statements = edited
+            in_place_of_pixels = random.choice(self.withheld_features)
+        elif self.noisy_text:
+            statements = self.noisy_text.with_mistakes(statements, random)
+        if self.noisy_text:
+            statements = self.noisy_text.reworded(statements, random)
 
-    def draw(self, random: Random, config: TrainConfig) -> Sample:
-        pair, twin = self.choose(random, config)
-        if pair.change_type != NO_CHANGE and self.lookalikes and random.random() < config.lookalike_share:
-            pair, twin = random.choice(self.lookalikes), None
-        elif pair.change_type == NO_CHANGE and self.hiding and random.random() < config.hidden_share:
-            pair = random.choice(self.hiding)
-        graph, paths = self.graphs[pair.id], (pair.before, pair.after)
-        if twin and twin is not pair and twin.id in self.graphs:
-            graph, paths = replace(graph, before=self.graphs[twin.id].after), (twin.after, pair.after)
-        if random.random() < config.reverse:
-            graph, paths = graph.swapped(), (paths[1], paths[0])
-        hidden = any(item and item.pixels < MIN_PIXELS for item in map(graph.changed, SIDES))
-        if hidden or not can_describe(graph):
-            graph, paths = self.graphs[pair.id], (pair.before, pair.after)
-        before, after = (_located(self.seen[path], graph, side) for path, side in zip(paths, SIDES, strict=True))
-        percepts = self._percept(paths[0]), self._percept(paths[1])
-        return Sample(percepts, plain_caption(graph, random), graph.change != NO_CHANGE, (before, after))
+        before, after = statements
+        sentences = [one.sentence for one in before], [one.sentence for one in after]
+        subjects = [one.subject for one in before], [one.subject for one in after]
+        labels = LabelledPair(graph, rows, subjects, shows_pixels=in_place_of_pixels is None)
+        caption = plain_caption(graph, random)
+        return SceneSample(rows, sentences, caption, graph.change != NO_CHANGE, in_place_of_pixels, labels=labels)
 
-    def _percept(self, path: str | None) -> Percept:
-        percept = self.seen[path].percept
-        return percept if self.parts.text else Percept(percept.features)
+    def inputs(self, samples: Sequence[Sample]) -> Inputs:
+        inputs = super().inputs(samples)
+        for n, sample in enumerate(samples):
+            if isinstance(sample, SceneSample) and sample.in_place_of_pixels is not None:
+                inputs.before.features[n] = inputs.after.features[n] = sample.in_place_of_pixels
+        return inputs
 
-    def _look(self, views: list[InputImage], scenes: list[Scene]) -> Iterable[Seen]:
-        backbone, rte = self.parts.backbone, self.parts.rte
-        texts = self.parts.read(views) if rte else [((), None)] * len(views)
-        for view, scene, features, text in zip(views, scenes, backbone.encode(views), texts, strict=True):
-            if isinstance(backbone, ObjectReader):
-                places = np.arange(len(scene.objects))[:, None] == _owners(backbone, view, scene)
-            else:
-                places = _spread_over(backbone.grid, scene)
-            subjects = np.full(len(text[0]), NOTHING)
-            if isinstance(rte, Describer):
-                subjects = _owners(rte.reader, view, scene)[rte.slots(rte.reader.read([view])[0])]
-            yield Seen(Percept(features, *text), places.astype(np.float32), subjects)
+    def map_truth(self, samples: Sequence[Sample]) -> MapTruth:
+        return map_truth([sample.labels for sample in samples if isinstance(sample, SceneSample)], self.places)
 
+    def _draw_hard_pair(self, random: Random) -> Pair:
+        """Lookalikes and hidden objects are too rare to learn from, unless they are drawn on purpose."""
+        pair = self.draw_pair(random)
+        if pair.change_type == NO_CHANGE:
+            hard, share = self.with_hidden_object, self.config.hidden_share
+        else:
+            hard, share = self.lookalikes, self.config.lookalike_share
+        return random.choice(hard) if hard and random.random() < share else pair
 
-def _owners(reader: ObjectReader, view: InputImage, scene: Scene) -> np.ndarray:
-    reading = reader.read([view])[0]
-    return match_objects(scene, reading["centres"], reading["objectness"], reading["attributes"])
+    def _draw_graph(self, random: Random) -> tuple[PairGraph, tuple[int, int]]:
+        """A pair, perhaps from another view or backwards, and the rows of its images."""
+        pair = self._draw_hard_pair(random)
+        graph, rows = self.graphs[pair.id], self.images.rows[pair.id]
+        unchanged = self.draw_other_view(pair, random)
+        if unchanged and unchanged is not pair:
+            graph = replace(graph, before=self.graphs[unchanged.id].after)
+            rows = self.images.rows[unchanged.id][1], rows[1]
+        if random.random() < self.config.reverse:
+            graph, rows = graph.swapped(), (rows[1], rows[0])
+        change_is_hidden = any(item and item.pixels < MIN_PIXELS for item in map(graph.changed, SIDES))
+        if change_is_hidden or not can_describe(graph):
+            return self.graphs[pair.id], self.images.rows[pair.id]
+        return graph, rows
 
-
-def _spread_over(grid: tuple[int, int], scene: Scene) -> np.ndarray:
-    """Each centre is shared among its four nearest cells, so that the mean of a right map is the centre itself."""
-    x, y = (np.array([scene.pixel(item) for item in scene.objects]) * grid[::-1] / FRAME - 0.5).T
-    rows, cols = (
-        np.maximum(0, 1 - abs(np.arange(n) - at.clip(0, n - 1)[:, None])) for n, at in zip(grid, (y, x), strict=True)
-    )
-    visible = np.array([item.visible for item in scene.objects])
-    return (rows[:, :, None] * cols[:, None]).reshape(len(x), -1) * visible[:, None]
+    def _statements(self, rows: tuple[int, int]) -> tuple[list[Statement], list[Statement]]:
+        sides = []
+        for row, sentences in zip(rows, self.sentences_of(rows), strict=True):
+            subjects = [NO_OBJECT] * len(sentences) if self.subjects is None else self.subjects[row].tolist()
+            sides.append([Statement(*both) for both in zip(sentences, subjects, strict=False)])
+        return sides[0], sides[1]
 
 
-def _located(seen: Seen, graph: PairGraph, side: str) -> Located:
-    """With objects numbered as in the view that has more of them."""
-    places, subjects = seen.places, seen.subjects
-    if graph.change != NO_CHANGE and not graph.changed(side):
-        places, subjects = np.insert(places, graph.index, 0, 0), subjects + (subjects >= graph.index)
-    return Located(places, subjects, NOTHING if graph.change == NO_CHANGE else graph.index)
+def _hides_an_object(scene: Scene) -> bool:
+    return any(item.pixels < MIN_PIXELS for item in scene.objects)

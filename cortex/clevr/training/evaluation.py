@@ -14,13 +14,14 @@ from cortex.systems.runner import Runner
 from cortex.systems.split_run import SplitRun
 
 
-class Outcome(NamedTuple):
+class Evaluation(NamedTuple):
     captions: dict[str, str]  # by pair id
     pointing: dict[str, list[float]]  # for "change" and, with ITDA, "static": the share right, and chance
 
 
-def evaluate(system: System, dataset: Dataset) -> Outcome:
-    captions, change, static, runner = {}, [], [], Runner(Store())
+def evaluate(system: System, dataset: Dataset) -> Evaluation:
+    runner = Runner(Store())
+    captions, change, static = {}, [], []
     for pair, explanation in SplitRun(system, dataset.pairs, runner, runner.explain).results():
         scene = dataset.scene(pair)
         assert explanation and scene
@@ -28,4 +29,4 @@ def evaluate(system: System, dataset: Dataset) -> Outcome:
         change += list(change_pointing(explanation, scene))
         static += list(static_pointing(explanation, "after", scene))
     trials = {"change": change, "static": static}
-    return Outcome(captions, {kind: np.mean(found, 0).tolist() for kind, found in trials.items() if found})
+    return Evaluation(captions, {kind: np.mean(found, 0).tolist() for kind, found in trials.items() if found})

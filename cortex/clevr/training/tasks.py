@@ -19,7 +19,7 @@ from cortex.training.loop import Task
 def build_task(config: TrainConfig) -> Task:
     start = Path(config.start) if config.start else None
     if config.part == "text":
-        return TextTask()
+        return TextTask(Path(config.out))
     if config.part == "closeups":
         return CloseupTask(Path(config.cells), Path(config.dataset or config.out), config.closeups, start)
     dataset = config.open_dataset()

@@ -24,6 +24,7 @@ class Cells(NamedTuple):
 
 
 class Detection(NamedTuple):
+    positions: Both  # (B, N), as in `Cells`
     grids: Both  # X, (B, N, W): each image before any comparison
     compared: Both  # (B, N, W): each image after it
     rows: Tensor  # (B, R, row_widths * W): f_icd, from which the decoder's memory is made
@@ -38,8 +39,9 @@ class Targets(NamedTuple):
 
 
 class Detector(nn.Module, ABC):
-    row_widths: ClassVar[int] = 2
-    loss_weights: ClassVar[dict[str, float]]  # the paper's, on CLEVR-Change
+    row_widths: ClassVar[int] = 2  # each row of the output is this many widths long
+    loss_weights: ClassVar[dict[str, float]]  # its paper's, on CLEVR-Change; for a config that gives none
+    project: CellProjection
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
@@ -65,15 +67,8 @@ class Detector(nn.Module, ABC):
         return F.pad(before, (0, 0, 0, after.shape[1])), F.pad(after, (0, 0, before.shape[1], 0))
 
 
-def places(index: Tensor, config: ModelConfig) -> Both:
-    """Rows and columns."""
-    return index // config.grid_cols, index % config.grid_cols
-
-
-def coordinates(index: Tensor, config: ModelConfig) -> Tensor:
-    """(..., 2): x and y of each cell's centre from the image's, in half heights."""
-    rows, cols = places(index, config)
-    return torch.stack([2 * cols + 1 - config.grid_cols, 2 * rows + 1 - config.grid_rows], -1) / config.grid_rows
+def rows_and_columns(positions: Tensor, config: ModelConfig) -> Both:
+    return positions // config.grid_cols, positions % config.grid_cols
 
 
 class CellProjection(nn.Module):
@@ -81,19 +76,25 @@ class CellProjection(nn.Module):
 
     def __init__(self, config: ModelConfig, positions: bool = True) -> None:
         super().__init__()
-        self.config, self.positions = config, positions
-        self.linear = nn.Linear(config.feature_channels + 2 * config.coordinates, config.width)
+        self.config = config
+        self.positions = positions
+        channels = config.feature_channels + 2 if config.coordinates else config.feature_channels
+        self.linear = nn.Linear(channels, config.width)
         if positions:
             self.cols = nn.Embedding(config.grid_cols, config.width // 2)
             self.rows = nn.Embedding(config.grid_rows, config.width // 2)
 
     def forward(self, cells: Cells) -> Tensor:
-        features, (rows, cols) = cells.features, places(cells.positions, self.config)
-        if self.config.coordinates:
-            corners = torch.stack([2 * cols / self.config.grid_cols - 1, 2 * rows / self.config.grid_rows - 1], -1)
-            features = torch.cat([features, corners.to(features.dtype)], -1)
+        features = cells.features.float()  # they are stored in half precision
+        rows, cols = rows_and_columns(cells.positions, self.config)
+        if self.config.coordinates:  # of each cell's corner, from -1 to 1
+            x = 2 * cols / self.config.grid_cols - 1
+            y = 2 * rows / self.config.grid_rows - 1
+            features = torch.cat([features, x[..., None], y[..., None]], -1)
         grid = self.linear(features)
-        return grid + torch.cat([self.cols(cols), self.rows(rows)], -1) if self.positions else grid
+        if self.positions:
+            grid = grid + torch.cat([self.cols(cols), self.rows(rows)], -1)
+        return grid
 
 
 def info_nce(similarities: Tensor) -> Tensor:

@@ -9,10 +9,11 @@ from torch import Tensor, nn
 
 from cortex.models.attention import Attention
 from cortex.models.config import ModelConfig
-from cortex.models.decoder import Decoder, LayerOutput, Memory
-from cortex.models.detectors.base import CellProjection, Cells, Detection, Detector, Targets, info_nce, places
+from cortex.models.decoder import LAYERS, Decoder, LayerContext, LayerOutput
+from cortex.models.detectors.base import CellProjection, Cells, Detection, Detector, Targets, info_nce, rows_and_columns
 
-OFF_DIAGONAL_WEIGHT = 0.003
+CROSS_LAYERS = 2
+OFF_DIAGONAL_WEIGHT = 0.003  # in L_dirl, as in the release
 
 
 class CrossLayer(nn.Module):
@@ -36,12 +37,18 @@ class DirlDecoderLayer(nn.Module):
         self.norm1, self.norm2, self.norm3 = (nn.LayerNorm(config.width) for _ in range(3))
         self.dropout = nn.Dropout(config.dropout)
 
-    def forward(self, h: Tensor, memory: Memory, mask: Tensor | None, cache: list[Tensor] | None) -> LayerOutput:
-        u = self.norm1(h + self.dropout(self.self_attention(h, h, mask, cache)))
-        seen, scores = self.cross_attention.with_scores(u, memory.rows, bias=memory.bias)
+    def forward(self, h: Tensor, context: LayerContext) -> LayerOutput:
+        u = self.norm1(h + self.dropout(context.attend_to_words(self.self_attention, h)))
+        seen, scores = context.attend_to_memory(self.cross_attention, u)
         v = self.norm2(u + self.dropout(seen))
-        h = self.norm3(v + self.dropout(self.linear2(self.dropout(self.linear1(v).relu()))))
+        hidden = self.dropout(self.linear1(v).relu())
+        h = self.norm3(v + self.dropout(self.linear2(hidden)))
         return LayerOutput(h, scores, (u, v))
+
+
+def dirl_decoder(config: ModelConfig) -> Decoder:
+    word_norm = nn.LayerNorm(config.width) if config.normed_words else nn.Identity()
+    return Decoder(config, [DirlDecoderLayer(config) for _ in range(LAYERS)], word_norm)
 
 
 class Dirl(Detector):
@@ -50,7 +57,7 @@ class Dirl(Detector):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
         self.project = CellProjection(config)
-        self.layers = nn.ModuleList(CrossLayer(config) for _ in range(2))
+        self.layers = nn.ModuleList(CrossLayer(config) for _ in range(CROSS_LAYERS))
         self.mlp = nn.Sequential(
             nn.Linear(config.width, config.feed_forward),
             nn.ReLU(),
@@ -64,11 +71,10 @@ class Dirl(Detector):
             a, b = layer(a, b), layer(b, a)
         differences = grids[0] - a, grids[1] - b
         rows = torch.cat(self.on_one_grid(*differences), -1)
-        return Detection(grids, differences, rows, for_losses=(before.positions, after.positions))
+        return Detection((before.positions, after.positions), grids, differences, rows)
 
     def build_decoder(self) -> Decoder:
-        norm = nn.LayerNorm(self.config.width) if self.config.normed_words else nn.Identity()
-        return Decoder(self.config, [DirlDecoderLayer(self.config) for _ in range(2)], norm)
+        return dirl_decoder(self.config)
 
     def losses(self, detection: Detection, decoded: LayerOutput, targets: Targets) -> dict[str, Tensor]:
         words, seen = (states.mean(1) for states in decoded.for_losses)
@@ -78,8 +84,9 @@ class Dirl(Detector):
         """L_dirl: a channel should agree with itself across the two images, and with no other channel."""
         before, after = detection.grids
         if self.config.sparse:  # the two images keep different cells, so pair each with the nearest
-            here, there = (torch.stack(places(index, self.config), -1).float() for index in detection.for_losses)
-            after = after.take_along_dim(torch.cdist(here, there).argmin(-1, keepdim=True), 1)
+            here, there = (torch.stack(rows_and_columns(cells, self.config), -1) for cells in detection.positions)
+            nearest = torch.cdist(here.float(), there.float()).argmin(-1, keepdim=True)
+            after = after.take_along_dim(nearest, 1)
         ys = [self.mlp(grid).flatten(0, 1).float() for grid in (before, after)]
         z_before, z_after = ((y - y.mean(0)) / y.std(0) for y in ys)
         with torch.autocast(before.device.type, enabled=False):  # the sum over rows overflows half precision

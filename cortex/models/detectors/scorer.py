@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from cortex.models.attention import Attention
 from cortex.models.config import ModelConfig
-from cortex.models.decoder import Decoder, LayerOutput, Memory
+from cortex.models.decoder import LAYERS, Decoder, LayerContext, LayerOutput
 from cortex.models.detectors.base import (
     CellProjection,
     Cells,
@@ -23,13 +23,16 @@ from cortex.models.detectors.base import (
 )
 from cortex.models.vocabulary import PAD
 
-EPSILON = 1e-6
+EPSILON = 1e-6  # of LayerNorm, as in the release
+MAX_LOGIT_SCALE = math.log(100)  # as in the release
 
 
 def match(queries: Tensor, keys: Tensor, logit_scale: Tensor) -> Tensor:
     """(B, N, W) twice -> (B, B): the mean similarity of each cell to its best match, in both directions."""
     similarity = torch.einsum("riw,sjw->risj", queries, keys)
-    return logit_scale.exp() * (similarity.max(3).values.mean(1) + similarity.max(1).values.mean(2)) / 2
+    forwards = similarity.max(3).values.mean(1)
+    backwards = similarity.max(1).values.mean(2)
+    return logit_scale.exp() * (forwards + backwards) / 2
 
 
 class Reconstruction(nn.Module):
@@ -59,7 +62,8 @@ class BackwardReasoning(nn.Module):
     def forward(self, before: Tensor, after: Tensor, hidden: Tensor, tokens: Tensor) -> Tensor:
         caption = (hidden * (tokens != PAD)[..., None]).mean(1, keepdim=True)
         z = self.mix(torch.cat([before, caption.expand_as(before)], -1))
-        return match(self.query(self.imagine(self.attention(z, z))), self.key(after), self.logit_scale)
+        imagined_after = self.imagine(self.attention(z, z))
+        return match(self.query(imagined_after), self.key(after), self.logit_scale)
 
 
 class ScorerDecoderLayer(nn.Module):
@@ -71,9 +75,9 @@ class ScorerDecoderLayer(nn.Module):
         self.norm1, self.norm2, self.output_norm = (nn.LayerNorm(config.width, EPSILON) for _ in range(3))
         self.dropout = nn.Dropout(config.dropout)
 
-    def forward(self, h: Tensor, memory: Memory, mask: Tensor | None, cache: list[Tensor] | None) -> LayerOutput:
-        u = self.norm1(h + self.self_attention(h, h, mask, cache))
-        seen, scores = self.cross_attention.with_scores(u, memory.rows, bias=memory.bias)
+    def forward(self, h: Tensor, context: LayerContext) -> LayerOutput:
+        u = self.norm1(h + context.attend_to_words(self.self_attention, h))
+        seen, scores = context.attend_to_memory(self.cross_attention, u)
         update, for_losses = self.weigh(u, seen)
         g = F.gelu(self.linear1(self.norm2(u + update)))
         return LayerOutput(self.output_norm(g + self.dropout(self.linear2(g))), scores, for_losses)
@@ -89,17 +93,20 @@ class Scorer(Detector):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
         self.project = CellProjection(config)
-        self.first, self.last = Reconstruction(config), Reconstruction(config)
+        self.first = Reconstruction(config)
+        self.first.logit_scale.requires_grad_(False)  # the release stores it, and never uses it
+        self.last = Reconstruction(config)
         self.cbr = BackwardReasoning(config)
 
     def forward(self, before: Cells, after: Cells) -> Detection:
         a, b = grids = self.project(before), self.project(after)
         a, b = self.first(a, b), self.first(b, a)
         compared = self.last(a, b), self.last(b, a)
-        return Detection(grids, compared, torch.cat(self.on_one_grid(*compared), -1), for_losses=(a, b))
+        rows = torch.cat(self.on_one_grid(*compared), -1)
+        return Detection((before.positions, after.positions), grids, compared, rows, for_losses=(a, b))
 
     def build_decoder(self) -> Decoder:
-        layers = [ScorerDecoderLayer(self.config) for _ in range(2)]
+        layers = [ScorerDecoderLayer(self.config) for _ in range(LAYERS)]
         return Decoder(self.config, layers, nn.LayerNorm(self.config.width, EPSILON))
 
     def losses(self, detection: Detection, decoded: LayerOutput, targets: Targets) -> dict[str, Tensor]:
@@ -111,7 +118,7 @@ class Scorer(Detector):
 
     def constrain(self) -> None:
         for module in (self.last, self.cbr):
-            module.logit_scale.data.clamp_(max=math.log(100))
+            module.logit_scale.data.clamp_(max=MAX_LOGIT_SCALE)
 
 
 DETECTOR = Scorer

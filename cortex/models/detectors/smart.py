@@ -10,19 +10,21 @@ from torch import Tensor, nn
 
 from cortex.models.attention import Attention
 from cortex.models.config import ModelConfig
-from cortex.models.decoder import Decoder, LayerOutput, next_token_loss
+from cortex.models.decoder import LAYERS, Decoder, LayerOutput, next_token_loss
 from cortex.models.detectors.base import (
     CellProjection,
     Cells,
     Detection,
     Detector,
     Targets,
-    places,
+    rows_and_columns,
     symmetric_info_nce,
 )
 from cortex.models.detectors.scorer import EPSILON, ScorerDecoderLayer
 
-BUCKETS = 49
+STEPS = 7  # an offset along one axis falls into one of these, from far back to far ahead
+BUCKETS = STEPS * STEPS
+TEMPERATURE = 0.5  # of L_con, as in the release
 WORD_CLASSES = 16
 STRONG = 5  # SMART's gates drop 0.5 where the rest of the model drops 0.1
 
@@ -39,20 +41,25 @@ class RelativeAttention(nn.Module):
         self.value_table = nn.Parameter(torch.zeros(BUCKETS, size))
         self.norm = nn.LayerNorm(config.width, EPSILON)
 
-    def forward(self, x: Tensor, index: Tensor) -> Tensor:
+    def forward(self, x: Tensor, positions: Tensor) -> Tensor:
         attention = self.attention
-        q, k, v = attention.project(x)
-        rows, cols = (self._bucket(place[:, :, None] - place[:, None]) for place in places(index, self.config))
-        buckets = (7 * rows + cols)[:, None].expand(-1, attention.heads, -1, -1)  # (B, H, N, N)
+        q = attention.queries(x)
+        k, v = attention.keys_and_values(x)
+        rows, cols = rows_and_columns(positions, self.config)
+        buckets = STEPS * self._step(rows) + self._step(cols)
+        buckets = buckets[:, None].expand(-1, attention.heads, -1, -1)  # (B, H, N, N)
         scores = q @ k.mT * attention.scale
         scores = scores + (q @ self.query_table).gather(3, buckets) + (k @ self.key_table).gather(3, buckets).mT
         weights = F.dropout(scores.softmax(-1), self.config.dropout, self.training)
         by_bucket = weights.new_zeros(*weights.shape[:3], BUCKETS).scatter_add(3, buckets, weights)
-        return self.norm(x + attention.join(weights @ v + by_bucket @ self.value_table))
+        return self.norm(x + attention.join_heads(weights @ v + by_bucket @ self.value_table))
 
     @staticmethod
-    def _bucket(offset: Tensor) -> Tensor:
-        return offset.sign() * (offset.abs().clamp(max=2) + (offset.abs() >= 4)) + 3
+    def _step(places: Tensor) -> Tensor:
+        """(B, N) -> (B, N, N). As in the release, distances of 0, 1, 2 to 3, and 4 or more are told apart."""
+        offset = places[:, :, None] - places[:, None]
+        distance = torch.where(offset.abs() >= 4, 3, offset.abs().clamp(max=2))
+        return offset.sign() * distance + STEPS // 2
 
 
 class SmartDecoderLayer(ScorerDecoderLayer):
@@ -71,7 +78,8 @@ class SmartDecoderLayer(ScorerDecoderLayer):
         drop = self.strong_dropout
         classes = drop(self.class_logits(drop(F.gelu(self.class_hidden(words)))))
         syntax = self.class_norm(drop(self.class_embed(classes.softmax(-1))))
-        gate = self.gate(drop(F.gelu(self.gate_hidden(torch.cat([words, syntax, seen], -1))))).sigmoid()
+        hidden = self.gate_hidden(torch.cat([words, syntax, seen], -1))
+        gate = self.gate(drop(F.gelu(hidden))).sigmoid()
         return self.norm3(gate * seen + seen), (classes,)
 
 
@@ -107,21 +115,24 @@ class Smart(Detector):
         p_before, p_after = (map_before * x_before).sum(1), (map_after * x_after).sum(1)
         rows = torch.stack([p_before, p_after, p_after - p_before], 1)
         cells = grids[0].shape[1]
-        return Detection(
-            grids, compared, rows, (map_before[:, :cells, 0], map_after[:, -cells:, 0]), (a[:, 0], b[:, 0])
-        )
+        maps = map_before[:, :cells, 0], map_after[:, -cells:, 0]
+        tokens = a[:, 0], b[:, 0]
+        return Detection((before.positions, after.positions), grids, compared, rows, maps, for_losses=tokens)
 
     def embed(self, cells: Cells) -> Tensor:
         return self.relations(self.dropout(self.project_norm(self.project(cells))), cells.positions)
 
     def _locate(self, x: Tensor, delta: Tensor) -> Tensor:
         """(B, N, 1): how much each cell of x belongs to the change."""
-        gate, context = (self.gate1(delta) + self.gate2(x)).sigmoid(), (self.context1(delta) + self.context2(x)).tanh()
-        hidden = self.map_hidden(torch.cat([x, delta, self.strong_dropout(gate) * self.strong_dropout(context)], -1))
-        return self.map_logit(self.dropout(self.map_norm(hidden.mT).mT).relu()).sigmoid()
+        gate = (self.gate1(delta) + self.gate2(x)).sigmoid()
+        context = (self.context1(delta) + self.context2(x)).tanh()
+        relation = self.strong_dropout(gate) * self.strong_dropout(context)
+        hidden = self.map_hidden(torch.cat([x, delta, relation], -1))
+        hidden = self.dropout(self.map_norm(hidden.mT).mT).relu()
+        return self.map_logit(hidden).sigmoid()
 
     def build_decoder(self) -> Decoder:
-        layers = [SmartDecoderLayer(self.config) for _ in range(2)]
+        layers = [SmartDecoderLayer(self.config) for _ in range(LAYERS)]
         return Decoder(self.config, layers, nn.LayerNorm(self.config.width, EPSILON))
 
     def losses(self, detection: Detection, decoded: LayerOutput, targets: Targets) -> dict[str, Tensor]:
@@ -130,7 +141,7 @@ class Smart(Detector):
         area = (detection.maps[0].sum(1) + detection.maps[1].sum(1)) / 2
         return {
             "pos": next_token_loss(decoded.for_losses[0], targets.word_classes),
-            "con": symmetric_info_nce(2 * before @ after.T),
+            "con": symmetric_info_nce(before @ after.T / TEMPERATURE),
             "map": (area * targets.changed).sum() / targets.changed.sum().clamp(min=1),
         }
 

@@ -1,4 +1,13 @@
-base: scorer-clevr-change
+# CORTEX (SCORER) on CLEVR-Change, at the paper's size. A batch counts pairs for each process.
+# The releases' batch of N scenes is 2N pairs. `decay_every` is 15 epochs.
+part: captioner
 out: runs/cortex-scorer-clevr-change
-model: {rte: true, itda: paper}
-align_weight: 1.0e-3
+backbone: {kind: resnet}
+rte: {kind: vlm, prompt: compositional}
+text: {kind: bert}
+model: {max_length: 24, detector: scorer, rte: true, itda: paper}
+losses: {match: 0.1, cbr: 0.001}
+align_weight: 0.001
+no_change_share: 0.5
+swap_twin: 0.5
+schedule: {batch: 256, rate: 0.0002, decay: step, seed: 1111, validate_every: 1000, decay_every: 3975, steps: 10000}

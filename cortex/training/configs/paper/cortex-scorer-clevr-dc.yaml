@@ -1,4 +1,11 @@
-base: scorer-clevr-dc
+# CORTEX (SCORER) on CLEVR-DC, at the paper's size. A batch counts pairs for each process.
+# The nearest release gives the settings. `decay_every` is 15 epochs.
+part: captioner
 out: runs/cortex-scorer-clevr-dc
-model: {rte: true, itda: paper}
-align_weight: 1.0e-3
+backbone: {kind: resnet}
+rte: {kind: vlm, prompt: compositional}
+text: {kind: bert}
+model: {max_length: 40, coordinates: false, detector: scorer, rte: true, itda: paper}
+losses: {match: 0.1, cbr: 0.001}
+align_weight: 0.001
+schedule: {batch: 128, rate: 0.0002, decay: step, seed: 1111, validate_every: 1000, decay_every: 4785, steps: 10000}

@@ -1,4 +1,11 @@
-base: smart-clevr-dc
+# CORTEX (SMART) on CLEVR-DC, at the paper's size. A batch counts pairs for each process.
+# The nearest release gives the settings. `decay_every` is 15 epochs.
+part: captioner
 out: runs/cortex-smart-clevr-dc
-model: {rte: true, itda: paper}
-align_weight: 1.0e-4
+backbone: {kind: resnet, resize: pil}
+rte: {kind: vlm, prompt: compositional}
+text: {kind: bert}
+model: {max_length: 40, coordinates: false, detector: smart, rte: true, itda: paper}
+losses: {pos: 0.4, con: 0.1, map: 0.0025}
+align_weight: 0.0001
+schedule: {batch: 128, rate: 0.0002, decay: step, seed: 1111, validate_every: 1000, decay_every: 4785, steps: 10000}

@@ -1,4 +1,10 @@
-base: [_common, _clevr-change]
+# DIRL on CLEVR-Change, at the paper's size. A batch counts pairs for each process.
+# The releases' batch of N scenes is 2N pairs. `decay_every` is 15 epochs.
+part: captioner
 out: runs/dirl-clevr-change
-model: {detector: dirl}
-schedule: {steps: 15000}
+backbone: {kind: resnet}
+model: {max_length: 24, detector: dirl}
+losses: {dirl: 0.5, ccr: 0.3}
+no_change_share: 0.5
+swap_twin: 0.5
+schedule: {batch: 256, rate: 0.0002, decay: step, seed: 1111, validate_every: 1000, decay_every: 3975, steps: 15000}

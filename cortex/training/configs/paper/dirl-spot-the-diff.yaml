@@ -1,5 +1,8 @@
-base: [_common, _spot-the-diff]
+# DIRL on Spot-the-Diff, at the paper's size. A batch counts pairs for each process.
+# No release covers this dataset, so the length and the schedule are ours.
+part: captioner
 out: runs/dirl-spot-the-diff
-model: {detector: dirl, normed_words: true, normed_memory: true}
+backbone: {kind: resnet}
+model: {max_length: 40, coordinates: false, detector: dirl, normed_words: true, normed_memory: true}
 losses: {dirl: 0.03, ccr: 0.05}
-schedule: {steps: 13000}
+schedule: {batch: 128, rate: 0.0002, decay: step, seed: 1111, validate_every: 1000, decay_every: 4000, steps: 13000}

@@ -1,4 +1,8 @@
-base: [_common, _clevr-dc]
+# SCORER on CLEVR-DC, at the paper's size. A batch counts pairs for each process.
+# The nearest release gives the settings. `decay_every` is 15 epochs.
+part: captioner
 out: runs/scorer-clevr-dc
-model: {detector: scorer}
-schedule: {steps: 10000}
+backbone: {kind: resnet}
+model: {max_length: 40, coordinates: false, detector: scorer}
+losses: {match: 0.1, cbr: 0.001}
+schedule: {batch: 128, rate: 0.0002, decay: step, seed: 1111, validate_every: 1000, decay_every: 4785, steps: 10000}

@@ -1,0 +1,1 @@
+"""The matcher: our own model, which matches the sentences of the two images. It is in no paper."""

@@ -1,0 +1,34 @@
+# The paper's CORTEX on DIRL, small, on the paper's objective alone.
+part: captioner
+dataset: runs/scenes
+out: runs/cortex-plain
+backbone: {kind: small}
+rte: {kind: describer}
+text: {kind: small}
+model:
+  detector: dirl
+  rte: true
+  itda: paper
+  width: 64
+  heads: 2
+  word_width: 32
+  feed_forward: 128
+  dropout: 0.0
+  max_length: 18
+  normed_words: true
+losses: {dirl: 0.001, ccr: 0.001}
+align_weight: 1.0e-4
+grounding: 0
+cells_per_step: 44
+loss_pairs: 6
+no_change_share: 0.34
+lookalike_share: 0.1
+hidden_share: 0.1
+swap_twin: 0.4
+reverse: 0.45
+no_sentences_share: 0.1
+reworded_share: 0.2
+wrong_sentence_share: 0.05
+select_by: right
+schedule: {steps: 3000, batch: 32, optimizer: soap, rate: 4.0e-3, warmup: 60, weight_decay: 0.05, clip: 1,
+  validate_every: 500}

@@ -1,0 +1,90 @@
+"""A run's stored recipe. A run resumes from it, whatever the shipped config of that name has become since."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from cortex.data.text import read_json
+from cortex.errors import CortexError
+from cortex.files import check_version, write_json
+from cortex.matcher.model import MatcherConfig
+from cortex.parts.weights import CONFIG
+from cortex.systems.options import RunOptions
+from cortex.training.config import SHIPPED, Request, TrainConfig, checked, dotted, nested
+from cortex.training.state import read_progress
+
+RECIPE = "recipe.json"
+RECIPE_VERSION = 2  # version 1 does not name its shipped configs
+PATHS = ("out", "dataset", "cells", "start")  # a run may be moved, so these come from the command each time
+RUN_OPTIONS = ("prompt", "authors_protocol")  # those that change what a model learns
+PARTS = ("backbone", "rte", "text")
+SAME_KIND_OF_RUN = ("part", "model.detector", "model.rte")
+RELEASE_0_1_RECIPES = SHIPPED / "release-0.1.json"  # that release stored none with its runs
+
+
+def recipe_of(config: TrainConfig, options: RunOptions) -> dict[str, Any]:
+    """By dotted key, as JSON would hold it, and without paths."""
+    values = asdict(config) | {name: getattr(options, name) for name in RUN_OPTIONS}
+    return {key: value for key, value in dotted(json.loads(json.dumps(values))).items() if not _is_path(key)}
+
+
+def start_or_resume(request: Request, options: RunOptions) -> TrainConfig:
+    """The config to train: the request's in a new folder, and the stored one in a used folder."""
+    config = request.config
+    out = Path(config.out)
+    asked = recipe_of(config, options)
+    progress = read_progress(out)
+    if progress is None:
+        write_json(out / RECIPE, {"version": RECIPE_VERSION, "configs": request.shipped_names, "recipe": asked}, 1)
+        return config
+
+    if (out / RECIPE).exists():
+        stored = read_json(out / RECIPE)
+        if stored.get("version") != 1:
+            check_version(out / RECIPE, stored.get("version"), RECIPE_VERSION)
+    else:
+        stored = {"recipe": _recipe_of_release_0_1(request, asked, out, progress["schedule"])}
+    _refuse_another_recipe(out, request, asked, stored)
+
+    values = {key: value for key, value in stored["recipe"].items() if key not in RUN_OPTIONS}
+    values |= {key: getattr(config, key) for key in PATHS}
+    if config.part == "captioner":
+        values |= _part_folders(out)
+    return checked(TrainConfig, nested(values), str(out / RECIPE))
+
+
+def _refuse_another_recipe(out: Path, request: Request, asked: dict[str, Any], stored: dict[str, Any]) -> None:
+    started = stored["recipe"]
+    defaults = dotted({"model": asdict(MatcherConfig())})
+    compared = [key for key in (*SAME_KIND_OF_RUN, *request.own, *RUN_OPTIONS) if not _is_path(key)]
+    changed = [key for key in compared if asked.get(key, defaults.get(key)) != started.get(key, defaults.get(key))]
+    if "configs" in stored and stored["configs"] != list(request.shipped_names):
+        changed.append(f"config ({', '.join(stored['configs']) or 'a file of your own'})")
+    if changed:
+        names = ", ".join(dict.fromkeys(changed))
+        raise CortexError(f"{out}: was started with another {names}. Restore it, or use another folder.")
+
+
+def _recipe_of_release_0_1(
+    request: Request, asked: dict[str, Any], out: Path, schedule: dict[str, Any]
+) -> dict[str, Any]:
+    """That release's config of the same name, with what the run's own files say over it."""
+    recipe = dict(asked)
+    for name in request.shipped_names:
+        then = read_json(RELEASE_0_1_RECIPES).get(name)
+        if then:
+            recipe = then | {key: asked[key] for key in (*request.own, *RUN_OPTIONS) if key in asked}
+    return recipe | dotted({"schedule": schedule, "model": read_json(out / CONFIG).get("model", {})})
+
+
+def _part_folders(out: Path) -> dict[str, str]:
+    """The small parts that the run's checkpoint names. The shipped ones may be others by now."""
+    checkpoint = read_json(out / CONFIG)
+    return {f"{part}.path": str(out / checkpoint[part]["path"]) for part in PARTS if "path" in checkpoint.get(part, {})}
+
+
+def _is_path(key: str) -> bool:
+    return key in PATHS or key.endswith(".path")
