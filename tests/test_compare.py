@@ -39,7 +39,7 @@ def test_file_names_do_not_reach_the_model(examples, tmp_path):
 def test_systems_that_share_a_backbone_run_it_once_an_image(pair, monkeypatch):
     seen, forward = [], SceneNet.forward
     monkeypatch.setattr(SceneNet, "forward", lambda net, pixels: seen.append(len(pixels)) or forward(net, pixels))
-    assert len(cortex.compare(pair.before, pair.after, bundled_systems()).captions) == 7
+    assert len(cortex.compare(pair.before, pair.after, bundled_systems()).captions) == len(bundled_systems())
     assert sum(seen) == 4, "two images, each read by the describer and by the backbone of dirl-objects"
 
 
