@@ -207,8 +207,10 @@ class Local:
     def __init__(self, policy=None, **contents):
         from cortex.data.contents import Contents
         from cortex.systems.options import RunOptions
+        from webapp.pages import compare
         from webapp.workspace import Policy, Workspace
 
+        compare.prefetch = lambda *_: None  # work for a next step that most tests never take
         self.workspace = Workspace(Contents(**contents), RunOptions(), policy or Policy())
         self.state, self.token = {}, "x" * 32
 

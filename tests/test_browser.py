@@ -12,7 +12,11 @@ from playwright.sync_api import expect
 
 import cortex
 from benchmarks.common import running
+from cortex.analysis.compared import ComparedPair
 from cortex.clevr.truth import graph_of
+from cortex.data.inputs import SIDES, InputPair
+from cortex.explanation import Explanation, Outcome, SystemInfo
+from cortex.export.report import notebook_html
 
 CORTEX, MATCHER = "[data-system=cortex]", "[data-system=matcher]"
 SHORT_SPLIT = "?dataset=few&pair=0&systems=cortex&systems=dirl"
@@ -593,3 +597,17 @@ def test_the_slider_reruns_the_pair_in_view_and_back_undoes_it(page):
     assert len(page.get_attribute(".pane.after img", "src")) < len(sharp), "a blurred picture packs smaller"
     page.go_back()
     expect(page.locator("#strength")).to_have_value("0")
+
+
+def test_what_the_spotter_could_not_compare_is_hatched(visit, pair, tmp_path):
+    left_half = [[0, 0], [0.5, 0], [0.5, 1], [0, 1]]
+    explanation = Explanation("there is no change", compared=dict.fromkeys(SIDES, left_half), method="features")
+    outcome = Outcome(SystemInfo("spotter"), explanation)
+    compared = ComparedPair.of(InputPair.checked(pair.before, pair.after), {"spotter": outcome})
+    frame = visit(write(tmp_path / "half.html", notebook_html(compared)).as_uri(), "iframe").frame_locator("iframe")
+    expect(frame.locator("[data-system=spotter]")).to_contain_text("less sure")
+    hatched = frame.locator(".pane.before .picture").evaluate("""(picture) => {
+      const { x, y, width, height } = picture.getBoundingClientRect();
+      return [0.25, 0.75].map((at) => document.elementFromPoint(x + at * width, y + height / 2).title.length > 0);
+    }""")
+    assert hatched == [False, True]

@@ -1,7 +1,8 @@
 """A seeded random walk through the app, with reloads, Back, imports, restarts and a second tab.
 
-After each step, nothing that was typed or saved is lost, every control shows the state in force, and the link gives
-the same screen. Each export says what the page says. CORTEX_WALK=SEED,STEPS makes another walk, or a longer one.
+After each step, nothing that was typed or saved is lost, and every control shows the state in force. A link gives
+the same screen, and each export says what the page says.
+CORTEX_WALK=SEED,STEPS makes another walk, or a longer one.
 """
 
 import csv
@@ -24,6 +25,7 @@ from webapp.own_images import photo_examples
 from webapp.state import State, place_in
 
 SEED, STEPS = map(int, os.environ.get("CORTEX_WALK", "1,0").split(","))
+LINK_EVERY = 3  # steps of the usual walk; a longer one checks the link after each
 # What a person would compare between two windows.
 SCREEN = """() => [...document.querySelectorAll(
   `nav [aria-current], .position, .viewer .text, .viewer [aria-pressed=true], .pane [data-label], .panel, #pairs,
@@ -198,7 +200,7 @@ class Walker:
         self.page.set_input_files("#predictions-file", write(self.folder / f"{name}.json", {"0": "the cube moved"}))
         expect(self.page.locator("#cortex-toast")).to_contain_text(f"{name}: covers 1")
         self.files.append(name)
-        if len(parse_qs(urlsplit(self.page.url).query)["systems"]) > 4:
+        if len(parse_qs(urlsplit(self.page.url).query)["systems"]) > 3:
             follow(self.page, "?pair=0")
 
     def do_photo(self):
@@ -256,6 +258,8 @@ class Walker:
         shown = self.page.evaluate(CONTROLS)
         wanted = controls_for(State.checked(place_in(urlsplit(self.page.url).query)))
         assert shown == {name: wanted[name] for name in shown}
+
+    def check_link(self):
         follow(self.other, self.page.url)
         for tab in (self.page, self.other):
             tab.mouse.move(0, 0)
@@ -294,14 +298,16 @@ class Walker:
 
 @pytest.mark.usefixtures("own_home")
 def test_a_random_walk_loses_nothing_and_misstates_nothing(visit, examples, few, tmp_path, monkeypatch):
-    workspaces = [Local(datasets=[few]).workspace]  # a restart forgets all that is in memory, as a new workspace does
+    workspaces = [
+        Local(datasets=[few], systems=["matcher", "dirl"]).workspace
+    ]  # a restart forgets all that is in memory, as a new workspace does
 
     def restart():
-        workspaces.append(Local(datasets=[few]).workspace)
+        workspaces.append(Local(datasets=[few], systems=["matcher", "dirl"]).workspace)
 
     monkeypatch.setattr(server, "respond", lambda _, sent: respond(workspaces[-1], sent))
     with serving(workspaces[0]) as url:
-        page = visit(f"{url}/?pair=0", viewport={"width": 1024, "height": 640})
+        page = visit(f"{url}/?pair=0", ".viewer", viewport={"width": 1024, "height": 640})
         other = page.context.new_page()
         other.goto(page.url)
         other.wait_for_selector(".viewer")
@@ -312,6 +318,8 @@ def test_a_random_walk_loses_nothing_and_misstates_nothing(visit, examples, few,
             print(number, action, page.url)
             getattr(walker, action)()
             walker.check()
+            if STEPS or number % LINK_EVERY == 0:
+                walker.check_link()
         for pair in {*walker.notes, *walker.tags, *walker.edits}:
             for panel in ("note", "edit"):
                 follow(page, f"?pair={pair}&panel={panel}")

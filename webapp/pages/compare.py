@@ -100,6 +100,9 @@ def _tools(request: PageRequest, compared: ComparedPair, panel: panels.Panel) ->
 def _viewer(request: PageRequest, compared: ComparedPair, given: str) -> dict[str, Any]:
     state, files = request.state, own_files(request) or {}
     viewer = Viewer.of(compared, state.focus, request.workspace.picture, state.beside, state.outline)
+    numbers = [f"{side}:{n}" for side, rows in viewer.sentences.items() for n, _ in rows.in_sight + rows.folded]
+    if viewer.reader and state.sentence not in numbers:  # it was one of the edited sentences, say
+        request.change(sentence="")
     lacking = [side for side in SIDES if files and side not in files]
     for side in lacking:
         hint = f"Now add the {side} image: drop it here, or paste it."

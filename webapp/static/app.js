@@ -128,6 +128,7 @@ function showLink(next) {
 
 function showLinkFields() {
   page.querySelectorAll("[data-link]").forEach((input) => (input.value = location.origin + location.pathname + link));
+  page.querySelectorAll("[data-address]").forEach((input) => (input.value = new URL(input.dataset.address, location.href)));
 }
 
 // Choosing a sentence, word or map needs no answer from the server, but links and figures should have it.

@@ -7,6 +7,7 @@ const LEVELS = 256;
 const PALETTE = Array.from({ length: LEVELS + 1 }, (_, level) => colorAt(level / LEVELS));
 const CONTOURS = 3; // evenly spaced: at a quarter, a half and three quarters of the peak
 const LINE_WIDTH = 1.3; // in pixels of the canvas, to each side
+const FAINTEST = 0.05; // of the peak; less would not be seen
 const TINT = 0.3; // the opacity between the lines, at the peak
 // In cells. A system that keeps few cells puts a whole object's weight on one, so that is spread further.
 const SPREAD = { dense: 0.55, sparse: 1.3 };
@@ -47,14 +48,19 @@ function spreadRows(values, cols, spread) {
 // Colors run from `low` to `peak`. Smoothing lowers a map's own peak, so it is raised again.
 function paintHeat(canvas, map, low, peak, spread = SPREAD.dense) {
   const heat = spreadRows(spreadRows(valuesOf(map), map.cols, spread), rowsOf(map), spread);
-  const top = heat.reduce((a, b) => Math.max(a, b)) - low;
+  let top = 0;
+  for (let pixel = 0; pixel < heat.length; pixel++) top = Math.max(top, heat[pixel] - low);
   const gain = (map.peak - low) / (peak - low) / top;
-  const shares = heat.map((value) => (value - low) * gain);
+  const shares = new Float32Array(heat.length);
+  for (let pixel = 0; pixel < heat.length; pixel++) shares[pixel] = (heat[pixel] - low) * gain;
   const image = new ImageData(HEAT_SIDE, HEAT_SIDE);
+  const bytes = image.data;
   for (let pixel = 0; pixel < shares.length; pixel++) {
-    if (shares[pixel] < 1 / LEVELS) continue;
-    image.data.set(PALETTE[Math.round(shares[pixel] * LEVELS)], 4 * pixel);
-    image.data[4 * pixel + 3] = 255 * Math.max(TINT * shares[pixel], onContour(shares, pixel));
+    const share = shares[pixel];
+    if (!(share > FAINTEST)) continue;
+    const color = PALETTE[Math.round(share * LEVELS)];
+    for (let channel = 0; channel < 3; channel++) bytes[4 * pixel + channel] = color[channel];
+    bytes[4 * pixel + 3] = 255 * Math.max(TINT * share, onContour(shares, pixel));
   }
   canvas.getContext("2d").putImageData(image, 0, 0);
 }
