@@ -15,7 +15,8 @@ from cortex.errors import CortexError
 from cortex.explanation import System
 from cortex.files import DEFAULT_SYSTEMS
 from cortex.systems.function import FunctionSystem
-from cortex.systems.loading import RunOptions, load_system, system_names
+from cortex.systems.loading import load_system, system_names
+from cortex.systems.options import RunOptions
 from cortex.systems.runner import Runner
 
 Named = str | Path | Callable[..., Any]
@@ -29,11 +30,11 @@ class Comparison:
     compared: ComparedPair
 
     @classmethod
-    def of(cls, case: InputPair, systems: Mapping[str, System], runner: Runner = _runner) -> Comparison:
+    def of(cls, pair: InputPair, systems: Mapping[str, System], runner: Runner = _runner) -> Comparison:
         """A user's function may fail while another system answers. Any other failure is raised."""
-        if case.sentences is not None and not any(system.info.reads_sentences for system in systems.values()):
+        if pair.sentences is not None and not any(system.info.reads_sentences for system in systems.values()):
             raise CortexError(f"sentences: were given, but none of these systems reads any: {', '.join(systems)}.")
-        compared = ComparedPair.of(case, runner.outcomes(systems, case))
+        compared = ComparedPair.of(pair, runner.outcomes(systems, pair))
         for name, cause in compared.failures.items():
             if not systems[name].info.foreign or not compared.answers:
                 raise CortexError(f"{name}: {cause}" if systems[name].info.foreign else cause)
@@ -87,16 +88,24 @@ def compare(
     stays loaded for later calls. `sentences`, as {"before": [...], "after": [...]}, are read instead of RTE's. `device`
     is "cpu", "cuda" or "mps", and is chosen for you by default. Bad input raises `CortexError`.
     """
-    told = None if sentences is None else checked_sentences(sentences)
-    case = InputPair.checked(before, after, told)
+    given = None if sentences is None else checked_sentences(sentences)
+    pair = InputPair.checked(before, after, given)
     if not isinstance(systems, Mapping):
-        listed = list(dict.fromkeys([systems] if isinstance(systems, str | Path) or callable(systems) else systems))
-        specs = [getattr(one, "__name__", type(one).__name__) if callable(one) else str(one) for one in listed]
-        names = system_names(specs)
-        systems = {f"{n} {k + 1}" if n in names[:k] else n: listed[k] for k, n in enumerate(names)}
+        systems = _by_name(systems)
     if not systems:
         raise CortexError("Name at least one system.")
-    return Comparison.of(case, {str(name): _system(name, one, device) for name, one in systems.items()})
+    return Comparison.of(pair, {str(name): _system(name, named, device) for name, named in systems.items()})
+
+
+def _by_name(systems: Sequence[Named] | Named) -> dict[str, Named]:
+    """Two functions with one name are told apart by their positions."""
+    is_one = isinstance(systems, str | Path) or callable(systems)
+    listed: list[Any] = [systems] if is_one else list(dict.fromkeys(systems))  # type: ignore[arg-type]
+    specs = [getattr(named, "__name__", type(named).__name__) if callable(named) else str(named) for named in listed]
+    by_name: dict[str, Named] = {}
+    for position, (name, named) in enumerate(zip(system_names(specs), listed, strict=True), 1):
+        by_name[f"{name} {position}" if name in by_name else name] = named
+    return by_name
 
 
 def _system(name: str, named: Named, device: str | None) -> System:

@@ -19,4 +19,5 @@ def decimal(value: float | None, signed: bool = False, places: int = 1) -> str:
     if value is None:
         return "n/a"
     rounded = round(value, places) + 0.0
-    return f"{rounded:{'+' * (signed and rounded != 0)}.{places}f}"
+    sign = "+" if signed and rounded > 0 else ""
+    return f"{sign}{rounded:.{places}f}"

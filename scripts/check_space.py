@@ -34,7 +34,7 @@ def main() -> None:
             page.goto(f"{url}?pair=0")
             shown = page.inner_text("[data-system=cortex] .text")
             page.click("#page-overview")
-            page.wait_for_selector(".js-plotly-plot", timeout=120_000)
+            page.wait_for_selector(".chart", timeout=120_000)
             page.click("#page-sources")
             page.wait_for_selector("text=only its owner loads these")
             pair = open_dataset("examples").pairs[0]

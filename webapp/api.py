@@ -12,7 +12,7 @@ from cortex.api import Comparison
 from cortex.data.inputs import InputImage, InputPair
 from cortex.errors import CortexError
 from cortex.files import DEFAULT_SYSTEMS
-from cortex.systems.loading import RunOptions
+from cortex.systems.options import RunOptions
 from webapp.uploads import uploaded, without_upload_folder
 from webapp.workspace import Workspace
 
@@ -30,10 +30,10 @@ def add_routes(workspace: Workspace) -> None:
             offered = workspace.catalog.systems
             if not isinstance(names, list | tuple) or any(str(name) not in offered for name in names):
                 raise CortexError(f"systems: expected a list with names from {', '.join(offered)}.")
-            case = InputPair.checked(uploaded(before), uploaded(after))
-            return Comparison.of(case, {name: offered[name].awaited() for name in names}, workspace.runner).to_dict()
+            pair = InputPair.checked(uploaded(before), uploaded(after))
+            return Comparison.of(pair, {name: offered[name].awaited() for name in names}, workspace.runner).to_dict()
 
-        return _answer(run)
+        return _answer(run, workspace.without_paths)
 
     def describe(image: str) -> Any:
         """The bundled describer's sentences and objects for one image."""
@@ -43,7 +43,7 @@ def add_routes(workspace: Workspace) -> None:
             source = build_source({"kind": "describer"}, RunOptions(workspace.catalog.options.device))
             return workspace.runner.describe(source, InputImage(uploaded(image)))
 
-        return _answer(run)
+        return _answer(run, workspace.without_paths)
 
     first, second = gr.File(visible=False), gr.File(visible=False)
     names, result = gr.JSON(visible=False), gr.JSON(visible=False)
@@ -73,8 +73,8 @@ async def _uploads_only(path: str) -> str:
     return str(_answer(lambda: uploaded(path)))
 
 
-def _answer(work: Callable[[], Any]) -> Any:
+def _answer(work: Callable[[], Any], without_paths: Callable[[str], str] = str) -> Any:
     try:
         return work()
     except CortexError as error:
-        raise gr.Error(without_upload_folder(str(error)), print_exception=False) from error
+        raise gr.Error(without_paths(without_upload_folder(str(error))), print_exception=False) from error

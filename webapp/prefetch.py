@@ -22,12 +22,13 @@ def prefetch(workspace: Workspace, systems: Sequence[System], upcoming: Sequence
         try:
             if workspace.last_request > asked:
                 return  # the server has real work to do
-            case = workspace.inputs(upcoming[0])
-            workspace.runner.outcomes({one.id: one for one in systems if one.info.cheap}, case, also_unread=True)
-            for image in case.images:
+            pair = workspace.inputs(upcoming[0])
+            cheap = {system.id: system for system in systems if system.info.cheap}
+            workspace.runner.outcomes(cheap, pair, also_unread=True)
+            for image in pair.images:
                 workspace.picture(image)
-            for pair in upcoming:
-                workspace.thumbnail(pair.after or pair.before)
+            for row in upcoming:
+                workspace.thumbnail(row.after or row.before)
         finally:
             _busy.release()
 

@@ -10,7 +10,7 @@ import os
 import sys
 import threading
 from dataclasses import dataclass, replace
-from importlib.resources import files
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,16 +23,17 @@ from cortex.export.html import SCRIPTS, static_text
 from cortex.files import bundled_systems
 from cortex.garbage import return_free_memory
 from cortex.parts.devices import on_accelerator, on_zero_gpu, pick_device
-from cortex.systems.loading import RunOptions
+from cortex.systems.options import RunOptions
 from webapp.api import add_routes
 from webapp.dispatch import respond
+from webapp.space import gpu_systems_to_load, on_space
 from webapp.state import BELONGINGS
 from webapp.uploads import KEEP_SECONDS, MAX_UPLOAD_MB
 from webapp.workspace import Policy, Workspace
 
 STATIC = Path(__file__).parent / "static"
-PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
 QUEUE_SIZE, WORKERS = 64, 4
+SWEEP_SECONDS = 600  # between two searches for expired uploads
 TRIM_EVERY = 40  # requests
 # A model gives up the GIL at each of its steps, and by default waits 5 ms for it behind a page being drawn.
 SWITCH_SECONDS = 0.0003
@@ -73,40 +74,47 @@ class Serving:
         return Policy(shared, hosted=shared and not self.trusted)
 
 
-def on_space() -> bool:
-    return bool(os.environ.get("SPACE_ID"))
+class PageRequests:
+    """Answers WORKERS requests at once, lets QUEUE_SIZE wait, and tells any others to try again."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._numbers = itertools.count(1)
+
+    @cached_property
+    def _workers(self) -> anyio.CapacityLimiter:
+        return anyio.CapacityLimiter(WORKERS)  # on the server's own event loop
+
+    async def answer(self, sent: str) -> dict[str, Any]:
+        if self._workers.statistics().tasks_waiting >= QUEUE_SIZE:
+            return {"busy": True}
+        return await anyio.to_thread.run_sync(self._respond, sent, limiter=self._workers)
+
+    def _respond(self, sent: str) -> dict[str, Any]:
+        if next(self._numbers) % TRIM_EVERY == 0:
+            return_free_memory()
+        return respond(self.workspace, _parsed(sent))
 
 
 def build(workspace: Workspace) -> gr.Blocks:
-    turns: list[anyio.CapacityLimiter] = []  # made on the server's own event loop
-    places = threading.Semaphore(WORKERS + QUEUE_SIZE)
-    requests = itertools.count(1)
-
-    def work(sent: str) -> dict[str, Any]:
-        if next(requests) % TRIM_EVERY == 0:
-            return_free_memory()
-        return respond(workspace, _parsed(sent))
+    requests = PageRequests(workspace)
 
     # Called directly, and not through Gradio's queue, whose stream is slower and reloads the page when it breaks.
     async def answer(sent: str) -> dict[str, Any]:
-        turns[:] = turns or [anyio.CapacityLimiter(WORKERS)]
-        if not places.acquire(blocking=False):
-            return {"busy": True}
-        try:
-            return await anyio.to_thread.run_sync(work, sent, limiter=turns[0])
-        finally:
-            places.release()
+        return await requests.answer(sent)
 
     # The script adds the styles itself, because Gradio's own CSS handling breaks selectors with commas in brackets.
     css = "\n".join([static_text("base.css", "viewer.css", "overview.css"), _static("app.css")])
-    settings = {"css": css, "plotly": PLOTLY.as_posix(), "maxUploadMb": MAX_UPLOAD_MB, "belongings": BELONGINGS}
+    settings = {"css": css, "maxUploadMb": MAX_UPLOAD_MB, "belongings": BELONGINGS}
     scripts = [
         static_text(*SCRIPTS),
         *map(_static, ("vendor/idiomorph.min.js", "storage.js", "messages.js", "draw.js", "app.js", "controls.js")),
     ]
+    if on_zero_gpu():
+        scripts.insert(0, _static("zero_gpu.js"))
     for name, value in NO_REQUEST_LOG.items():
         os.environ.setdefault(name, value)
-    expiry = (600, KEEP_SECONDS) if workspace.policy.shared else None
+    expiry = (SWEEP_SECONDS, KEEP_SECONDS) if workspace.policy.shared else None
     with gr.Blocks(title="CORTEX", analytics_enabled=False, fill_width=True, delete_cache=expiry) as app:
         gr.HTML(
             html_template=SHELL,
@@ -123,7 +131,7 @@ def open_workspace(contents: Contents, serving: Serving, options: RunOptions) ->
     options = replace(options, device=options.device or os.environ.get("CORTEX_DEVICE") or contents.device)
     device = pick_device(options.device)
     workspace = Workspace(contents, options, serving.policy)
-    for spec in contents.gpu_systems if on_space() and (device != "cpu" or on_zero_gpu()) else ():
+    for spec in gpu_systems_to_load(contents.gpu_systems, device):
         workspace.catalog.offer(spec, options, at_start=True)
     on_accelerator(int)  # ZeroGPU reports a start only if some GPU function was declared before the launch
     return workspace
@@ -137,9 +145,8 @@ def serve(contents: Contents, serving: Serving | None = None, options: RunOption
     workspace = open_workspace(contents, serving, options or RunOptions())
     app = build(workspace)
     if not contents.systems or set(contents.systems) <= set(bundled_systems()):
-        threading.Thread(
-            target=respond, args=(workspace, {"command": "follow_link"})
-        ).start()  # the first page, ahead of time
+        first_page = {"command": "follow_link"}
+        threading.Thread(target=respond, args=(workspace, first_page)).start()  # loads the models while Gradio starts
     user, _, password = (serving.login or "").partition(":")
     try:
         app.launch(
@@ -147,7 +154,6 @@ def serve(contents: Contents, serving: Serving | None = None, options: RunOption
             server_port=serving.port,
             share=serving.public_link,
             auth=(user, password) if serving.login else None,
-            allowed_paths=[str(PLOTLY)],
             max_file_size=f"{MAX_UPLOAD_MB}mb",
             footer_links=["api"],
             state_session_capacity=SESSIONS_KEPT,

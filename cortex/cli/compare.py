@@ -21,8 +21,8 @@ def run(arguments: Namespace) -> str:
     from cortex.api import Comparison
     from cortex.data.inputs import InputPair
 
-    case = InputPair.checked(arguments.before, arguments.after)
-    comparison = Comparison.of(case, chosen_systems(arguments))
+    pair = InputPair.checked(arguments.before, arguments.after)
+    comparison = Comparison.of(pair, chosen_systems(arguments))
     warn(f"Warning: {warning}" for warning in comparison.warnings)
     if arguments.json:
         return json.dumps(comparison.to_dict())

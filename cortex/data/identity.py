@@ -23,7 +23,8 @@ class PairKey(NamedTuple):
         return cls(pair.id, fingerprint(digests) if all(digests) else "", fingerprint(pair.references or dataset.name))
 
     def is_in(self, dataset: Dataset) -> bool:
-        if (pair := dataset.by_id.get(self.pair)) is None:
+        pair = dataset.by_id.get(self.pair)
+        if pair is None:
             return False
         other = PairKey.of(dataset, pair)
         return self.images == other.images if self.images and other.images else self.captions == other.captions

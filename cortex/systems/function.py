@@ -8,7 +8,6 @@ import re
 import sys
 import uuid
 from collections.abc import Callable, Sequence
-from functools import reduce
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,6 +16,7 @@ from PIL import Image
 
 from cortex.data.digests import fingerprint
 from cortex.data.inputs import InputPair
+from cortex.data.memory import keep_loaded
 from cortex.errors import CortexError
 from cortex.explanation import Explanation, System, SystemInfo
 from cortex.systems.failures import cause_of
@@ -24,7 +24,6 @@ from cortex.systems.given import explanation_of
 
 Function = Callable[[Image.Image, Image.Image], Any]
 SPEC = re.compile(r"(?P<source>.+\.py|[^\W\d][\w.]*):(?P<name>[^\W\d][\w.]*)")
-_modules: dict[Path, tuple[bytes, ModuleType]] = {}  # with the source that each was made from
 
 
 class FunctionSystem(System):
@@ -43,7 +42,8 @@ def source_of(spec: str) -> Path | None:
     """The file that `FILE.py:NAME` or `MODULE:NAME` is in. Finding a module imports its parent packages."""
     source = spec.rpartition(":")[0]
     if source.endswith(".py"):
-        if not (path := Path(os.path.expanduser(source))).is_file():
+        path = Path(os.path.expanduser(source))
+        if not path.is_file():
             raise CortexError(f"{source}: no such file.")
         return path.resolve()
     if os.getcwd() not in sys.path:
@@ -65,22 +65,28 @@ def load_function(spec: str) -> FunctionSystem:
         module = _module(path, source) if path else importlib.import_module(source)
     except (Exception, SystemExit) as error:
         raise CortexError(f"{spec}: could not be imported. {cause_of(error, foreign=True)}") from error
-    function = reduce(lambda owner, part: getattr(owner, part, None), name.split("."), module)  # type: ignore[arg-type, return-value]
+    function: object = module
+    for attribute in name.split("."):
+        function = getattr(function, attribute, None)
     if not callable(function):
         raise CortexError(f"{spec}: {source} has no function called {name}.")
     return FunctionSystem(function)
 
 
 def _module(path: Path, source: str) -> ModuleType:
-    """Run from its text: Python's own cache of compiled code misses an edit made within the second."""
+    """One for all the functions of a file, until the file changes."""
     code = path.read_bytes()
-    if path not in _modules or _modules[path][0] != code:
-        if by_path := source.endswith(".py"):
-            sys.path += [folder for folder in [str(path.parent)] if folder not in sys.path]  # for its neighbours
-        name = f"{path.stem}_{fingerprint(path)[:8]}" if by_path else source
-        found = importlib.util.spec_from_file_location(name, path)
-        assert found is not None
-        module = sys.modules[name] = importlib.util.module_from_spec(found)
-        exec(compile(code, path, "exec", dont_inherit=True), vars(module))
-        _modules[path] = code, module
-    return _modules[path][1]
+    return keep_loaded(path, code, lambda: _run_as_module(code, path, source))
+
+
+def _run_as_module(code: bytes, path: Path, source: str) -> ModuleType:
+    """From its text: Python's own cache of compiled code misses an edit made within the second."""
+    by_path = source.endswith(".py")
+    if by_path and str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # for the modules beside it
+    name = f"{path.stem}_{fingerprint(path)[:8]}" if by_path else source
+    found = importlib.util.spec_from_file_location(name, path)
+    assert found is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(found)
+    exec(compile(code, path, "exec", dont_inherit=True), vars(module))
+    return module
