@@ -8,7 +8,6 @@ import sys
 from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import fields
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from cortex.errors import CortexError
@@ -101,13 +100,6 @@ def add_split(parser: ArgumentParser) -> None:
     parser.add_argument("--split", help="train, val, test or all (default: test if there is one, else all)")
 
 
-def add_workshop(parser: ArgumentParser) -> None:
-    parser.add_argument("--work", type=Path, default=Path("runs"), metavar="DIR", help="default: %(default)s")
-    parser.add_argument("--workers", type=positive, default=2, help="processes that render")
-    parser.add_argument("--device", help="default: the best there is")
-    parser.add_argument("--trial", action="store_true", help="a few scenes and steps, to check the set-up")
-
-
 def run_options(arguments: Namespace) -> RunOptions:
     from cortex.systems.options import RunOptions
 
@@ -181,11 +173,11 @@ def with_files(systems: dict[str, System], files: Sequence[Matched]) -> dict[str
     return systems | {file.name: QuotedSystem(file) for file in files}
 
 
-def new_runner(arguments: Namespace | None = None) -> Runner:
+def new_runner(arguments: Namespace) -> Runner:
     from cortex.data.store import Store
     from cortex.systems.runner import Runner
 
-    return Runner(Store(reuse=not getattr(arguments, "no_cache", False)))
+    return Runner(Store(reuse=not arguments.no_cache))
 
 
 def with_progress(steps: Generator[int, None, Result], total: int, label: str) -> Result:

@@ -165,12 +165,6 @@ class InputPair:
     described_on: InputPair | None = None  # RTE describes that pair instead
     detected_on: InputPair | None = None  # the change detector reads that pair instead
     ablation: Ablation | None = None
-    told_of: InputPair | None = None  # the old name of `described_on`
-
-    def __post_init__(self) -> None:
-        other = self.described_on or self.told_of
-        object.__setattr__(self, "described_on", other)
-        object.__setattr__(self, "told_of", other)
 
     @classmethod
     def of(cls, pair: Pair, store: Store | None = None) -> InputPair:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import uuid
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from cortex.errors import CortexError, install_command
 
 HUB_ID = r"\w[\w.-]*/\w[\w.-]*"
 MODEL_SUFFIXES = (".safetensors", ".bin", ".json", ".txt", ".model", ".jinja", ".h5")  # weights, configs, tokenizers
+_OTHER_FOLDER = re.compile(r"^\.|^checkpoint-|(features|images)$")  # the last two lie beside the authors' text
 Model = TypeVar("Model")
 
 
@@ -43,7 +45,7 @@ def model_files(model: str | Path) -> list[Path]:
         return [Path(model)] if os.path.isfile(model) else []
     files: list[Path] = []
     for folder, inner, names in os.walk(model):
-        inner[:] = [name for name in inner if not name.startswith((".", "checkpoint-"))]
+        inner[:] = [name for name in inner if not _OTHER_FOLDER.search(name)]
         files += [Path(folder, name) for name in names if name.endswith(MODEL_SUFFIXES) and not name.startswith(".")]
     return sorted(file for file in files if file.is_file())
 
