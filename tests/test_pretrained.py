@@ -1,4 +1,6 @@
-"""The paths through transformers, on real public weights. Each test skips if its model cannot be downloaded."""
+"""The paths through transformers, on real public weights. test_fit.py runs the same classes on tiny local ones."""
+
+import json
 
 import numpy as np
 import pytest
@@ -7,10 +9,16 @@ from conftest import downloaded
 from PIL import Image
 
 from cortex.data.inputs import InputImage, InputPair
+from cortex.data.layouts import open_dataset
 from cortex.parts.backbones import ResNetBackbone
-from cortex.parts.text_encoders import BERT, BertEncoder
-from cortex.rte.vlm import LocalVlm, VlmSource
+from cortex.parts.text_encoders import BERT, MINI_LM, BertEncoder, PooledEncoder
+from cortex.parts.vision_models import TransformersBackbone
+from cortex.rte.local import LocalVlm
+from cortex.rte.vlm import VlmSource
 from cortex.systems.vlm_baseline import VlmBaseline
+from scripts.toy_harbor import BOATS, write_dataset
+
+pytestmark = pytest.mark.download
 
 
 def test_resnet_under_torchvisions_names_equals_the_transformers_port(pair):
@@ -43,3 +51,33 @@ def test_a_real_vlm_answers_in_a_batch_as_it_does_alone():
     assert "substitute" in source.label
     both = InputPair(*(InputImage(Image.new("RGB", (64, 64), color)) for color in colors))
     assert VlmBaseline(vlm).caption([both])[0]
+
+
+def test_mini_lm_gives_the_unit_mean_of_its_tokens():
+    encoder = PooledEncoder(downloaded(MINI_LM), "cpu")
+    with torch.no_grad():
+        mean = encoder.net(**encoder.tokenizer("A tug.", return_tensors="pt")).last_hidden_state[0].mean(0)
+    np.testing.assert_allclose(encoder.encode(["A tug.", "A longer one pads it."])[0], mean / mean.norm(), atol=1e-5)
+
+
+@pytest.mark.parametrize(("model", "grid"), [("facebook/dinov2-small", 11), ("microsoft/resnet-50", 10)])
+def test_a_real_vision_models_features_differ_most_where_the_images_do(model, grid):
+    backbone = TransformersBackbone(downloaded(model), 160)
+    plain, marked = (Image.new("RGB", (320, 200), "gray") for _ in range(2))
+    marked.paste("red", (240, 20, 290, 60))
+    before, after = backbone.encode([InputImage(plain), InputImage(marked)])
+    row, column = divmod(np.linalg.norm(after.values - before.values, axis=1).argmax(), grid)
+    assert backbone.grid == (grid, grid) and row < grid / 3 and column > 2 * grid / 3
+
+
+def test_the_tutorials_domain_needs_both_the_pixels_and_the_sentences(cli, tmp_path):
+    table = write_dataset(tmp_path / "harbor", 300)
+    assert cli("fit", table, "--out", tmp_path / "out", "--steps", 300).status == 0
+    truth = {pair.id: pair.references[0].split() for pair in open_dataset(table).pairs}
+
+    def right(system, leave_out=()):
+        records = json.loads((tmp_path / f"out/predictions/{system}-0.json").read_text())
+        pairs = [(record["caption"].split(), truth[record["image_id"]]) for record in records]
+        return np.mean([[w for w in a if w not in leave_out] == [w for w in b if w not in leave_out] for a, b in pairs])
+
+    assert right("cortex") >= 0.75 and right("dirl") < 0.5 and right("dirl", BOATS) >= 0.85

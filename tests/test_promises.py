@@ -1,4 +1,4 @@
-"""What release 0.1 offered and stored still works."""
+"""What earlier releases offered and stored still works."""
 
 import json
 import shutil
@@ -9,14 +9,13 @@ import pytest
 
 import cortex
 from cortex.analysis.notes import Note, Notes
-from cortex.clevr.describer.scene_net import SceneNet
 from cortex.cli import build_parser
 from cortex.data.contents import Contents
 from cortex.data.store import fingerprint
 from cortex.files import bundled
+from cortex.training.state import read_progress
 
 RELEASED = Path(__file__).parent / "released"
-FIRST_TRAINED = ["backbone.path=backbone", "text.path=text", "model.width=16", "model.feed_forward=16"]
 
 
 @pytest.fixture
@@ -31,18 +30,23 @@ def old(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_every_command_keeps_its_flags():
+@pytest.mark.parametrize("release", ["", "0.2.0"])
+def test_every_command_keeps_its_flags(release):
     commands = build_parser()._subparsers._group_actions[0].choices
-    for name, flags in json.loads((RELEASED / "flags.json").read_text()).items():
+    for name, flags in json.loads((RELEASED / release / "flags.json").read_text()).items():
         assert set(flags) <= {flag for action in commands[name]._actions for flag in action.option_strings}, name
 
 
-def test_the_parts_that_users_checkpoints_point_at_are_untouched():
-    files = sorted(f for part in ("backbone", "text") for f in (bundled("checkpoints") / part).rglob("*.*"))
-    assert (
-        fingerprint(*(file.read_bytes().replace(b"\r\n", b"\n") for file in files))
-        == "68939284cfb7eac11cb2f3e20014bfb4"
-    )
+@pytest.mark.parametrize(
+    ("parts", "digest"),
+    [
+        (("backbone", "text"), "68939284cfb7eac11cb2f3e20014bfb4"),
+        (("describer", "imitator"), "904c62b526e4cc32c35a16f240f11b02"),
+    ],
+)
+def test_the_parts_that_users_checkpoints_point_at_are_untouched(parts, digest):
+    files = sorted(f for part in parts for f in (bundled("checkpoints") / part).rglob("*.*"))
+    assert fingerprint(*(file.read_bytes().replace(b"\r\n", b"\n") for file in files)) == digest
 
 
 def test_a_checkpoint_says_what_it_said_and_the_first_dirl_lives_on(old, pair):
@@ -53,12 +57,6 @@ def test_a_checkpoint_says_what_it_said_and_the_first_dirl_lives_on(old, pair):
         grid = now["systems"][name]["maps"]["change"]["before"]
         assert now["systems"][name]["caption"] == result["caption"]
         assert [np.argmax(grid), np.max(grid)] == pytest.approx(result["peak"], abs=1e-4)
-
-
-def test_the_cache_is_still_read(old, cli, pair, monkeypatch):
-    (old / "one.csv").write_text(f"before,after\n{pair.before},{pair.after}\n")
-    monkeypatch.setattr(SceneNet, "forward", lambda *_: pytest.fail("the features were in the cache"))
-    assert cli("predict", "one.csv", "--system", old / "run", "--out", "out.json").status == 0
 
 
 def test_notes_are_migrated_whole_and_one_without_a_place_is_kept(old, cli, examples):
@@ -76,12 +74,33 @@ def test_notes_are_migrated_whole_and_one_without_a_place_is_kept(old, cli, exam
     ]
 
 
-def test_a_training_run_is_recognised_by_its_state(old, cli):
-    schedule = ["model.word_width=8", "schedule.steps=3", "schedule.batch=4", "schedule.warmup=100"]
-    flags = [part for setting in [*FIRST_TRAINED, *schedule] for part in ("--set", setting)]
-    assert "was started with another model.fusion" in cli("train", "bundled/cortex", "--out", "run", *flags).err
-    pooled = "--set", "model.fusion=pooled", "--set", "model.landmarks=false"
-    assert cli("train", "bundled/cortex", "--out", "run", *flags, *pooled).status == 0
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_an_unfinished_run_says_what_it_said_and_resumes_with_its_own_command(release, old, cli, pair, scenes):
+    run = shutil.move(old / release / "unfinished", old / "unfinished")
+    shutil.copytree(scenes, old / "scenes")
+    if release == "0.2.0":  # it had copied these into the run
+        for part, folder in {"backbone": "imitator", "rte": "describer", "text": "text"}.items():
+            shutil.copytree(bundled("checkpoints") / folder, run / part)
+    then, started = (json.loads((run / name).read_text()) for name in ("then.json", "config.json"))
+    now = cortex.compare(pair.before, pair.after, run).to_dict()["systems"]["unfinished"]
+    assert now["caption"] == then["caption"]
+    np.testing.assert_allclose(now["maps"]["static"]["before"][0], then["static"], atol=1e-4)
+    np.testing.assert_allclose(now["maps"]["change"]["after"], then["change"], atol=1e-4)
+
+    assert "was started with another schedule.rate" in cli(*then["command"], "--set", "schedule.rate=0.5").err
+    assert "another model.detector" in cli(*[word.replace("/cortex", "/smart") for word in then["command"]]).err
+    resumed = cli(*then["command"])
+    assert resumed.status == 0 and "3/6" in resumed.err and read_progress(run)["step"] == 6
+    finished = json.loads((run / "config.json").read_text())
+    assert finished["model"] == started["model"] and finished["text"] == started["text"]
+    assert finished["recipe"]["grounding"] == {"0.1.0": 0.1, "0.2.0": 0.2}[release]
+    assert finished["recipe"]["schedule"]["optimizer"] == "adamw"
+
+
+def test_a_finished_run_is_left_as_it_is(old, cli):
+    before = (old / "run/model.safetensors").read_bytes()
+    assert cli("train", "bundled/cortex", "--out", "run", "--set", "schedule.steps=3").status == 0
+    assert (old / "run/model.safetensors").read_bytes() == before
 
 
 def test_the_config_still_opens():

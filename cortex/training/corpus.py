@@ -17,6 +17,7 @@ from cortex.training.arrays import FeatureArrays, ImageList, TextArrays
 from cortex.training.config import TrainConfig
 from cortex.training.objective import MapTruth
 
+COMMON_TABLE_NAMES = ("pairs", "metadata", "captions", "data", "dataset", "labels")  # their folder says more
 GENERATED = "generated CLEVR-like scenes"  # recipes of release 0.2 say this of any data
 
 
@@ -56,7 +57,10 @@ class Corpus:
 
     @property
     def name(self) -> str:
-        return self.config.trained_on.removeprefix(GENERATED) or self.dataset.name
+        given = self.config.trained_on.removeprefix(GENERATED)
+        if not given and self.dataset.name.lower() in COMMON_TABLE_NAMES:
+            return self.dataset.root.name
+        return given or self.dataset.name
 
     def captions(self) -> Iterable[str]:
         """Text that holds every word of the captions."""
