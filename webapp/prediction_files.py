@@ -62,7 +62,7 @@ class KeptFile(OwnFile, frozen=True):
             with atomic(copy) as scratch:
                 shutil.copyfile(upload, scratch)
             copies.append(str(copy))
-        return cls(**dict(file) | {"paths": copies})
+        return cls.model_validate({**dict(file), "paths": copies})
 
     def on_disk(self) -> list[Path]:
         """By the last two parts of each path, so that the data folder may move."""
