@@ -52,6 +52,7 @@ def test_every_shape_of_prediction_file_reads_alike(name, tmp_path):
         ("a.json", '[{"image_id": 1, "caption": 7}]', "record 1 has a caption that is not text"),
         ("a.json", '["a", "b"]', "expected records"),
         ("a.csv", "12,a caption\n", "no header"),
+        ("a.csv", "sample_id,model\n12,alpha\n", "no header"),
         ("a.csv", "id,caption\n12,red, blue\n", "line 2 has 3 cells"),
         ("a.csv", 'id,caption\n12,"open\n13,next\n', "line 2 is never closed"),
         ("a.xlsx", b"PK\x03\x04....", "workbook"),
@@ -194,6 +195,12 @@ def test_a_short_file_keeps_its_letters_and_a_guessed_encoding_is_named(content,
 )
 def test_pairs_are_found_by_file_names_images_and_ids_with_an_affix(files, tmp_path):
     assert matched(tmp_path, files).captions == SAID
+
+
+def test_a_systems_name_is_one_however_it_is_typed(tmp_path):
+    path = write(tmp_path / "p.csv", "id,model,caption\n1,ours,a b\n1,base,c d\n2,Ours.,e f\n2,BASE,g h\n")
+    assert read_predictions(path).entries == [("1", "a b"), ("2", "e f")]
+    assert read_predictions(f"{path}#Base").entries == [("1", "c d"), ("2", "g h")]
 
 
 def test_an_affix_never_makes_one_pair_into_another(tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +20,7 @@ from cortex.errors import CortexError
 from cortex.wording import counted, some
 
 LEAK = "authors' protocol: no-change pairs reuse the before sentences, which leaks the label"
+SYSTEMS_SHOWN = 12
 AFFIX_TRIAL = 200  # ids
 
 
@@ -165,16 +167,7 @@ def read_as_one(
         rows += records.rows
         notes += records.notes
         digests.append(digest)
-    column, systems = _systems_in(rows)
-    if system and system not in systems:
-        raise CortexError(f"{path}: has no rows of a system {system!r}. It has: {some(systems, 12) or 'one system'}.")
-    if systems:
-        rows = [row for row in rows if row["systems"][column] == (system or systems[0])]
-    if systems and not system:
-        notes.append(
-            f"its column {column!r} names {len(systems)} systems ({some(systems, 12)}), and only {systems[0]} is read. "
-            f"For another, give {path.name}#{systems[1]} on the command line, or save its rows as a file of their own"
-        )
+    rows = _rows_of_one_system(path, rows, system, notes)
     spellings = [_spelling(row) for row in rows]
     has_ids = any(spelling is not None for spelling in spellings)
     if has_ids and None in spellings:
@@ -231,14 +224,36 @@ def _read_file(file: Path, rule: FieldRule) -> tuple[Records, str]:
     return records, digest
 
 
-def _systems_in(rows: list[Record]) -> tuple[str, list[str]]:
-    """The column that tells rows of the same pair apart, if there is one, and its values in order."""
-    for column in rows[0].get("systems", ()):
-        values = [row.get("systems", {}).get(column) for row in rows]
-        pairs = [_spelling(row) for row in rows]
-        if None not in values and len(set(zip(pairs, values, strict=True))) > len(set(pairs)):
-            return column, list(dict.fromkeys(values))
-    return "", []
+def _rows_of_one_system(path: Path, rows: list[Record], system: str | None, notes: list[str]) -> list[Record]:
+    """Those of `system`, or of the first system where a column tells rows of the same pair apart."""
+    column = next((column for column in rows[0].get("systems", ()) if _tells_apart(column, rows)), None)
+    if column is None and system:
+        raise CortexError(f"{path}: has no column that tells several systems apart, so leave out #{system}.")
+    if column is None:
+        return rows
+    by_system: dict[str, list[Record]] = {}
+    for row in rows:
+        by_system.setdefault(_system_key(row["systems"][column]), []).append(row)
+    names = [its_rows[0]["systems"][column] for its_rows in by_system.values()]
+    if system and _system_key(system) not in by_system:
+        raise CortexError(f"{path}: has no rows of a system {system!r}. It has: {some(names, SYSTEMS_SHOWN)}.")
+    if not system:
+        notes.append(
+            f"its column {column!r} names {len(names)} systems ({some(names, SYSTEMS_SHOWN)}), and only {names[0]} is "
+            f"read. For another, give {path.name}#{names[1]} on the command line, or save its rows as their own file"
+        )
+    return by_system[_system_key(system or names[0])]
+
+
+def _tells_apart(column: str, rows: list[Record]) -> bool:
+    if not all(column in row.get("systems", ()) for row in rows):
+        return False
+    pairs = {_spelling(row) for row in rows}
+    return len({(_spelling(row), _system_key(row["systems"][column])) for row in rows}) > len(pairs)
+
+
+def _system_key(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().strip(" .")
 
 
 def _spelling(row: Record) -> str | None:

@@ -86,6 +86,8 @@ def _is_header(path: Path, rule: FieldRule, required: Collection[str], cells: li
     has_sentence = any(len(cell.split()) > MAX_HEADER_WORDS for cell in cells if cell != rule.caption)
     if (has_sentence and len(cells) < 3) or (cells and _STARTS_WITH_ID.match(cells[0])):
         return False
+    if len(cells) == 1 and re.search("[,;\t|]", cells[0]):  # several columns, split at the wrong delimiter
+        return False
     found = rule.choose(dict.fromkeys(cells, "")).keys()
     # One column that the user chose is enough. The other is then reported as lacking.
     if (rule.id and "id" in found) or (rule.caption and found & {"id", "caption"}):
