@@ -1,121 +1,222 @@
-"""The spotter on photo pairs whose after image is retaken, beside VLMs that are simply shown both images.
+"""The spotter on model-labelled photo pairs.
 
-DATA holds photos/ (before/, after/, and a model-labelled labels.csv) and clevr-change/. A box is on the change when
-half of the smaller of the two lies in the other, and it is less than ten times the true one.
+DATA holds photos-wild/, photos/ and clevr-change/. The odd-numbered pairs of photos-wild/ were used to choose the
+method and its thresholds, and the even-numbered ones were held out. A box is on a change when half of the smaller of
+the two boxes lies in the other, and it is less than ten times the true one.
 """
 
 from __future__ import annotations
 
 import argparse
 import csv
+import json
 import re
 import statistics
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
 from benchmarks.common import share, table
 from benchmarks.peak_memory import peak_megabytes
-from benchmarks.second_shot import careless_shot, second_shot
+from benchmarks.second_shot import as_jpeg, careless_shot, second_shot
 from cortex.data.changes import NO_CHANGE
 from cortex.data.inputs import SIDES, InputImage, InputPair
-from cortex.data.layouts import open_dataset
-from cortex.explanation import Explanation
-from cortex.rte.vlm import LocalVlm
-from cortex.systems.spotter.namer import Namer
+from cortex.explanation import Change, Explanation
 from cortex.systems.spotter.system import Spotter
 
-Row = dict[str, str]
-SHOTS: dict[str, Callable[[Image.Image, int], Image.Image]] = {"second": second_shot, "careless": careless_shot}
-VLM = "HuggingFaceTB/SmolVLM-500M-Instruct"
-QUESTION = "What is the difference between these two images?"  # to `--system vlm`'s prompt it only says "After."
-REVERSED = {"add": "drop", "drop": "add"}
+Label = dict[str, Any]
+Results = Iterator[tuple[str, bool]]  # a measure's name, and whether one case passed
+SHOTS = {"second": second_shot, "careless": careless_shot}
+UNNAMED = "something"
+# A name is right if it shares a word with the label. The words of one group count as the same.
+SYNONYMS = [
+    "person people man woman pedestrian rider",
+    "pillow cushion",
+    "pot pan saucepan",
+    "motorcycle motorbike scooter",
+    "house building",
+    "box carton matchbox",
+    "cup mug",
+    "sofa couch",
+    "book notebook",
+]
 
 
-def is_on(box: Sequence[float], row: Row) -> bool:
-    true = [float(row[key]) for key in ("x0", "y0", "x1", "y1")]
-    common = [*map(max, box[:2], true[:2]), *map(min, box[2:], true[2:])]
-    both, ours, theirs = (max(0, right - left) * max(0, low - top) for left, top, right, low in (common, box, true))
-    return both > min(ours, theirs) / 2 and ours < 10 * theirs
+def is_on(box: Sequence[float], true: Sequence[float]) -> bool:
+    def area(left: float, top: float, right: float, bottom: float) -> float:
+        return max(0, right - left) * max(0, bottom - top)
+
+    common = area(*map(max, box[:2], true[:2]), *map(min, box[2:], true[2:]))
+    return common > min(area(*box), area(*true)) / 2 and area(*box) < 10 * area(*true)
 
 
-def names_it(text: str, row: Row) -> bool:
-    return any(re.search(rf"\b{name}(e?s)?\b", text.lower()) for name in row["names"].split())
+def words_of(text: str) -> set[str]:
+    words = {word.removesuffix("s") for word in re.findall(r"[a-z]{3,}", text.lower())}
+    groups = [set(group.split()) for group in SYNONYMS]
+    return words.union(*(group for group in groups if group & words))
 
 
-def ask(spotter: Spotter, before: Image.Image, after: Image.Image, times: list[float]) -> Explanation:
-    start = time.perf_counter()
-    result = spotter.explain([InputPair(InputImage(before), InputImage(after))])[0]
-    times.append(time.perf_counter() - start)
-    return result
+def labels_under(change: Change, labels: list[Label]) -> list[Label]:
+    def is_under(label: Label) -> bool:
+        at_its_end = "box_after" in label and is_on(change.areas["after"], label["box_after"])
+        return at_its_end or is_on(change.areas[label["box_in"]], label["box"])
+
+    return list(filter(is_under, labels))
 
 
-def writing_vlm() -> LocalVlm:
-    vlm = LocalVlm(VLM, "cpu")
-    vlm.processor.image_processor.do_image_splitting = False  # in tiles, a pair takes minutes
-    return vlm
+def kind_of(change: Change) -> str:
+    return "replace" if change.replaced_by else change.change
+
+
+def is_unchanged(said: Explanation) -> bool:
+    return said.method != "none" and not said.changes
+
+
+class Benchmark:
+    """Each public method is one set of pairs."""
+
+    def __init__(self, data: Path, spotter: Spotter, shot: str, every: int) -> None:
+        self.data, self.spotter, self.shot, self.every = data, spotter, SHOTS[shot], every
+        self.seconds: list[float] = []
+        self.cpu_seconds: list[float] = []
+
+    def held_out(self) -> Results:
+        return self._wild(parity=0)
+
+    def tuning(self) -> Results:
+        return self._wild(parity=1)
+
+    def changed(self) -> Results:
+        for seed, row in self._rows():
+            if row["change"] == NO_CHANGE:
+                continue
+            before, after = self._photos("photos", row["id"])
+            if row["id"].startswith("edit"):  # frames of a fixed camera are two real shots already
+                after = self.shot(after, seed)
+            changes = self._ask(row["id"], before, after).changes or []
+            true = [float(row[key]) for key in ("x0", "y0", "x1", "y1")]
+            first = changes[0] if changes and is_on(changes[0].box, true) else None
+            yield "The first box is on the change", first is not None
+            yield "Found, and the kind is right", first is not None and first.change == row["change"]
+            if row["names"]:
+                right = first is not None and bool(words_of(first.thing) & words_of(row["names"]))
+                yield "Found, and the name is right", right
+                if first and first.thing != UNNAMED:
+                    yield "Names that are right, of those given", right
+
+    def unchanged(self) -> Results:
+        for seed, row in self._rows():
+            before, after = self._photos("photos", row["id"])
+            if row["id"].startswith("edit"):
+                after = self.shot(before, 100 + seed)
+            elif row["change"] != NO_CHANGE:
+                continue
+            yield "No change", is_unchanged(self._ask(row["id"], before, after))
+
+    def copies(self) -> Results:
+        for _, row in self._rows()[::3]:
+            photo, _ = self._photos("photos", row["id"])
+            copy = as_jpeg(photo.resize((160, 120)))
+            yield "A 160x120 JPEG copy is no change", is_unchanged(self._ask(row["id"], photo, copy))
+
+    def fixed_camera(self) -> Results:
+        """Frames of one camera, paired in every way."""
+        for scene in ("bottle", "car"):
+            files = sorted((self.data / "photos").glob(f"*/{scene}-*.jpg"))
+            frames = {file.read_bytes(): file for file in files}.values()
+            for first, second in list(combinations(frames, 2))[:: self.every]:
+                name = " and ".join(f"{file.parent.name}/{file.stem}" for file in (first, second))
+                said = self._ask(name, Image.open(first), Image.open(second))
+                yield "Compared, and not refused", said.method != "none"
+
+    def unrelated(self) -> Results:
+        names = [row["id"] for _, row in self._rows() if row["id"].startswith("edit")]
+        for first, second in zip(names[::2], names[1::2], strict=False):
+            photos = (self._photos("photos", name)[0] for name in (first, second))
+            yield "Refused", self._ask(f"{first} and {second}", *photos).method == "none"
+
+    def parallax(self) -> Results:
+        """CLEVR-Change's unchanged scenes, seen from two places."""
+        folders = (sorted((self.data / "clevr-change" / name).glob("*.*")) for name in ("images", "nsc_images"))
+        for before, after in list(zip(*folders, strict=True))[:: self.every]:
+            yield "No false change", not self._ask(before.stem, Image.open(before), Image.open(after)).changes
+
+    def _wild(self, parity: int) -> Results:
+        pairs = json.loads((self.data / "photos-wild" / "labels.json").read_text(encoding="utf-8"))
+        for pair in pairs:
+            if int(pair["id"].removeprefix("w")) % 2 != parity:
+                continue
+            labels = pair["changes"]
+            said = self._ask(pair["id"], *self._photos("photos-wild", pair["id"]))
+            told = [(change, labels_under(change, labels)) for change in said.changes or ()]
+            first_is_on = bool(told and told[0][1])
+            yield "The first box is on a change", first_is_on
+            yield f"The first box is on a change: {pair['group']}", first_is_on
+            yield "Refused", said.method == "none"
+            if any(label["kind"] == "move" for label in labels):
+                moves = [label for change, under in told if change.change == "move" for label in under]
+                yield "Pairs whose move is told as a move", any(label["kind"] == "move" for label in moves)
+            for change, under in told:
+                print("   ", change.phrase, "| labelled:", [(label["kind"], label["what"]) for label in under])
+                yield "Boxes that are on a change", bool(under)
+                if under:
+                    yield "Found changes of the right kind", any(label["kind"] == kind_of(change) for label in under)
+                    yield "Found changes that get a name", change.thing != UNNAMED
+                if change.thing != UNNAMED:
+                    right = any(words_of(change.thing) & words_of(label["what"]) for label in under)
+                    yield "Names that are right, of those given", right
+
+    def _rows(self) -> list[tuple[int, dict[str, str]]]:
+        """Each with its seed."""
+        with (self.data / "photos" / "labels.csv").open() as file:
+            return list(enumerate(csv.DictReader(file)))[:: self.every]
+
+    def _photos(self, folder: str, name: str) -> list[Image.Image]:
+        return [Image.open(self.data / folder / side / f"{name}.jpg").convert("RGB") for side in SIDES]
+
+    def _ask(self, name: str, before: Image.Image, after: Image.Image) -> Explanation:
+        start, cpu_start = time.perf_counter(), time.process_time()
+        (said,) = self.spotter.explain([InputPair(InputImage(before), InputImage(after))])
+        self.seconds.append(time.perf_counter() - start)
+        self.cpu_seconds.append(time.process_time() - cpu_start)
+        print(f"{name} ({said.method}): {said.caption}", flush=True)
+        return said
+
+
+SETS = [name for name in vars(Benchmark) if not name.startswith("_")]
+
+
+def report(benchmark: Benchmark, sets: Sequence[str]) -> None:
+    results: dict[tuple[str, str], list[bool]] = defaultdict(list)
+    for name in sets:
+        for measure, passed in getattr(benchmark, name)():
+            results[name, measure].append(passed)
+    times = {"Seconds": benchmark.seconds, "CPU seconds": benchmark.cpu_seconds}
+    table(
+        ["Set", "Measure", "Result"],
+        *([*key, share(passed)] for key, passed in results.items()),
+        *(["", f"{unit}: median, most", f"{statistics.median(t):.1f}, {max(t):.1f}"] for unit, t in times.items()),
+        ["", "Peak memory", f"{peak_megabytes()} MB"],
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
-    parser.add_argument("--shot", choices=SHOTS, default="second")
-    parser.add_argument("--measure", nargs="+", default=["changed", "unchanged", "swapped", "parallax", "names", "vlm"])
-    parser.add_argument("--every", type=int, default=1, help="take only each so-manieth pair")
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
+    parser.add_argument("--shot", choices=SHOTS, default="second", help="how a retouched photo is taken again")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth pair, but all of photos-wild")
+    parser.add_argument("--without-models", action="store_true", help="as it runs without the Hub")
     arguments = parser.parse_args()
-    wanted, shot, root = set(arguments.measure), SHOTS[arguments.shot], arguments.data / "photos"
-    namer = Namer("cpu") if "names" in wanted else None
-    vlm = writing_vlm() if "vlm" in wanted else None
-    finder, spotter = Spotter(), Spotter(namer)
-    hits: dict[str, list[bool]] = defaultdict(list)
-    times: dict[str, list[float]] = defaultdict(list)
-    with (root / "labels.csv").open() as file:
-        rows = list(enumerate(csv.DictReader(file)))[:: arguments.every]
-
-    for seed, row in rows:
-        before, edited = (Image.open(root / side / f"{row['id']}.jpg").convert("RGB") for side in SIDES)
-        # Frames of a fixed camera are two real shots already.
-        retouched, kind = row["id"].startswith("edit"), row["change"]
-        after = shot(edited, seed) if retouched else edited
-        if "unchanged" in wanted and (retouched or kind == NO_CHANGE):
-            said = ask(finder, before, shot(before, 100 + seed) if retouched else after, times["map"])
-            hits["Unchanged pairs get no change"].append(said.caption == "there is no change")
-        if kind == NO_CHANGE:
-            continue
-        if wanted & {"changed", "names"}:
-            first = next(iter(ask(finder, before, after, times["map"]).changes or ()), None)
-            hits["The first box is on the change"].append(found := bool(first and is_on(first.box, row)))
-            hits["Found, and the kind is right"].append(bool(found and first and first.change == kind))
-        if "swapped" in wanted:  # the boxes are in the retouched frame, so the other image is the one retaken
-            changes = ask(finder, edited, shot(before, seed) if retouched else before, times["map"]).changes
-            right = changes and is_on(changes[0].box, row) and changes[0].change == REVERSED.get(kind, kind)
-            hits["The same, swapped"].append(bool(right))
-        if "names" in wanted and row["names"]:
-            said = ask(spotter, before, after, times["names, after the map"])
-            named = bool(found and said.changes and names_it(said.changes[0].thing, row))
-            hits["Found, and named acceptably"].append(named)
-            print(row["id"], named, said.caption, flush=True)
-        if namer and "names" in wanted and row["names"]:
-            both = [before, after][:: -1 if kind == "add" else 1]  # it is even told which image holds the thing
-            whole = namer.name(both[:1], both[1:] * (kind in REVERSED))
-            hits["The same model, shown both whole images, names the thing"].append(names_it(whole, row))
-        if vlm and row["names"]:
-            (answer,) = vlm.ask([[before, after]], QUESTION, 40)
-            hits["A VLM that writes, shown both images, names the thing"].append(names_it(answer, row))
-            print(row["id"], "VLM:", answer, flush=True)
-    for pair in open_dataset(arguments.data / "clevr-change").pairs if "parallax" in wanted else ():
-        if pair.change_type == NO_CHANGE and pair.has_images:
-            said = finder.explain([InputPair.of(pair)])[0]
-            hits["CLEVR-Change's no-change pairs get no false change"].append(not said.changes)
-    table(
-        ["Measure", "Result"],
-        *([name, share(values)] for name, values in hits.items()),
-        *([f"Median time: {name}", f"{statistics.median(values):.1f} s"] for name, values in times.items()),
-        ["Peak memory", f"{peak_megabytes()} MB"],
-    )
+    spotter = Spotter() if arguments.without_models else Spotter.load("cpu")
+    if spotter.lacking:
+        parser.error(spotter.lacking)
+    report(Benchmark(arguments.data, spotter, arguments.shot, arguments.every), arguments.sets)
 
 
 if __name__ == "__main__":

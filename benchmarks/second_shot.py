@@ -24,14 +24,14 @@ def second_shot(image: Image.Image, seed: int) -> Image.Image:
     light = field(random.uniform(0.85, 1.1, (1, 3, 3)) * random.uniform(0.96, 1.04, (3, 1, 1)), "bilinear")
     shot = (pixels.clamp(0, 1) ** random.uniform(0.85, 1.15) * light).permute(1, 2, 0).numpy()
     shot = (shot + random.normal(0, 0.008, shot.shape)).clip(0, 1)
-    Image.fromarray((255 * shot).round().astype("uint8")).save(buffer := io.BytesIO(), "JPEG", quality=80)
-    return Image.open(buffer).convert("RGB")
+    return as_jpeg(Image.fromarray((255 * shot).round().astype("uint8")), quality=80)
 
 
 def careless_shot(image: Image.Image, seed: int) -> Image.Image:
     """Another: a turn, a zoom, a lens's bulge and dark corners, a tint, soft focus, a smaller size, JPEG 65."""
     random = np.random.default_rng(seed)
-    (width, height), angle = image.size, np.radians(random.uniform(-4, 4))
+    width, height = image.size
+    angle = np.radians(random.uniform(-4, 4))
     x, y = np.meshgrid(np.linspace(-1, 1, width), np.linspace(-1, 1, height) * height / width)
     radius = x**2 + y**2
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * random.uniform(0.88, 0.94)
@@ -41,5 +41,10 @@ def careless_shot(image: Image.Image, seed: int) -> Image.Image:
     light = random.uniform(0.7, 1.05) * random.uniform(0.9, 1.1, 3) * (1 - 0.12 * radius)[..., None]
     shot = cv2.GaussianBlur(shot * light, (0, 0), random.uniform(0.3, 1) * width / 800)
     smaller = Image.fromarray(shot.clip(0, 255).astype("uint8")).resize((width * 4 // 5, height * 4 // 5))
-    smaller.save(buffer := io.BytesIO(), "JPEG", quality=65)
+    return as_jpeg(smaller, quality=65)
+
+
+def as_jpeg(image: Image.Image, quality: int = 75) -> Image.Image:
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", quality=quality)
     return Image.open(buffer).convert("RGB")

@@ -11,7 +11,8 @@ from tokenizers import Tokenizer
 from transformers import SiglipTextModel
 
 from cortex.files import atomic
-from cortex.systems.spotter.namer import NAMER, THING_VECTORS, known_things
+from cortex.systems.spotter.download import NAMER
+from cortex.systems.spotter.namer import THING_VECTORS, known_things
 from cortex.systems.spotter.wording import with_article
 
 LENGTH, PAD = 64, 1  # SigLIP reads its last position, so every phrase is padded as in its training
@@ -20,13 +21,16 @@ LENGTH, PAD = 64, 1  # SigLIP reads its last position, so every phrase is padded
 @torch.inference_mode()
 def vectors_of(things: Sequence[str]) -> np.ndarray:
     """(things, 768) int8. Only a row's direction counts."""
-    tokenizer, model = Tokenizer.from_pretrained(NAMER), SiglipTextModel.from_pretrained(NAMER).eval()
+    model = SiglipTextModel.from_pretrained(NAMER).eval()
+    tokenizer = Tokenizer.from_pretrained(NAMER)
     tokenizer.enable_padding(length=LENGTH, pad_id=PAD)
-    tokens = torch.tensor([tokenizer.encode(f"a photo of {with_article(thing)}".lower()).ids for thing in things])
+    phrases = [f"a photo of {with_article(thing)}".lower() for thing in things]
+    tokens = torch.tensor([tokenizer.encode(phrase).ids for phrase in phrases])
     vectors = torch.cat([model(batch).pooler_output for batch in tokens.split(32)])
     return (127 * vectors / vectors.abs().amax(1, keepdim=True)).round().to(torch.int8).numpy()
 
 
 if __name__ == "__main__":
     with atomic(THING_VECTORS) as scratch:
-        safetensors.numpy.save_file({"vectors": vectors_of([sought for sought, _ in known_things()])}, scratch)
+        vectors = vectors_of([entry.phrase for entry in known_things()])
+        safetensors.numpy.save_file({"vectors": vectors}, scratch)

@@ -37,11 +37,9 @@ def main() -> None:
         "shuttle": (without(astronaut, (350, 0, 478, 240), (358, 240, 478, 272)), astronaut),
     }
     for seed, (name, (before, after)) in enumerate(pairs.items()):
-        for suffix, image in (
-            ("before", Image.fromarray(before)),
-            ("after", second_shot(Image.fromarray(after), seed)),
-        ):
-            with atomic(PHOTOS / f"{name}-edited-{suffix}.jpg") as scratch:
+        images = {"before": Image.fromarray(before), "after": second_shot(Image.fromarray(after), seed)}
+        for side, image in images.items():
+            with atomic(PHOTOS / f"{name}-edited-{side}.jpg") as scratch:
                 image.save(scratch, "JPEG", quality=82)
 
 

@@ -1,4 +1,4 @@
-"""The spotter as a system: align, find, tell the kind, name."""
+"""The spotter as a system: it aligns two photos, finds the regions that differ, and says what happened in them."""
 
 from __future__ import annotations
 
@@ -10,106 +10,169 @@ import cv2
 import numpy as np
 from cachetools import LRUCache, cached
 
+from cortex.data.alignment import align, in_pixels, size_of
 from cortex.data.inputs import SIDES, InputPair
 from cortex.data.store import fingerprint
 from cortex.errors import CortexError
 from cortex.explanation import Change, Explanation, System, SystemInfo
 from cortex.parts.devices import small_model_device
-from cortex.systems.spotter.finding import Spotted, spot
-from cortex.systems.spotter.kinds import Kind
-from cortex.systems.spotter.namer import GIGABYTES, Namer
+from cortex.systems.spotter import wording
+from cortex.systems.spotter.download import GIGABYTES
+from cortex.systems.spotter.events import Event, events_of
+from cortex.systems.spotter.features import Features
+from cortex.systems.spotter.finding import Finding, find
+from cortex.systems.spotter.namer import Look, Namer, views_of
 from cortex.systems.spotter.regions import Region
-from cortex.systems.spotter.wording import crops_of, phrase_for
 
-VERSION = 2  # of the method; captions are cached under it
-MAP_CELL = 8  # working pixels
-OBSTACLES = {
-    "unrelated": ("these photos do not show the same scene", "Take both from the same place, facing the same way."),
-    "bare": ("there is too little detail to line these photos up", "Include something with edges that stays put."),
-    "parallax": ("the camera moved too far to tell what changed", "Near things shifted against far ones."),
-}
-CAVEATS = {
-    "parallax": "The camera moved, so the spotter reports only the plainest change.",
-    "many": "Many things differ. The spotter reports the strongest few.",
-}
-REMARK = "The spotter is ours, and no part of the CORTEX paper. It compares pixels, and a small VLM names what differs."
+VERSION = 3  # of the method; captions are cached under it
+MAX_CHANGES = 4
+MAP_CELL = 8  # pixels of the aligned photos
+NOTABLE_RELIGHTING = 40  # levels of 255
+OUTLINE_STEPS = 300  # across an image
+REMARK = (
+    "The spotter is ours, and no part of the CORTEX paper. It compares pixels or pretrained features, "
+    "and SigLIP chooses a name from a list."
+)
 
 
 class Spotter(System):
-    """Without a namer it still gives boxes and kinds. `lacking` then says what the names need."""
+    """Without its models it still gives boxes and kinds where pixels can be compared. `lacking` says what is absent."""
 
     info = SystemInfo("spotter", any_scene=True, remark=REMARK)
 
-    def __init__(self, namer: Namer | None = None, lacking: str = "") -> None:
-        self.namer, self.lacking = namer, lacking
-        self.id = f"spotter-{fingerprint(VERSION, namer and namer.names, lacking)}"
-        self.preview = Spotter() if namer else None
+    def __init__(
+        self, namer: Namer | None = None, features: Features | None = None, lacking: str = "", incomplete: bool = False
+    ) -> None:
+        self.namer, self.features, self.lacking = namer, features, lacking
+        self.incomplete = incomplete  # loading it again may bring what it lacks
+        self.id = f"spotter-{fingerprint(VERSION, namer and namer.entries, bool(features), lacking)}"
+        self.preview = Spotter(features=features) if namer else None
 
     @classmethod
     def load(cls, device: str | None) -> Spotter:
+        both = "Naming things, and comparing photos that do not line up,"
         if not find_spec("transformers"):
-            return cls(lacking="Naming things needs transformers, and so Python 3.11 or newer.")
+            return cls(lacking=f"{both} needs transformers, and so Python 3.11 or newer.")
         device = small_model_device(device)
+        namer = None
         try:
-            return cls(Namer(device))
+            namer = Namer(device)
+            return cls(namer, Features(device))
         except CortexError as error:
-            needed = f"Naming things needs a download of {GIGABYTES} GB. Start again when you are online."
-            return cls(lacking=f"{needed} {str(error).split('. ')[0]}.")
+            if namer:
+                need = "Comparing photos that do not line up needs one more download."
+            else:
+                need = f"{both} needs a download of {GIGABYTES} GB."
+            cause = str(error).split(". ")[0].rstrip(".")
+            return cls(namer, lacking=f"{need} {cause}.", incomplete=True)
 
-    def explain(self, cases: Sequence[InputPair]) -> list[Explanation]:
-        return [self._explain(case) for case in cases]
+    def explain(self, pairs: Sequence[InputPair]) -> list[Explanation]:
+        return [self._explain(pair) for pair in pairs]
 
-    def _explain(self, case: InputPair) -> Explanation:
-        spotted = _spotted(case)
-        aligned, obstacle = spotted.aligned, spotted.obstacle
-        if obstacle and not spotted.found:
-            caption, advice = OBSTACLES[obstacle]
-            return Explanation(caption, changes=[], warnings=[f"{caption.capitalize()}. {advice}"])
-        changes = [self._change(case, spotted, region, kind) for region, kind in spotted.found]
-        warnings = list(filter(None, (CAVEATS.get(obstacle), self.lacking if changes else "")))
-        if (share := aligned.seen.mean()) < 0.6:
-            warnings.append(f"The spotter compared only the {share:.0%} of the before image that both photos show.")
+    def _explain(self, pair: InputPair) -> Explanation:
+        """The photos are compared in an order that their pixels decide, so a swap gives exactly the mirrored answer."""
+        before, after = ((image.image.width * image.image.height, image.image.tobytes()) for image in pair.images)
+        swapped = before < after
+        ordered = InputPair(pair.after, pair.before) if swapped else pair
+        finding = _finding(ordered, self.features)
+        if finding.method == "none":
+            caption, measured = wording.OBSTACLES[finding.obstacle]
+            warnings = [f"{measured} {wording.NOT_COMPARED}", self.lacking]
+            return Explanation(caption, changes=[], method="none", warnings=list(filter(None, warnings)))
+
+        # From the aligned frame to each photo, in fractions.
+        homographies = [np.eye(3), finding.aligned.camera.homography]
+        events = self._events(ordered, finding, homographies)
+        if swapped:
+            events = [event.mirrored() for event in events]
+            homographies.reverse()
+        return self._explanation(pair, finding, events, homographies)
+
+    def _events(self, pair: InputPair, finding: Finding, homographies: list[np.ndarray]) -> list[Event]:
+        def look_at(region: Region, photo: int) -> Look:
+            assert self.namer
+            # In the photo itself: the aligned one is smaller, relit and bent.
+            outline = _mapped(region.outline, homographies[photo])
+            return self.namer.look(views_of(pair.images[photo].image, outline))
+
+        return events_of(finding, look_at if self.namer else None)
+
+    def _explanation(
+        self, pair: InputPair, finding: Finding, events: list[Event], homographies: list[np.ndarray]
+    ) -> Explanation:
+        told = events[:MAX_CHANGES]
+        phrases = wording.phrases_for(told)
+        to_before, to_after = homographies
+        compared = {"before": _shared_outline(to_before, to_after), "after": _shared_outline(to_after, to_before)}
+
+        warnings = []
+        if told and not self.namer:
+            warnings.append(self.lacking)
+        if finding.method == "features":
+            _, measured = wording.OBSTACLES[finding.obstacle]
+            warnings.append(f"{measured} {wording.LESS_SURE}")
+        if len(events) > MAX_CHANGES:
+            warnings.append(wording.MORE_CHANGES)
+        if finding.aligned.relighting > NOTABLE_RELIGHTING:
+            warnings.append(wording.RELIT)
+        warnings += [wording.not_compared(side, outline) for side, outline in compared.items()]
+
         return Explanation(
-            ", and ".join(change.phrase for change in changes) or "there is no change",
-            maps={"change": _maps(spotted)},
-            change_means="how much the aligned photos differ, in the regions that stand out",
-            changes=changes,
-            warnings=warnings,
+            ", and ".join(phrases) or wording.no_change(finding.method, list(compared.values())),
+            maps={"change": _maps(finding, told, homographies)},
+            change_means=f"how much the {finding.method} of the aligned photos differ, in the regions that stand out",
+            changes=[_change(pair, event, phrase, homographies) for event, phrase in zip(told, phrases, strict=True)],
+            compared={side: outline.astype(float).round(4).tolist() for side, outline in compared.items()},
+            method=finding.method,
+            warnings=list(filter(None, warnings)),
         )
 
-    def _change(self, case: InputPair, spotted: Spotted, region: Region, kind: Kind) -> Change:
-        corners, size = np.reshape(region.box, (2, 2)), region.mask.shape[::-1]
-        first, second = np.divide([corners, corners + kind.shift][:: -1 if kind.holder else 1], size)
-        areas = {"before": _area(first, np.eye(3)), "after": _area(second, _to_after(spotted))}
-        thing = ""
-        if self.namer:  # from the photos themselves: the aligned ones are smaller, relit and bent
-            crops = [crops_of(view.image, areas[side]) for side, view in zip(SIDES, case.images, strict=True)]
-            thing = self.namer.name(crops[kind.holder], crops[1 - kind.holder] * (kind.change in ("add", "drop")))
-        box = np.multiply(areas["before"], case.before.size * 2).round().astype(int).tolist()
-        return Change(kind.change, thing or "something", box, phrase_for(kind.change, thing, kind.color), areas)
+
+def _finding_key(pair: InputPair, features: Features | None) -> tuple[str, str, bool]:
+    return pair.before.digest, pair.after.digest, bool(features)
 
 
 # Kept for a moment, so that the names start from what the preview found.
-@cached(LRUCache(2), lambda case: (case.before.digest, case.after.digest), threading.Lock())
-def _spotted(case: InputPair) -> Spotted:
-    return spot(case.before.image, case.after.image)
+@cached(LRUCache(2), _finding_key, threading.Lock())
+def _finding(pair: InputPair, features: Features | None) -> Finding:
+    return find(align(pair.before.image, pair.after.image), features)
 
 
-def _to_after(spotted: Spotted) -> np.ndarray:
-    return np.eye(3) if spotted.aligned.homography is None else spotted.aligned.homography
+def _mapped(points: np.ndarray, homography: np.ndarray) -> np.ndarray:
+    return cv2.perspectiveTransform(points[None], homography)[0]
 
 
-def _area(corners: np.ndarray, homography: np.ndarray) -> list[float]:
-    (left, top), (right, bottom) = corners
-    moved = cv2.perspectiveTransform(
-        np.array([[[left, top], [right, top], [right, bottom], [left, bottom]]]), homography
-    )
-    return np.concatenate([moved[0].min(0), moved[0].max(0)]).clip(0, 1).tolist()  # type: ignore[no-any-return]
+def _shared_outline(to_this: np.ndarray, to_other: np.ndarray) -> np.ndarray:
+    """(N, 2): the corners of the part of this image that the other shows too, in fractions."""
+    steps = np.linspace(0, 1, OUTLINE_STEPS + 1, dtype=np.float32)
+    points = np.dstack(np.meshgrid(steps, steps)).reshape(-1, 2)
+    there = _mapped(points, to_other @ np.linalg.inv(to_this))
+    shared = (np.abs(there - 0.5) <= 0.5 + 0.5 / OUTLINE_STEPS).all(1)
+    return cv2.approxPolyDP(cv2.convexHull(points[shared]), 1 / OUTLINE_STEPS, closed=True).reshape(-1, 2)
 
 
-def _maps(spotted: Spotted) -> dict[str, np.ndarray]:
-    found = sum(region.mask for region, _ in spotted.found)
-    size = [side // MAP_CELL for side in spotted.score.shape[::-1]]
-    grid = cv2.resize((spotted.score * found).astype(np.float32), size, interpolation=cv2.INTER_AREA)
-    scale = np.diag([*size, 1.0])
-    return {"before": grid, "after": cv2.warpPerspective(grid, scale @ _to_after(spotted) @ np.linalg.inv(scale), size)}
+def _change(pair: InputPair, event: Event, phrase: str, homographies: list[np.ndarray]) -> Change:
+    areas, boxes = {}, {}
+    for side, image, region, homography in zip(SIDES, pair.images, event.regions, homographies, strict=True):
+        outline = _mapped(region.outline, homography).clip(0, 1)
+        corners = np.array([outline.min(0), outline.max(0)])
+        areas[side] = corners.ravel().tolist()
+        boxes[side] = (corners * image.size).round().astype(int).ravel().tolist()
+    old, new = (name or "something" for name in event.names)
+    if event.kind == "replace":  # the JSON's kinds are fixed, and have no word for it
+        return Change("other", old, boxes["before"], phrase, areas, boxes["after"], replaced_by=new)
+    return Change(event.kind, old, boxes["before"], phrase, areas, boxes["after"])
+
+
+def _maps(finding: Finding, events: list[Event], homographies: list[np.ndarray]) -> dict[str, np.ndarray]:
+    width, height = size_of(finding.score)
+    size = width // MAP_CELL, height // MAP_CELL
+    maps = {}
+    for photo, side in enumerate(SIDES):
+        score = np.zeros_like(finding.score)
+        for event in events:
+            mask = event.regions[photo].mask
+            score[mask] = finding.score[mask]
+        grid = cv2.resize(score, size, interpolation=cv2.INTER_AREA)
+        maps[side] = cv2.warpPerspective(grid, in_pixels(homographies[photo], size, size), size)
+    return maps
