@@ -206,7 +206,7 @@ def test_a_bad_upload_keeps_the_page_and_a_photo_gets_a_warning(page, pair, tmp_
     expect_pair(page, pair)
     Image.effect_mandelbrot((900, 1200), (-2, -1.5, 1, 1.5), 60).save(tmp_path / "photo.jpg")
     page.set_input_files("#after-file", tmp_path / "photo.jpg")
-    expect(page.locator("[data-system=spotter] .text")).to_contain_text("do not show the same scene")
+    expect(page.locator("[data-system=spotter] .text")).to_contain_text("could not be lined up")
     expect(page.locator(CORTEX)).to_be_hidden()
     page.click("#folded summary")
     expect(page.locator("#folded")).to_contain_text("The after image is unlike")
