@@ -15,7 +15,7 @@ from cortex.export.html import environment
 from cortex.export.viewer import BUNDLED_ROLES, KINDS
 from cortex.systems.loading import SPOTTER
 from webapp import downloads, note_commands, own_images, verdict_commands  # noqa: F401  (they offer commands)
-from webapp.pages import about, compare, overview, sources
+from webapp.pages import about, compare, overview, ratings, sources
 from webapp.request import COMMANDS, PageRequest, command
 from webapp.settling import settle
 from webapp.state import Place, State, in_plain_words, place_in
@@ -27,6 +27,7 @@ Regions = dict[str, dict[str, Any]]  # by template, the values that it shows
 PAGES: dict[str, tuple[str, Callable[[PageRequest], Regions]]] = {
     "compare": ("Compare", compare.prepare),
     "overview": ("Overview", overview.prepare),
+    "ratings": ("Blind comparison", ratings.prepare),
     "sources": ("Models and data", sources.prepare),
     "about": ("How it works", about.prepare),
 }

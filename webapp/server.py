@@ -26,6 +26,7 @@ from cortex.parts.devices import on_accelerator, on_zero_gpu, pick_device
 from cortex.systems.options import RunOptions
 from webapp.api import add_routes
 from webapp.dispatch import respond
+from webapp.rater import rater_routes
 from webapp.space import gpu_systems_to_load, on_space
 from webapp.state import BELONGINGS
 from webapp.uploads import KEEP_SECONDS, MAX_UPLOAD_MB
@@ -154,6 +155,7 @@ def serve(contents: Contents, serving: Serving | None = None, options: RunOption
             server_port=serving.port,
             share=serving.public_link,
             auth=(user, password) if serving.login else None,
+            app_kwargs={"routes": rater_routes(workspace)},
             max_file_size=f"{MAX_UPLOAD_MB}mb",
             footer_links=["api"],
             state_session_capacity=SESSIONS_KEPT,

@@ -53,7 +53,7 @@ class OwnPair(Frozen):
 class Place(Frozen):
     """What a link restores."""
 
-    page: Literal["compare", "overview", "sources", "about"] = "compare"
+    page: Literal["compare", "overview", "ratings", "sources", "about"] = "compare"
     dataset: Text = ""
     split: Text = ""
     systems: Annotated[list[Text], Field(max_length=MAX_SYSTEMS)] = []

@@ -1,0 +1,115 @@
+"""The Blind comparison page, where a visitor sets up a comparison and reads its results. Raters get webapp/rater.py."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
+
+from cortex.analysis.overrides import OverrideStore
+from cortex.analysis.rating_statistics import summarize
+from cortex.analysis.ratings import Rating, ratings_csv
+from cortex.analysis.studies import MAX_PAIRS, Study, StudyStore, with_overrides
+from cortex.errors import CortexError
+from cortex.export.html import system_title
+from cortex.export.paper_table import Table, format_tables
+from cortex.export.rating_tables import rating_tables
+from cortex.wording import counted
+from webapp.rater import ROUTE
+from webapp.request import PageRequest, command
+from webapp.split_runs import SplitRuns
+
+DEFAULT_PAIRS = 50
+
+
+class ShownStudy(NamedTuple):
+    study: Study
+    address: str  # relative to the app's
+    progress: dict[str, int]  # ratings, by rater
+    tables: list[Table]
+
+
+def prepare(request: PageRequest) -> dict[str, dict[str, Any]]:
+    runs = SplitRuns(request)
+    try:
+        studies, problem = [_shown(request, study) for study in StudyStore().of_owner(request.owner)], ""
+    except CortexError as error:
+        studies, problem = [], str(error)
+    values = {
+        "ready": [captions.name for captions in runs.ready],
+        "unready": runs.unready,
+        "unrun": runs.unrun,
+        "tasks": runs.pending,
+        "default_pairs": DEFAULT_PAIRS,
+        "max_pairs": MAX_PAIRS,
+        "studies": studies,
+        "problem": problem,
+    }
+    return {"ratings": values}
+
+
+@command
+def start_study(
+    request: PageRequest, one: str, other: str, pairs: int, seed: int, among: Literal["all", "differing"] = "all"
+) -> None:
+    ready = {captions.name: captions for captions in SplitRuns(request).ready}
+    for name in (one, other):
+        if name not in ready:
+            raise CortexError(f"{system_title(name[:80])} has no captions for this split yet.")
+    systems = [ready[one], ready[other]]
+    study = Study.sampled(request.dataset, request.state.split, systems, pairs, seed, among == "differing")
+    StudyStore().add(request.owner, study)
+    found = len(study.items)
+    shortfall = f" Only {counted(found, 'pair')} could be chosen." if found < pairs else ""
+    request.reply.message = f"The link for raters is ready.{shortfall}"
+
+
+@command
+def export_study(request: PageRequest, key: str, format: Literal["csv", "latex"]) -> None:
+    study = _own_study(request, key)
+    ratings = _ratings(request, study)
+    if not ratings:
+        raise CortexError("Nobody has rated yet.")
+    if format == "csv":
+        request.offer("ratings.csv", ratings_csv(ratings).encode(errors="replace"))
+    else:
+        request.offer("ratings.tex", format_tables(_tables(study, ratings), "latex", intervals=True).encode())
+
+
+@command
+def delete_study(request: PageRequest, key: str) -> None:
+    StudyStore().delete(_own_study(request, key))
+    request.reply.message = "Deleted the comparison and its ratings."
+
+
+def _own_study(request: PageRequest, key: str) -> Study:
+    for study in StudyStore().of_owner(request.owner):
+        if study.key == key:
+            return study
+    raise CortexError("You have no such comparison.")
+
+
+def _shown(request: PageRequest, study: Study) -> ShownStudy:
+    ratings = _ratings(request, study)
+    progress = dict(sorted(Counter(rating.rater for rating in ratings).items()))
+    return ShownStudy(study, f"{ROUTE}/{study.key}", progress, _tables(study, ratings) if ratings else [])
+
+
+def _ratings(request: PageRequest, study: Study) -> list[Rating]:
+    """With the visitor's own verdicts, where the study's dataset is open."""
+    ratings = StudyStore().ratings(study)
+    dataset = next(filter(study.items[0].pair.is_in, request.catalog.datasets.values()), None)
+    if dataset is None:
+        return ratings
+    try:
+        return with_overrides(ratings, OverrideStore(request.owner).on(dataset))
+    except CortexError as error:  # a damaged file of verdicts must not keep the ratings from being exported
+        request.reply.problems.append(f"Your own verdicts are not counted. {error}")
+        return ratings
+
+
+def _tables(study: Study, ratings: list[Rating]) -> list[Table]:
+    among = "the pairs whose two captions differ" if study.only_differing else "all pairs"
+    sample = f"The sample was drawn with seed {study.seed} from {among} of {study.dataset} ({study.split})."
+    wins, *agreement = rating_tables(summarize(ratings), [sample])
+    return [wins, *(replace(table, notes=[*table.notes, study.judge]) for table in agreement)]
