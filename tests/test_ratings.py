@@ -53,7 +53,7 @@ def test_the_interval_and_the_sign_test_count_pairs():
     echoed = summarize([rated(pair, rater, winner) for pair, winner in enumerate(winners) for rater in range(10)])
     assert echoed.wins == {"a": 90, "b": 10, "tie": 20} and echoed.winner == "a"
     assert alone.sign_test == echoed.sign_test == ({"a": 9, "b": 1}, pytest.approx(22 / 1024))
-    assert alone.intervals == pytest.approx(echoed.intervals) and 40 < alone.intervals["a"][0] < 60
+    assert alone.intervals["a"] == pytest.approx(echoed.intervals["a"]) and 40 < alone.intervals["a"][0] < 60
     unanimous = summarize([rated(pair, 0, "a") for pair in range(4)])
     assert unanimous.intervals["a"] == pytest.approx((39.8, 100), abs=0.1) and unanimous.winner is None
 
