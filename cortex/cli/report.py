@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cortex.cli import options
+from cortex.cli import errors, options
 from cortex.errors import CortexError
 from cortex.files import check_writable, write_text
 
@@ -32,6 +32,7 @@ def configure(parser: ArgumentParser) -> None:
     text = "also run this test, as Overview does; repeat for more"
     parser.add_argument("--test", action="append", default=[], choices=TESTS, help=text)
     parser.add_argument("--intervals", action="store_true", help="print 95%% intervals in LaTeX and Markdown tables")
+    errors.add_judge(parser)
     options.add_split(parser)
     options.add_systems(parser, predictions=True)
 
@@ -40,7 +41,7 @@ def run(arguments: Namespace) -> None:
     from cortex.analysis.compared import ComparedPair
     from cortex.analysis.judging import Truth
     from cortex.analysis.overrides import OverrideStore
-    from cortex.analysis.results import Results
+    from cortex.analysis.results import Results, restricted
     from cortex.data.inputs import InputPair
     from cortex.data.layouts import open_dataset
     from cortex.export.html import size_notes
@@ -58,7 +59,9 @@ def run(arguments: Namespace) -> None:
     systems = options.with_files(live, files)
     runs = _captions(live, dataset, pairs, runner, alone=len(systems) == 1) + files
     overrides = OverrideStore().on(dataset)
-    results = Results(dataset, pairs, runs).overruled(overrides)
+    runs = [restricted(run, pairs) for run in runs]
+    judge = errors.chosen_judge(arguments, dataset, runs)
+    results = Results(dataset, pairs, runs, judge).overruled(overrides)
     if not results.pairs:
         raise CortexError(f"{dataset.name}: no system has a caption for this split. Choose another with --split.")
     found = _tests(arguments.test, systems, results, pairs, runner)
@@ -81,7 +84,7 @@ def run(arguments: Namespace) -> None:
         for pair in chosen or telling_pairs(results):
             inputs = InputPair.of(pair, runner.store)
             outcomes = runner.outcomes(systems, inputs, also_unread=True)
-            shown.append(ComparedPair.of(inputs, outcomes, Truth.of(dataset, pair, overrides)))
+            shown.append(ComparedPair.of(inputs, outcomes, Truth.of(dataset, pair, overrides, judge)))
         write_text(arguments.out, report_html(view, shown))
     options.warn([f"Wrote {arguments.out}."])
 

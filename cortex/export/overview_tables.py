@@ -9,7 +9,7 @@ from typing import Any
 from cortex.analysis.causes import CAUSES, Causes
 from cortex.analysis.distractors import DISTRACTORS
 from cortex.analysis.faithfulness import FRAME, RADIUS
-from cortex.analysis.judging import NOT_CHECKED, VERDICTS
+from cortex.analysis.judging import NOT_CHECKED, VERDICTS, scope_of
 from cortex.analysis.probes import MAP_TESTS, MapTests
 from cortex.export.charts import Chart, Mark, probe_chart
 from cortex.export.html import spaced, system_title
@@ -57,7 +57,8 @@ class SplitView:
             tables = [cause_table(self.causes, overview.judge_notes)] if self.causes else []
         else:
             tables = [*self.input_tables.values(), *(chart_table(chart) for chart in self.probe_charts)]
-            tables = [replace(table, notes=[*table.notes, overview.results.scope.note]) for table in tables]
+            own_judge = scope_of(overview.results.dataset).note  # a language model never judges the tests
+            tables = [replace(table, notes=[*table.notes, own_judge]) for table in tables]
             tables += [self.map_table] if self.map_table else []
         return [for_export(table, self.heading, self.caveats) for table in tables]
 
