@@ -45,7 +45,10 @@ def main() -> None:
         ["Measure", "Result"],
         ["`python app.py` to a page with captions", f"{start_up:.1f} s"],
         ["Server memory after 40 pairs", f"{memory:.0f} MB"],
-        ["Step to a new pair with three systems, until painted", f"median {statistics.median(steps):.0f} ms, slowest {max(steps):.0f} ms"],
+        [
+            "Step to a new pair with three systems, until painted",
+            f"median {statistics.median(steps):.0f} ms, slowest {max(steps):.0f} ms",
+        ],
         [
             "Two files to both captions and all maps",
             f"median {median_ms(lambda: cortex.compare(*next(pairs)).to_dict(), 60):.0f} ms",

@@ -80,10 +80,10 @@ def main() -> None:
 
     train = json.loads((arguments.data / "spot-the-diff/annotations/train.json").read_text())[:8001]
     pairs = [Pair(str(n), references=tuple(record["sentences"])) for n, record in enumerate(train)]
-    dataset, start = Dataset("train", "Spot-the-Diff", Path(), pairs), time.perf_counter()
+    dataset, start = Dataset("train", "Spot-the-Diff", Path(), pairs), time.process_time()
     for pair, following in pairwise(pairs):
         Truth.of(dataset, pair).judge(f"and {next(iter(following.references), '')}")  # a caption that no cache holds
-    print(f"{len(pairs) - 1:,} pairs of Spot-the-Diff are judged in {time.perf_counter() - start:.1f} s.")
+    print(f"{len(pairs) - 1:,} pairs of Spot-the-Diff are judged in {time.process_time() - start:.1f} s of CPU time.")
 
 
 if __name__ == "__main__":

@@ -70,7 +70,9 @@ def case(cli, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", SCORED)
-def test_scores(name, case):
+def test_scores(name, case, monkeypatch):
+    if name not in ("chinese-unsegmented", "coco-file-name"):
+        monkeypatch.setattr("cortex.analysis.java.has_java", lambda: False)  # starting Java takes most of the time
     result, (figures, note) = case(name, "--json"), SCORED[name]
     assert result.status == 0 and note in result.err, result.err
     (entry,) = result.json().values()

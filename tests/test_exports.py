@@ -6,7 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from conftest import lacking, write
+from conftest import lacking, stand_in_server, write
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
@@ -257,3 +257,13 @@ def test_a_groups_mean_and_deviation_are_bold_together(cli, overview, tmp_path):
     text = cli(*score, "latex").out
     assert r"\toprule" in text and r"a\_b (2 runs)" in text and r"\textbf{77.5 $\pm$ 17.7}" in text
     assert "**77.5 ± 17.7**" in cli(*score, "markdown").out
+
+
+def test_a_report_names_the_language_model_that_judged_it(cli, tmp_path):
+    said = write(tmp_path / "mine.json", {"0": "something is off", "2": "hard to say"})
+    answer = {"choices": [{"message": {"content": '{"verdict": "correct"}'}}]}
+    with stand_in_server(lambda _: (200, answer)) as (url, requests):
+        done = cli("report", "examples", "--predictions", said, "--judge", f"{url}#tiny", "--out", tmp_path / "r.md")
+    tables = (tmp_path / "r.md").read_text()
+    assert done.status == 0 and len(requests) == 2 and "100.0" in tables
+    assert tables.count("Judge:") == len(re.findall("Judge:[^.]*tiny", tables)) > 2

@@ -1,5 +1,6 @@
 """The free-text judge, findings, groups of runs, and their tables."""
 
+import json
 import statistics
 from pathlib import Path
 from random import Random
@@ -9,6 +10,7 @@ from conftest import write
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.free_text_answers import Answer, answers
 from cortex.analysis.free_text.reading import read
 from cortex.analysis.judging import Truth, words_of
 from cortex.analysis.results import Results
@@ -68,7 +70,32 @@ def test_the_words_are_marked_and_the_deciding_reference_is_named():
     assert judged("no change has occurred", "?!", change_type="change").verdict == "missed"
 
 
-WORDS = "the a car man is not no gone before after in first picture and but by of replaced fewer 2 six , . that with"
+def test_wordy_answers():
+    samples = map(json.loads, (Path(__file__).parent / "cases/verdicts.jsonl").read_text().splitlines())
+    given = [Answer("", s["kind"], s["judge"], tuple(s["references"]), s["caption"], s["verdict"]) for s in samples]
+    given += [answer for answer in answers() if answer.part == "tuning"]
+    assert {answer.caption for answer in given if answer.verdict != answer.due} == {
+        "The lot has been surfaced with asphalt and marked for parking.",
+        "The site has been built up with new blocks.",
+    }
+
+
+def test_the_order_of_the_references_changes_nothing():
+    for answer in answers():
+        if len(answer.references) > 2:
+            assert judged(answer.caption, *answer.references) == judged(answer.caption, *answer.references[::-1])
+
+
+def test_a_wrong_color_and_a_wrong_place_are_marked_in_markdown():
+    caption = "## Changes\n1. **Cars**: the blue van on the right is gone"
+    judgement = judged(caption, "the red van on the left has left")
+    words = [word[0] for word in words_of(caption)]
+    assert [words[cue.span[0]] for cue in judgement.cues if cue.right is False] == ["blue", "right"]
+    assert judgement.reasons == ["A reference says that it is red.", "A reference gives the place as left."]
+
+
+WORDS = """the a car man is not no gone before after in first picture and but by of replaced fewer 2 six , . that with
+    same except it red to from changed now area developed previously where has new left : - else was only give"""
 
 
 @given(st.text(max_size=40) | st.lists(st.sampled_from(WORDS.split()), max_size=14).map(" ".join))

@@ -54,7 +54,7 @@ def task_ids(answer):
 
 def opened(query="", policy=None, **contents):
     visitor = Local(policy, **contents)
-    visitor.first = visitor.send("follow_link", query=f"?tab=overview&{query}")
+    visitor.send("follow_link", query=f"?tab=overview&{query}")
     return visitor
 
 
@@ -142,17 +142,29 @@ def test_causes_are_counted_listed_exported_and_follow_a_persons_verdict(files, 
 
 def test_the_report_has_the_split_the_tests_and_the_size_of_the_models(small):
     visitor = opened("systems=cortex", datasets=[small])
-    visitor.settled()
-    tests = [test for test in ("text", "detector", "maps") if f'id="test-{test}"' in visitor.settled()["html"]]
-    assert len(tests) == 2 + ("detector" in split_tests.TESTS)
-    for test in tests:
+    for test in ("text", "detector", "maps"):
+        assert f'id="test-{test}"' in visitor.settled()["html"]
         visitor.send("run_test", test=test)
     page = visitor.settled()
     report = {"html": downloaded(visitor.send("export_report")).split("<main")[1].split("</main>")[0]}
     tables = downloaded(visitor.send("export_tables", format="markdown", kind="tests"))
-    for text in ("small bundled models", "No sentences", "log-probability"):
+    for text in ("small bundled models", "No sentences", "Another pair's detector output", "log-probability"):
         assert text in words(page) and text in words(report) and text in tables
     assert "CORTEX on small" in words(report)
+
+
+@pytest.mark.parametrize(
+    ("reference", "shown"), [("", "No scores"), ("le bateau est parti", "No verdicts"), ("a van left", "not checked")]
+)
+def test_a_dataset_that_lacks_something_says_so(reference, shown, small, tmp_path):
+    rows = [f"p{n},{n}a.png,{n}b.png,{reference}" for n in range(6)]
+    table = write(tmp_path / "other.csv", "\n".join(["id,before,after,caption", *rows]))
+    said = write(tmp_path / "said.json", {f"p{n}": "a tree is gone" for n in range(6)})
+    visitor = opened(datasets=[str(table)], predictions=[str(said)])
+    page = words(visitor.settled())
+    tables = visitor.send("export_tables", format="latex")
+    assert "6 selected" in page and shown in page + (downloaded(tables) if tables["download"] else "")
+    assert visitor.send("export_report")["download"]
 
 
 def test_findings_need_three_pairs(examples):

@@ -143,7 +143,9 @@ def test_raters_work_at_once_on_a_hosted_app_and_only_the_owner_sees_results(own
             while "captions" in answer:
                 received.append(json.dumps(answer | {"images": []}))
                 choice = "second" if answer["captions"][0] == WRONG else "first"
-                answer = client.post(link, json={"rater": name, "position": answer["position"], "choice": choice}).json()
+                answer = client.post(
+                    link, json={"rater": name, "position": answer["position"], "choice": choice}
+                ).json()
             return "".join(received)
 
         with ThreadPoolExecutor(3) as pool:

@@ -2,6 +2,8 @@ import csv
 import io
 import json
 import os
+import shlex
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -13,9 +15,10 @@ from pycocoevalcap.rouge.rouge import Rouge
 
 from cortex.analysis import java as java_tools
 from cortex.analysis import tokens
-from cortex.analysis.metrics import WITHOUT_JAVA, Scores
+from cortex.analysis.metrics import BLEU_ORDERS, WITHOUT_JAVA, Scores
 from cortex.analysis.significance import Difference, Estimate, paired_difference, wilson
 
+CASES = Path(__file__).parent / "cases"
 REFERENCE_FILES = (
     "references/ddla_rerun_gtfile.json",
     "annotations/test.json",
@@ -46,13 +49,13 @@ def no_java(monkeypatch):
 
 def test_corpus_pairs_and_slices_equal_pycocoevalcap(examples, references):
     said = guesses(examples, 0.5) | {"000000.png": ""}
-    scores = Scores(said, references, use_java=False).compute(WITHOUT_JAVA)
+    scores = Scores(said, references, use_java=False).compute([*BLEU_ORDERS, *WITHOUT_JAVA])
     mask = np.arange(120) % 2 == 0
     for part in (np.ones(120, bool), mask):
         ids = np.array(scores.ids)[part]
         wanted, got = {i: references[i] for i in ids}, {i: [said[i]] for i in ids}
         bleu, by_pair = Bleu(4).compute_score(wanted, got, verbose=0)
-        assert scores.corpus("BLEU-4", part) == pytest.approx(100 * bleu[3])
+        assert [scores.corpus(metric, part) for metric in BLEU_ORDERS] == pytest.approx(100 * np.array(bleu))
         assert scores.per_pair("BLEU-4")[part] == pytest.approx(100 * np.array(by_pair[3]))
         assert scores.corpus("ROUGE-L", part) == pytest.approx(100 * Rouge().compute_score(wanted, got)[0])
         assert scores.cider.scores(part)[part] == pytest.approx(Cider().compute_score(wanted, got)[1])
@@ -122,6 +125,68 @@ def test_metrics_that_cannot_run_fail_alone_and_say_what_to_install(cli, example
     found = result.json()["mine"]
     assert (found["METEOR"], found["SPICE"]) == (None, None) and found["BLEU-4"] > 0
     assert "METEOR needs Java" in result.err and "default-jre-headless" in result.err
+
+
+def test_a_java_that_does_not_run_counts_as_absent(tmp_path, monkeypatch, no_java):
+    write(tmp_path / "java", "#!/bin/sh\necho 'Unable to locate a Java Runtime.' >&2\nexit 1\n").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    scores = Scores({"1": "a cube"}, {"1": ["a cube"]}).compute(["METEOR"])
+    assert scores.tokenizer == "python" and "METEOR needs Java" in scores.unavailable["METEOR"]
+
+
+def test_cider_is_not_a_number_where_all_pairs_have_the_same_references():
+    said = dict.fromkeys("123", "there is no change")
+    scores = Scores(said, dict.fromkeys(said, ("there is no change",)), use_java=False).compute(["CIDEr"])
+    assert scores.corpus("CIDEr") is None and "the same references" in scores.unavailable["CIDEr"]
+
+
+@pytest.mark.parametrize(
+    ("name", "figures", "note"),
+    [
+        ("bleu-1-to-3", {"BLEU-1": 92.59, "BLEU-2": 89.73, "BLEU-3": 84.03, "BLEU-4": 79.30}, ""),
+        ("cider-d-name", {"CIDEr": 412.07}, "CIDEr is CIDEr-D"),
+        ("control-characters", {"ROUGE-L": 0}, "4 of 4 captions hold no word"),
+        ("no-changeflag", {"CIDEr": 412.07}, "semantic change"),
+        ("one-runaway-answer", {"BLEU-4": 3.06, "ROUGE-L": 70.18, "CIDEr": 321.90}, ""),
+    ],
+)
+def test_cases(cli, monkeypatch, no_java, name, figures, note):
+    monkeypatch.chdir(CASES / name)
+    command = shlex.split(Path("cmd").read_text())[1:]
+    (found,) = cli(*command, "--json").json().values()
+    assert {metric: found[metric] for metric in figures} == pytest.approx(figures, abs=0.01)
+    table = cli(*command)
+    assert note in table.out + table.err
+
+
+def test_an_endless_caption_is_cut_and_named():
+    scores = Scores({"7": "and so on " * 5000}, {"7": ["a cube"]}, use_java=False)
+    assert scores.warnings == ["Only the first 10,000 characters of 1 caption are scored: 7."]
+
+
+def test_similarity_is_the_cosine_with_the_closest_reference(tmp_path, monkeypatch):
+    import transformers
+
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "cube", "ball", "moved"]
+    transformers.BertTokenizer(vocab={word: k for k, word in enumerate(words)}).save_pretrained(tmp_path)
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    transformers.set_seed(0)
+    transformers.BertModel(transformers.BertConfig(vocab_size=len(words), **sizes)).save_pretrained(tmp_path)
+    monkeypatch.setattr("cortex.parts.sentence_embeddings.MODEL", str(tmp_path))
+
+    def similarity(*references):
+        return Scores({"1": "a cube"}, {"1": references}, use_java=False).compute(["Similarity"]).corpus("Similarity")
+
+    assert similarity("a ball", "a cube") == pytest.approx(100, abs=0.001) and similarity("a ball") < 99
+    assert similarity("a ball", "moved " * 30) == pytest.approx(similarity("a ball"), abs=0.001), "padding is masked"
+
+
+@pytest.mark.download
+def test_the_real_embedding_puts_a_paraphrase_above_shared_words():
+    said = {"1": "an automobile departed", "2": "the soup is gone"}
+    scores = Scores(said, dict.fromkeys(said, ("the car is gone",)), use_java=False).compute(["Similarity"])
+    paraphrase, other = scores.per_pair("Similarity")
+    assert paraphrase > other
 
 
 def test_spice_failing_in_java_fails_alone(java, tmp_path, monkeypatch):

@@ -41,7 +41,7 @@ def task_of(name, scenes, **changes):
 
 @pytest.mark.parametrize("name", bundled_systems())
 def test_each_recipe_learns_and_every_parameter_gets_a_gradient(name, scenes):
-    task = task_of(name, scenes)
+    task = task_of(name, scenes, schedule__rate=0.02)
     optimizer, batch = build_optimizer(task, task.config.schedule), task.draw(np.random.default_rng(0), 8)
     caption_losses = []
     for _ in range(12):

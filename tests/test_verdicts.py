@@ -41,6 +41,18 @@ def test_verdicts_against_references(caption, verdict):
     assert judge(caption, REFERENCES).verdict == verdict
 
 
+def test_references_that_disagree_each_count_in_any_order():
+    references = ["the red cube turned blue", "the red cube turned green", "there is no change", "the cube became blue"]
+    for ordered in (references, references[::-1]):
+        captions = "the cube turned green", "the cube turned gray", "nothing has changed"
+        assert [judge(caption, ordered).verdict for caption in captions] == ["correct", "wrong_value", "missed"]
+
+
+def test_a_caption_that_names_no_new_color_is_not_strictly_right():
+    judgement = judge("The small red cube has a different color.", REFERENCES)
+    assert judgement.verdict == "correct" and not judgement.is_right
+
+
 def test_a_claim_that_cannot_be_checked_is_neither_right_nor_wrong():
     caption = "the large red ball behind the cube is gone"
     tokens = mark_caption(caption, judge(caption, ["the red cube is missing"]))

@@ -44,8 +44,10 @@ def _blurred(image: Image.Image, radius: float) -> Image.Image:
 
 def _warped(image: Image.Image, degrees: float) -> Image.Image:
     """As a flat picture would look if it were turned about its upright axis, enlarged to fill the frame."""
-    (width, height), angle = image.size, math.radians(degrees)
-    tilt, zoom = math.sin(angle) / width, 1 - math.sin(angle) / 2
+    width, height = image.size
+    sine = math.sin(math.radians(degrees))
+    tilt = sine / width
+    zoom = 1 - sine / 2
     centre = np.array([[1, 0, width / 2], [0, 1, height / 2], [0, 0, 1]])
     matrix = centre @ [[zoom, 0, 0], [0, zoom, 0], [tilt, 0, 1]] @ np.linalg.inv(centre)
     terms = (matrix / matrix[2, 2]).ravel()[:8].tolist()
@@ -70,12 +72,12 @@ def view_method(rendered: bool) -> str:
     return "The image is warped, with no parallax: rendering again needs a scene graph and the train extra."
 
 
-def distracted(case: InputPair, truth: Truth | None, test: str, strength: float) -> tuple[InputPair, Truth | None]:
+def distracted(pair: InputPair, truth: Truth | None, test: str, strength: float) -> tuple[InputPair, Truth | None]:
     distractor = DISTRACTORS[test]
     if strength == distractor.strengths[0]:
-        return case, truth
+        return pair, truth
     if test == "view" and truth and truth.scene and can_render(truth):
         scene, draw = truth.scene.orbited(strength)
-        return case.with_images(case.before, case.after.altered((scene, strength), draw)), replace(truth, scene=scene)
-    after = case.after.altered((test, float(strength)), lambda image: distractor.apply(image, strength))
-    return case.with_images(case.before, after), truth
+        return pair.with_images(pair.before, pair.after.altered((scene, strength), draw)), replace(truth, scene=scene)
+    after = pair.after.altered((test, float(strength)), lambda image: distractor.apply(image, strength))
+    return pair.with_images(pair.before, after), truth

@@ -13,18 +13,20 @@ from cortex.data.dataset import Dataset
 from cortex.data.gathering import Gathered, captions_in, groups_in, images_in
 from cortex.data.ids import TWIN, canonical
 
+SAMPLE_REFERENCES = 200
+
 
 def clevr_change(root: Path) -> Dataset | None:
     """CLEVR-Change (images/, sc_images/, nsc_images/)"""
     if not _is_clevr_change(root):
         return None
     unchanged = {key.removesuffix(TWIN) + TWIN: path for key, path in images_in(root / "nsc_images").items()}
-    found = Gathered(_with_twins(images_in(root / "images")), images_in(root / "sc_images") | unchanged)
+    found = Gathered(_for_both_pairs(images_in(root / "images")), images_in(root / "sc_images") | unchanged)
     changes, others = root / "change_captions.json", root / "no_change_captions.json"
     found.captions = captions_in(changes) | captions_in(others, suffix=TWIN)
     if not (changes.is_file() and others.is_file()):
         found.captions = captions_in(root / "total_change_captions_reformat.json") | found.captions
-    found.splits = _with_twins(groups_in(root / "splits.json"))
+    found.splits = _for_both_pairs(groups_in(root / "splits.json"))
     found.types = _types(root, [*found.before, *found.after, *found.captions, *found.splits])
     return found.dataset(root, "CLEVR-Change", _spelled)
 
@@ -42,7 +44,8 @@ def renamed(root: Path) -> Dataset | None:
     # CLEVR-DC as DIRL and CORTEX rename it, or Spot-the-Diff as CARD does.
     names = ("change_captions", "change_captions_reformat", "change_multi_captions", "change_multi_captions_reformat")
     files = [root / f"{name}.json" for name in names]
-    if not any(file.is_file() for file in [*files, root / "splits.json"]):
+    has_two_folders = (root / "before").is_dir() or (root / "A").is_dir()  # another layout reads those
+    if has_two_folders or not any(file.is_file() for file in [*files, root / "splits.json"]):
         return None
     found = Gathered(images_in(root / "images"), images_in(root / "sc_images"), captions_in(*files))
     found.splits = groups_in(root / "splits.json")
@@ -54,9 +57,12 @@ def annotate(dataset: Dataset, references: Path | None) -> Dataset:
     """Adds change types from the grammar, and scene graphs. A file of `references` gets its folder's types too."""
     numbered = (canonical(pair.id).removesuffix(TWIN).isdigit() for pair in dataset.pairs)
     if references and _is_clevr_change(references.parent) and all(numbered):
-        twin, root = TWIN if references.name.startswith("no_change") else "", references.parent
-        captions = {canonical(pair.id + twin): list(pair.references) for pair in dataset.pairs}
-        splits = {key: name for key, name in _with_twins(groups_in(root / "splits.json")).items() if key in captions}
+        root = references.parent
+        suffix = TWIN if references.name.startswith("no_change") else ""
+        captions = {canonical(pair.id + suffix): list(pair.references) for pair in dataset.pairs}
+        listed = _for_both_pairs(groups_in(root / "splits.json"))
+        # A name that is no number is kept, so that it is reported.
+        splits = {key: name for key, name in listed.items() if key in captions or not key.removesuffix(TWIN).isdigit()}
         dataset = Gathered({}, {}, captions, _types(root, captions), splits).dataset(root, "CLEVR-Change", _spelled)
         dataset.name = references.stem
     readable = speaks_clevr(pair.references for pair in dataset.pairs)
@@ -71,16 +77,18 @@ def annotate(dataset: Dataset, references: Path | None) -> Dataset:
 
 def speaks_clevr(references: Iterable[Sequence[str]]) -> bool:
     """Whether types can be read from the references. A few sentences of free text fit the grammar by chance."""
-    types = [quick_type(captions[0]) for captions in islice(filter(any, references), 200)]
-    return 2 * types.count(None) <= len(types) > 0
+    types = [quick_type(captions[0]) for captions in islice(filter(any, references), SAMPLE_REFERENCES)]
+    return bool(types) and types.count(None) <= len(types) / 2
 
 
-def _with_twins(values: Mapping[str, str]) -> dict[str, str]:
+def _for_both_pairs(values: Mapping[str, str]) -> dict[str, str]:
+    """A scene's value, under the keys of its changed pair and of its no-change pair."""
     return {**values, **{key + TWIN: value for key, value in values.items()}}
 
 
 def _spelled(key: str) -> str:
-    return f"{key.removesuffix(TWIN):0>6}.png" + TWIN * key.endswith(TWIN)
+    name = f"{key.removesuffix(TWIN):0>6}.png"
+    return name + TWIN if key.endswith(TWIN) else name
 
 
 def _types(root: Path, keys: Iterable[str]) -> dict[str, str]:

@@ -78,6 +78,8 @@ def run(arguments: Namespace) -> None:
     style = TABLE_STYLES.get(Path(arguments.out).suffix.lower())
     if style:
         tables = [table for kind in TABLE_KINDS for table in view.tables(kind, arguments.intervals)]
+        if not tables:
+            raise CortexError(f"{dataset.name}: has no reference captions, so there is no table to write.")
         write_text(arguments.out, format_tables(tables, style, arguments.intervals))
     else:
         shown = []

@@ -136,7 +136,7 @@ def image_folder(root: Path) -> Dataset | None:
         try:
             table = read_table(file, ("before", "after"))
         except CortexError:
-            if _side_folders(root):
+            if _side_folders(root) or (files is shards and len(folders_in(root)) == 2):
                 return None  # a table of another kind, beside two folders of images
             raise
         _add_table(dataset, table, _split_of(file, root))

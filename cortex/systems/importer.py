@@ -87,6 +87,8 @@ INNER_NAMES = {
     ".gate1x.0.": ".gate_hidden.",
     ".gate2x.": ".gate.",
 }
+LFS_POINTER = b"version https://git-lfs."
+WITH_COORDINATES = 1026  # input channels: ResNet's 1024, a column and a row
 POSITION_TABLE = "S.core.position_enc.pe"
 
 
@@ -108,7 +110,9 @@ def import_checkpoint(path: Path) -> Imported:
     try:
         model = Captioner(_infer_config(name, state))
     except KeyError as error:
-        raise CortexError(f"{path}: looks like {name.upper()}, but lacks the key {error.args[0][2:]}.") from error
+        raise CortexError(
+            f"{path}: looks like {name.upper()}, but lacks the key {error.args[0].partition('.')[2]}."
+        ) from error
     del state[POSITION_TABLE]
     converted, unused = _rename(state, (*CORTEX_KEYS, *KEYS) if name == "cortex" else KEYS)
 
@@ -141,14 +145,15 @@ def _read_state(path: Path) -> dict[str, Tensor]:
     if not path.is_file():
         raise CortexError(f"{path}: no such file.")
     with path.open("rb") as file:
-        if file.read(24) == b"version https://git-lfs.":
+        if file.read(len(LFS_POINTER)) == LFS_POINTER:
             raise CortexError(f"{path}: is a Git LFS pointer, not the weights. Run git lfs pull, or use --published.")
     try:
         # The run's config is a pickled dict subclass. Plain dict stands in for it, and nothing else is let in.
         with torch.serialization.safe_globals([(dict, "utils.attr_dict.AttrDict")]):
             checkpoint: Any = torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:  # torch reports damage with half a dozen types
-        if isinstance(error, pickle.UnpicklingError) and (found := re.search(r"GLOBAL ([\w.]+)", str(error))):
+        found = re.search(r"GLOBAL ([\w.]+)", str(error))
+        if found and isinstance(error, pickle.UnpicklingError):
             raise CortexError(f"{path}: holds a pickled {found[1]}, which is not safe to load.") from error
         raise CortexError(f"{path}: is truncated, damaged or not a PyTorch checkpoint. Download it again.") from error
     groups = {key: value for key, value in checkpoint.items() if key in GROUPS} if isinstance(checkpoint, dict) else {}
@@ -165,7 +170,7 @@ def _infer_config(name: str, state: Mapping[str, Tensor]) -> ModelConfig:
         detector="dirl" if name == "cortex" else name,
         rte=name == "cortex",
         itda="release" if name == "cortex" else None,
-        coordinates=state["E.img.0.weight"].shape[1] == 1026,
+        coordinates=state["E.img.0.weight"].shape[1] == WITH_COORDINATES,
         vocabulary_size=len(state["S.logit.weight"]),
         max_length=length,
         word_width=word_width,

@@ -16,10 +16,12 @@ from cortex.clevr.describer.scene_net import ATTRIBUTE_SIZES, GRID, Candidates, 
 from cortex.clevr.graph import FRAME
 from cortex.parts.pixels import INPUT, as_input, standardised
 
-FOLDER = "closeups"  # inside a backbone's folder; a backbone without it takes no second look
+FOLDER = "closeups"  # inside a describer's folder; one without it takes no second look
 SIDE = 64  # of a close-up, in pixels of FRAME
 READ = ATTRIBUTE_SIZES[1:]  # color, material and shape; size takes the whole scene to judge
 FIRST_LOOK_WEIGHT = 0.5  # of its logits; anything from 0 to 1 reads about as well
+EDGE_STRIDE = 4  # of the first two layers
+MARK_RADIUS = 12  # pixels: about that of a small object
 WORTH_A_LOOK = -2.0  # objectness, as a logit
 
 
@@ -43,7 +45,8 @@ class CloseupNet(nn.Module):
         `marks` (B, 2) are x and y of a point on its visible part, since another object may hide its centre.
         """
         edges = self.edges(standardised(pixels))  # (B, 40, SIDE/4, SIDE/4)
-        along = (torch.arange(2, SIDE, 4, device=marks.device) - marks[..., None]).div(12).square().neg().exp()
+        centres = torch.arange(EDGE_STRIDE // 2, SIDE, EDGE_STRIDE, device=marks.device)
+        along = (-((centres - marks[..., None]) / MARK_RADIUS).square()).exp()  # a Gaussian on each axis
         spot = along[:, 1, None, :, None] * along[:, 0, None, None, :]
         return self.logits(self.head(self.parts(edges + self.mark * spot)))
 

@@ -1,4 +1,7 @@
-"""Tells a CLEVR-like image from anything else: objects on a plain, softly lit grey floor."""
+"""The out-of-distribution check: tells objects on a plain, softly lit gray floor from any other image.
+
+The limits were set on CLEVR images and on photos. Brightness is from 0 to 255.
+"""
 
 from __future__ import annotations
 
@@ -9,47 +12,63 @@ import numpy as np
 from cortex.clevr.describer.scene_net import ATTRIBUTE_SIZES, FEATURE_GAIN
 from cortex.parts.pixels import INPUT
 
-MIN_FLOOR = 0.4  # share of pixels that are smooth and grey
+BLANK_BELOW = 2  # the standard deviation of brightness
+GRADIENT_STEP = 2  # pixels between the two that a gradient compares
+SMOOTH_BELOW, EDGE_ABOVE = 5, 16  # of that gradient
+GRAY_BELOW = 22  # between a pixel's brightest and darkest channel
+FLOOR_PIXEL_BRIGHTNESS = (55, 200)  # in shadow, and in full light
+FLOOR_BRIGHTNESS = (75, 165)  # of the floor's median
+MIN_FLOOR = 0.4  # share of pixels that are smooth and gray
 MIN_SMOOTH = 0.7  # share of pixels, where large objects hide the floor
-FLOOR_BRIGHTNESS = (75, 165)
-MIN_SHADING = 1.5  # a rendered floor is never one flat color
-MAX_STRAY = 0.22  # share of the edges
-SURE, MIN_CERTAINTY = 0.7, 0.83  # chances that all four attributes are right: of one object, and on average
+SHADING_PERCENTILES = (15, 85)
+MIN_SHADING = 1.5  # between those; a rendered floor is never one flat color
+MAX_STRAY_EDGES = 0.22  # share of the edges that lie on no object
+LARGE_RADIUS, RADIUS_PER_ROW = 31, 0.26  # pixels around a large object; one lower in the image is nearer
+SURE, MIN_CERTAINTY = 0.7, 0.83  # probabilities that all four attributes are right: of one object, and on average
 
 
-def strangeness(pixels: np.ndarray, gains: np.ndarray, reading: Mapping[str, np.ndarray]) -> str | None:
-    """What is wrong with an image (160, 240, 3), which the reader saw times `gains`, if anything."""
+def out_of_distribution(pixels: np.ndarray, gains: np.ndarray, reading: Mapping[str, np.ndarray]) -> str | None:
+    """How an image (160, 240, 3), which the describer saw times `gains`, differs from a CLEVR scene, if it does."""
     channels = np.ascontiguousarray(pixels.transpose(2, 0, 1))  # NumPy is ten times slower along a short last axis
     channels = np.minimum(channels * gains[:, None, None], 255)
-    grey = channels.mean(0)
-    if grey.std() < 2:
+    whole = channels.mean(0)
+    if whole.std() < BLANK_BELOW:
         return "it is blank"
-    roughness = np.abs(grey[2:, 2:] - grey[:-2, 2:]) + np.abs(grey[2:, 2:] - grey[2:, :-2])
-    floor = (roughness < 5) & (np.ptp(channels, axis=0)[2:, 2:] < 22) & (grey[2:, 2:] > 55) & (grey[2:, 2:] < 200)
-    shades, (objects, certainty) = grey[2:, 2:][floor], _how_sure(reading["features"])
-    only_objects = objects > 1 and certainty > MIN_CERTAINTY and _stray(roughness > 16, reading) < MAX_STRAY
-    if floor.mean() < MIN_FLOOR and only_objects and (roughness < 5).mean() > MIN_SMOOTH:
+
+    step = GRADIENT_STEP
+    brightness = whole[step:, step:]
+    gradient = np.abs(brightness - whole[:-step, step:]) + np.abs(brightness - whole[step:, :-step])
+    smooth = gradient < SMOOTH_BELOW
+    gray = np.ptp(channels, axis=0)[step:, step:] < GRAY_BELOW
+    floor = smooth & gray & (brightness > FLOOR_PIXEL_BRIGHTNESS[0]) & (brightness < FLOOR_PIXEL_BRIGHTNESS[1])
+    only_objects = _reads_objects_surely(reading) and _stray_edges(gradient > EDGE_ABOVE, reading) < MAX_STRAY_EDGES
+
+    little_floor = floor.mean() < MIN_FLOOR
+    if little_floor and only_objects and smooth.mean() > MIN_SMOOTH:
         return None
-    if floor.mean() < MIN_FLOOR or not FLOOR_BRIGHTNESS[0] < np.median(shades) < FLOOR_BRIGHTNESS[1]:
+    if little_floor or not FLOOR_BRIGHTNESS[0] < np.median(brightness[floor]) < FLOOR_BRIGHTNESS[1]:
         return "it does not show a plain grey floor"
-    if np.subtract(*np.percentile(shades, (85, 15))) < MIN_SHADING:
+    dark, bright = np.percentile(brightness[floor], SHADING_PERCENTILES)
+    if bright - dark < MIN_SHADING:
         return "its background is flat, like a drawing or a screenshot"
     return None if only_objects else "it does not show several cubes, spheres or cylinders, and nothing else"
 
 
-def _stray(edges: np.ndarray, reading: Mapping[str, np.ndarray]) -> float:
-    """The share of the edges that lie on no object. Those lower in the image are nearer, and so larger."""
+def _stray_edges(edges: np.ndarray, reading: Mapping[str, np.ndarray]) -> float:
+    """The share of the edges that lie on no object."""
     found = reading["objectness"] > 0.5
     x, y = (reading["centres"][found] * INPUT).T
-    reach = (31 + 0.26 * y) / (2 - reading["attributes"][found, 0])
+    is_large = reading["attributes"][found, 0] == 1
+    radius = (LARGE_RADIUS + RADIUS_PER_ROW * y) * np.where(is_large, 1, 0.5)
     rows, columns = np.nonzero(edges)
-    far = np.hypot(columns[:, None] + 2 - x, rows[:, None] + 2 - y) > reach
+    far = np.hypot(columns[:, None] + GRADIENT_STEP - x, rows[:, None] + GRADIENT_STEP - y) > radius
     return float(far.all(1).sum() / max(1, len(rows)))
 
 
-def _how_sure(features: np.ndarray) -> tuple[int, float]:
-    """The objects that are read surely, and the mean certainty. Other things are found too, but read in doubt."""
-    there, *attributes, _ = np.split(features / FEATURE_GAIN, np.cumsum([1, *ATTRIBUTE_SIZES]), axis=1)
-    there = there[:, 0] + 1e-9
-    chances = there * np.prod([part.max(1) / there for part in attributes], 0)
-    return int((chances > SURE).sum()), float(chances.sum() / there.sum())
+def _reads_objects_surely(reading: Mapping[str, np.ndarray]) -> bool:
+    """The describer finds other things too, but it is unsure of their attributes."""
+    probabilities = reading["features"] / FEATURE_GAIN
+    objectness, *attributes, _ = np.split(probabilities, np.cumsum([1, *ATTRIBUTE_SIZES]), axis=1)
+    objectness = objectness[:, 0] + 1e-9
+    all_right = objectness * np.prod([values.max(1) / objectness for values in attributes], 0)
+    return bool((all_right > SURE).sum() > 1 and all_right.sum() / objectness.sum() > MIN_CERTAINTY)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from cortex.clevr.describer import closeups, scene_net
-from cortex.clevr.describer.familiarity import strangeness
+from cortex.clevr.describer.familiarity import out_of_distribution
 from cortex.data.inputs import InputImage, per_image
 from cortex.parts.backbones import Features
 from cortex.parts.pixels import as_input, folded, small_gains, small_pixels
@@ -48,9 +48,9 @@ class ObjectReader:
         """The out-of-distribution check: how the image differs from the training images, if it does."""
 
         def check() -> str | None:
-            return strangeness(small_pixels(image), self._gains(image), self.read([image])[0])
+            return out_of_distribution(small_pixels(image), self._gains(image), self.read([image])[0])
 
-        reason = image.memo(f"{self.id}/strangeness", check)  # every system that shares the reader asks
+        reason = image.memo(f"{self.id}/out_of_distribution", check)  # every system that shares the reader asks
         return reason and f"is unlike the CLEVR-style scenes that the bundled models were trained on: {reason}"
 
     def _gains(self, image: InputImage) -> np.ndarray:

@@ -21,6 +21,14 @@ KEPT = 12
 HIDDEN = 80
 ATTRIBUTE_SIZES = [len(values) for values in ATTRIBUTES.values()]
 CELL_OUTPUTS = 3 + sum(ATTRIBUTE_SIZES)  # objectness, offset to the centre in cells, attributes
+SHORTLIST = 128  # cells, among which repeats are sought
+SAME_CENTRE, NEXT_CELL = 0.7, 1.1  # distances in cells, within which two cells of one color are one object
+REPEAT_PENALTY = 100  # of objectness: a repeat is kept only if nothing else is left
+FIRST_OBJECTNESS = -4.0  # as a logit, since few cells hold a centre
+IMAGE_TO_GROUND = (10.0, -14.0)  # scene units across the image and down it, under CLEVR's usual camera
+LOGIT_SIZE = 5  # a typical output of the CNN
+OBJECTNESS_SHARPENING = 2  # the CNN's focal loss leaves its logits too close to zero
+GROUND_RADIUS = 3  # scene units; objects stand within it
 GROUND_FREQUENCIES = (0.4, 0.9)
 FEATURE_GAIN = 4.0  # brings features near unit variance; at 1, a captioner learns half as fast
 FEATURE_CHANNELS = 1 + sum(ATTRIBUTE_SIZES) + 2 + 4 * len(GROUND_FREQUENCIES)
@@ -47,7 +55,13 @@ class Readings(NamedTuple):
         """(B, KEPT, FEATURE_CHANNELS). Waves of the position let a dot product measure distance."""
         attributes = [part.softmax(-1) for part in self.attributes.split(ATTRIBUTE_SIZES, -1)]
         angles = torch.cat([self.ground * frequency for frequency in GROUND_FREQUENCIES], -1)
-        channels = [torch.ones_like(angles[..., :1]), *attributes, self.ground / 3, angles.sin(), angles.cos()]
+        channels = [
+            torch.ones_like(angles[..., :1]),
+            *attributes,
+            self.ground / GROUND_RADIUS,
+            angles.sin(),
+            angles.cos(),
+        ]
         return FEATURE_GAIN * torch.cat(channels, -1) * self.objectness.sigmoid()[..., None]
 
 
@@ -64,7 +78,7 @@ class CellNet(nn.Module):
         self.coarse = nn.Sequential(conv_block(HIDDEN, 112, 2), conv_block(112, 112), conv_block(112, HIDDEN))
         self.merge = nn.Sequential(conv_block(HIDDEN, HIDDEN), conv_block(HIDDEN, HIDDEN, kernel=1))
         self.head = nn.Conv2d(HIDDEN, CELL_OUTPUTS, 1)
-        self.head.state_dict()["bias"][0] = -4.0  # few cells hold a centre
+        self.head.state_dict()["bias"][0] = FIRST_OBJECTNESS
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """(B, 3, H, W) in 0..1 -> outputs (B, CELL_OUTPUTS, H/8, W/8) and hidden (B, HIDDEN, H/8, W/8)."""
@@ -75,14 +89,14 @@ class CellNet(nn.Module):
     def candidates(self, pixels: Tensor) -> Candidates:
         """The KEPT best cells, less those that repeat a better one of the same color."""
         outputs, hidden = (grid.flatten(2).transpose(1, 2) for grid in self(pixels))
-        cells = outputs[..., 0].topk(128).indices
+        cells = outputs[..., 0].topk(SHORTLIST).indices
         best = outputs.take_along_dim(cells[..., None], 1)
         places = torch.stack([cells % GRID[1], cells // GRID[1]], -1) + 0.5
         centres = places + best[..., 1:3]
         colors = best[..., 3:].split(ATTRIBUTE_SIZES, -1)[1].argmax(-1)
-        close = (torch.cdist(centres, centres) < 0.7) | (torch.cdist(places, places) < 1.1)
+        close = (torch.cdist(centres, centres) < SAME_CENTRE) | (torch.cdist(places, places) < NEXT_CELL)
         repeats = (close & (colors[:, :, None] == colors[:, None, :])).tril(-1).any(-1)
-        kept = (best[..., 0] - 100 * repeats).topk(KEPT).indices
+        kept = torch.where(repeats, best[..., 0] - REPEAT_PENALTY, best[..., 0]).topk(KEPT).indices
         cells = cells.gather(1, kept)
         centres = centres.take_along_dim(kept[..., None], 1) / centres.new_tensor(GRID[::-1])
         return Candidates(cells, centres, *(grid.take_along_dim(cells[..., None], 1) for grid in (outputs, hidden)))
@@ -98,10 +112,11 @@ class ContextNet(nn.Module):
         self.head = nn.Linear(width, CELL_OUTPUTS)
 
     def forward(self, found: Candidates) -> Readings:
-        centres = (found.centres - 0.5) * found.centres.new_tensor([10.0, -14.0])  # roughly the ground position
-        change = self.head(self.layers(self.embed(torch.cat([found.hidden, found.outputs / 5, centres], -1))))
+        centres = (found.centres - 0.5) * found.centres.new_tensor(IMAGE_TO_GROUND)  # roughly the ground position
+        inputs = torch.cat([found.hidden, found.outputs / LOGIT_SIZE, centres], -1)
+        change = self.head(self.layers(self.embed(inputs)))
         return Readings(
-            2 * found.outputs[..., 0] + change[..., 0],
+            OBJECTNESS_SHARPENING * found.outputs[..., 0] + change[..., 0],
             found.outputs[..., 3:] + change[..., 3:],
             centres + change[..., 1:3],
         )

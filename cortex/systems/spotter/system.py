@@ -11,8 +11,8 @@ import numpy as np
 from cachetools import LRUCache, cached
 
 from cortex.data.alignment import align, in_pixels, size_of
+from cortex.data.digests import fingerprint
 from cortex.data.inputs import SIDES, InputPair
-from cortex.data.store import fingerprint
 from cortex.errors import CortexError
 from cortex.explanation import Change, Explanation, System, SystemInfo
 from cortex.parts.devices import small_model_device
