@@ -79,7 +79,7 @@ def as_bytes(raster: Raster, others: Sequence[Raster] = ()) -> Raster:
     else:
         together = ", the same for both images" if others else ""
         remarks.append(f"has values that were stretched from {low:.4g} (black) to {high:.4g} (white){together}")
-    values = np.nan_to_num(raster.values.clip(*np.float64([low, high])).astype(np.float32), nan=low)
+    values = np.nan_to_num(raster.values.clip(np.float64(low), np.float64(high)).astype(np.float32), nan=low)
     scaled = (values - np.float32(low)) * np.float32(255 / max(high - low, 1e-12))
     empty = _is_no_data(raster.values, raster.no_data).all(-1)
     if empty.any():

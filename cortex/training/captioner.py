@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from cortex.analysis.cider import Cider
 from cortex.analysis.judging import Truth
@@ -44,6 +44,8 @@ class CaptionerTask(Task):
         self.vocabulary = Vocabulary.of(corpus.captions())
         self.word_classes = torch.tensor([word_class(word) for word in self.vocabulary.words])
         self.model = build_network(self._model_config())
+        if config.difference_gain and self.model.config.rte:
+            start_as_difference(self.model.join, config.difference_gain)
         self.weights = objective.loss_weights(config, self.model)
         self.standardiser = Standardiser(corpus) if config.standardise else None
         features = corpus.features.values
@@ -118,3 +120,11 @@ class CaptionerTask(Task):
         if text:
             derived["text_channels"] = text.channels
         return checked(MatcherConfig, self.config.model | derived, "model")
+
+
+@torch.no_grad()
+def start_as_difference(join: nn.Linear, gain: float) -> None:
+    """`join` reads [before, after]. Two means of sentences differ very little, and random weights miss that."""
+    on_before, on_after = join.weight.chunk(2, dim=1)
+    on_before *= gain
+    on_after.copy_(-on_before)

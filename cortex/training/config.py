@@ -39,6 +39,7 @@ class TrainConfig:
     text: dict[str, Any] = field(default_factory=dict)
     model: dict[str, Any] = field(default_factory=dict)
     standardise: bool = False  # train on centred features and vectors of unit size
+    difference_gain: float = 0.0  # if set, CORTEX starts by reading the difference of the two images' text
     select_by: Literal["CIDEr", "right"] = "CIDEr"
 
     # The objective; objective.py has the formula.
@@ -98,7 +99,9 @@ def shipped_configs() -> list[str]:
 
 def read_request(name: str | Path, overrides: Mapping[str, Any] | None = None) -> Request:
     """A file, or the name of a shipped config. `overrides` has dotted keys, like "schedule.steps"."""
-    shipped_names, own, merged = [], {}, {}
+    shipped_names = []
+    own: dict[str, Any] = {}
+    merged: dict[str, Any] = {}
     for path, values in _files(_locate(str(name), Path()), []):
         merged |= values
         if path.is_relative_to(SHIPPED):
@@ -133,7 +136,7 @@ def parse_overrides(settings: Sequence[str]) -> dict[str, Any]:
 
 def dotted(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """{"a": {"b": 1}} -> {"a.b": 1}"""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         if isinstance(value, dict):
             flat |= dotted(value, f"{prefix}{key}.")

@@ -108,14 +108,15 @@ def run_loop(task: Task, schedule: Schedule, out: Path, device: str = "cpu") -> 
         for group in optimizer.param_groups:
             group["lr"] = schedule.rate_at(step)
         losses = model(accelerate.utils.send_to_device(batch, accelerator.device))
-        accelerator.backward(sum(losses.values()))
+        total = torch.stack(list(losses.values())).sum()
+        accelerator.backward(total)
         if schedule.clip:
             accelerator.clip_grad_norm_(task.parameters(), schedule.clip)
         optimizer.step()
         optimizer.zero_grad()
         task.after_step()
         if step % LOG_EVERY == 0:
-            bar.set_postfix(loss=sum(losses.values()).item(), refresh=False)
+            bar.set_postfix(loss=total.item(), refresh=False)
             accelerator.log({f"loss/{name}": loss.item() for name, loss in losses.items()}, step)
 
         done = step + 1

@@ -30,7 +30,7 @@ def with_splits(pairs: Sequence[Pair], name: str) -> tuple[list[Pair], list[str]
             f"{name}: has too few scenes to train on ({len(scenes)}). Pairs that share an image are one scene. "
             "Add pairs, or put each into train, val or test in a column named split."
         )
-    moved = {}
+    moved: dict[str, str] = {}
     for remaining, split in zip(range(len(made), 0, -1), made, strict=True):
         count = 0
         while count < SHARES[split] * len(pairs) and len(scenes) > remaining:

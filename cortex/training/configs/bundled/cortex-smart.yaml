@@ -16,6 +16,7 @@ model:
   dropout: 0.0
   max_length: 18
   normed_words: true
+difference_gain: 6
 losses: {pos: 0.4, con: 0.01, map: 0.0025}
 align_weight: 1.0e-4
 grounding: 0.2
@@ -30,5 +31,5 @@ no_sentences_share: 0.1
 reworded_share: 0.2
 wrong_sentence_share: 0.05
 select_by: right
-schedule: {steps: 4500, batch: 32, optimizer: soap, rate: 4.0e-3, warmup: 60, weight_decay: 0.05, clip: 1,
-  validate_every: 500}
+schedule: {steps: 5000, batch: 32, optimizer: soap, rate: 4.0e-3, warmup: 60, weight_decay: 0.05, clip: 1,
+  validate_every: 1000}

@@ -22,5 +22,5 @@ hidden_share: 0.1
 swap_twin: 0.4
 reverse: 0.45
 select_by: right
-schedule: {steps: 4500, batch: 32, optimizer: soap, rate: 4.0e-3, warmup: 60, weight_decay: 0.05, clip: 1,
-  validate_every: 500}
+schedule: {steps: 5000, batch: 32, optimizer: soap, rate: 4.0e-3, warmup: 60, weight_decay: 0.05, clip: 1,
+  validate_every: 1000}
