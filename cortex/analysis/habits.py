@@ -113,7 +113,7 @@ class Habits:
             f"{len(ids):,} pairs ({rate:.1%}), against {usual:.0%} of the references."
         )
         weight = 0.5 + (high - low) - 0.5 * low / high  # a wide gap and a large ratio both count
-        shown = [ids[row] for row in np.flatnonzero(showing)]
+        shown = [ids[row] for row in np.flatnonzero(showing).tolist()]
         yield Finding(f"topic {system.name} {topic}", text, shown, weight, _p_of_zero_mean(in_captions - in_references))
 
 

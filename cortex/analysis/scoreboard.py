@@ -34,7 +34,8 @@ class Scoreboard:
         self._captions = {name: [run.captions for run in methods[name]] for name in sheet.methods}
         self._verdicts = dict(verdicts or {})
         found = sheet.floor(use_java=sheet.runs[0].tokenizer == "java") if with_floor else None
-        self.floor, self._floor_sheet = found or (None, None)
+        self.floor = found[0] if found else None
+        self._floor_sheet = found[1] if found else None
         if self.floor and self._floor_sheet:
             self._captions[FLOOR] = [dict.fromkeys(self._floor_sheet.runs[0].ids, self.floor.caption)]
             if judge:

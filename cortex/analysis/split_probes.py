@@ -92,7 +92,7 @@ class SplitProbe:
         rendered = can_render(Truth.of(self.dataset, self.pairs[0]))
         method = {"method": view_method(rendered)} if self.test == "view" else {}
         distractor = DISTRACTORS[self.test]
-        conditions = {}
+        conditions: dict[str, Condition] = {}
         for strength in distractor.strengths:
             label = f"{distractor.unit.split()[0]} {strength:g}" if conditions else "as it is"
             alter = partial(distracted, test=self.test, strength=strength)

@@ -197,7 +197,8 @@ def _scan(text: str) -> tuple[str, list[_Phrase]]:
 def _scan_words(words: Sequence[str], position: int) -> tuple[str, list[_Phrase]]:
     """A letter for each phrase from `position` on, and the phrases. It stops at the first unknown word."""
     line, offset = " ".join(words[position:]), 0
-    letters, phrases = "", []
+    letters = ""
+    phrases: list[_Phrase] = []
     while position < len(words):
         text = words[position]
         if text in VALUES:

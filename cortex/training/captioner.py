@@ -27,7 +27,7 @@ from cortex.training.config import TrainConfig, checked
 from cortex.training.corpus import Corpus
 from cortex.training.loop import Task
 from cortex.training.objective import Batch
-from cortex.training.standardising import Standardiser
+from cortex.training.standardising import Standardiser, with_noise
 from cortex.training.word_classes import word_class
 
 VALIDATION_BATCH = 64
@@ -65,7 +65,10 @@ class CaptionerTask(Task):
         return batch
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        batch = batch._replace(inputs=self._prepared(batch.inputs))
+        inputs = self._prepared(batch.inputs)
+        if self.config.input_noise:
+            inputs = with_noise(inputs, self.config.input_noise)
+        batch = batch._replace(inputs=inputs)
         losses = objective.losses(self.model, batch, self.config.loss_pairs)
         return {name: self.weights[name] * loss for name, loss in losses.items() if name in self.weights}
 

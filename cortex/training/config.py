@@ -39,6 +39,7 @@ class TrainConfig:
     text: dict[str, Any] = field(default_factory=dict)
     model: dict[str, Any] = field(default_factory=dict)
     standardise: bool = False  # train on centred features and vectors of unit size
+    input_noise: float = 0.0  # its standard deviation; it keeps a model from learning a few pairs by heart
     difference_gain: float = 0.0  # if set, CORTEX starts by reading the difference of the two images' text
     select_by: Literal["CIDEr", "right"] = "CIDEr"
 

@@ -5,6 +5,7 @@ The shift and the scale are folded into the first linear layers on saving, so th
 
 from __future__ import annotations
 
+import math
 from copy import deepcopy
 
 import torch
@@ -38,7 +39,7 @@ class Scaling(nn.Module):
     def fold_into(self, linear: nn.Linear) -> None:
         weight = linear.weight[:, : len(self.mean)]  # a cell's coordinates may follow its features
         weight *= self.scale
-        linear.bias -= weight @ self.mean
+        linear.bias.sub_(weight @ self.mean)
 
 
 class Standardiser(nn.Module):
@@ -61,3 +62,17 @@ class Standardiser(nn.Module):
         if self.text:
             self.text.fold_into(model.sentence)
         return model
+
+
+def with_noise(inputs: Inputs, deviation: float) -> Inputs:
+    """For standardised inputs. Uniform noise is several times faster to draw than Gaussian noise."""
+    limit = deviation * math.sqrt(3)
+
+    def noisy(values: Tensor) -> Tensor:
+        return values + torch.empty_like(values).uniform_(-limit, limit)
+
+    before, after = (cells._replace(features=noisy(cells.features)) for cells in inputs[:2])
+    if not inputs.text:
+        return Inputs(before, after)
+    texts = [text._replace(vectors=noisy(text.vectors)) for text in inputs.text]
+    return Inputs(before, after, (texts[0], texts[1]))

@@ -40,5 +40,5 @@ class Claim(NamedTuple):
     old: tuple[Detail, ...] = ()  # what the thing is called by, or was like
     new: tuple[Detail, ...] = ()  # what it is like afterwards
     places: tuple[Detail, ...] = ()
-    count: int | None = None
+    quantity: int | None = None
     clause_span: Span = (0, 0)

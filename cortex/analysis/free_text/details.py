@@ -81,7 +81,8 @@ def count_of(clause: Phrases, noun: int) -> int | None:
 def values_said(clause: Phrases, subject: int) -> tuple[list[Phrase], list[Phrase]]:
     """What the subject is said to have been, and to be: "changed from red to green", "is darker"."""
     said = [k for k in range(len(clause)) if clause[k].role in QUALITIES and _is_predicate(clause, k, subject)]
-    old, new = [], []
+    old: list[Phrase] = []
+    new: list[Phrase] = []
     for index in said:
         opener = at(clause, skip(clause, index - 1, ADJECTIVES | {Role.A, Role.IS}, step=-1))
         is_followed = any(clause[k].meaning == clause[index].meaning for k in said if k > index + 2)

@@ -113,7 +113,7 @@ def _claim(clause: Phrases, noun: int, event: Event) -> Claim:
         strength,
         old=details.attributes_of(clause, noun),
         places=details.places_in(clause, is_move=event.kinds[0] == MOVE),
-        count=details.count_of(clause, noun),
+        quantity=details.count_of(clause, noun),
         clause_span=(clause[0].span[0], clause[-1].span[1]),
     )
 

@@ -122,13 +122,13 @@ def change_types(pairs: Sequence[Pair]) -> dict[str, str | None]:
 def _evidence(readings: dict[str, Reading]) -> list[Evidence]:
     """Two references may count a thing in one picture each: "six people in photo 1", "two people in photo 2"."""
     evidence = [Evidence(c, text) for text, reading in readings.items() if reading.main_claims for c in reading.claims]
-    counted = [item for item in evidence if item.claim.count is not None]
+    counted = [item for item in evidence if item.claim.quantity is not None]
     for before in counted:
         for after in counted:
             joined = join_views([before.claim, after.claim]) if before.reference != after.reference else []
             if (
                 len(joined) == 1
-                and before.claim.count != after.claim.count
+                and before.claim.quantity != after.claim.quantity
                 and before in evidence
                 and after in evidence
             ):

@@ -205,9 +205,9 @@ def _is_later_view(claim: Claim, before: Claim) -> bool:
 
 
 def _compared(before: Claim, after: Claim) -> Claim:
-    stated = after._replace(strength=Strength.STATED, count=None)
-    if before.count is not None and after.count is not None and before.count != after.count:
-        return stated._replace(kinds=(ADD,) if after.count > before.count else (DROP,), old=())
+    stated = after._replace(strength=Strength.STATED, quantity=None)
+    if before.quantity is not None and after.quantity is not None and before.quantity != after.quantity:
+        return stated._replace(kinds=(ADD,) if after.quantity > before.quantity else (DROP,), old=())
     was = {detail.name: detail.value for detail in before.old}
     now = after.new or after.old
     changed = [detail.name for detail in now if was.get(detail.name, detail.value) != detail.value]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +31,8 @@ class Variant:
     seeds: int = 1
 
 
-class ScoredRun(NamedTuple):
+@dataclass
+class ScoredRun:
     ids: list[str]
     statistics: dict[str, np.ndarray]  # by measure: a row for each pair, whose sums give the measure
 

@@ -101,7 +101,7 @@ def _owners(reading: dict[str, np.ndarray], scene: Scene) -> np.ndarray:
 
 
 def _object_of_each_cell(images: ImageList, reader: ObjectReader, scenes: Sequence[Scene]) -> np.ndarray:
-    owners = []
+    owners: list[np.ndarray] = []
     for rows, chunk in images.chunks("Finding each cell's object"):
         owners += map(_owners, reader.read(chunk), scenes[rows])
     return np.stack(owners)

@@ -134,8 +134,9 @@ def _moves(things: list[Thing], evidence: Evidence) -> tuple[list[Event], set[Th
         moved.update(ends)
 
     pairs = [(one, other) for one, other in product(things, things) if one.photo < other.photo]
-    for pair in sorted(pairs, key=lambda pair: -_likeness(*pair, evidence)):
-        if moved.isdisjoint(pair) and _likeness(*pair, evidence) > SAME_LOOK:
+    likeness = {(one, other): _likeness(one, other, evidence) for one, other in pairs}
+    for pair in sorted(pairs, key=lambda pair: -likeness[pair]):
+        if moved.isdisjoint(pair) and likeness[pair] > SAME_LOOK:
             join(*pair)
 
     # A thing that kept its pose is found without the namer too.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -49,7 +50,8 @@ def _scores(plan: Plan, captions: dict[str, list[Captions]]) -> str:
     rows: list[list[object]] = [["System", "Exactly right %", *METRICS]]
     for system, runs in scores.items():
         values = [[run.corpus(metric) for run in runs] for metric in METRICS]
-        rows.append([system, *map(_mean, [list(map(exactly_right, captions[system])), *values])])
+        exact = [exactly_right(said) for said in captions[system]]
+        rows.append([system, _mean(exact), *map(_mean, values)])
     seeds = f", as the mean of {plan.choices.seeds} seeds" if plan.choices.seeds > 1 else ""
     lines = [f"On {counted(len(references), 'test pair')}{seeds}:", format_table(rows).rstrip()]
     if "cortex" in scores:
@@ -62,7 +64,7 @@ def _scores(plan: Plan, captions: dict[str, list[Captions]]) -> str:
     return "\n".join(lines)
 
 
-def _mean(values: list[float | None]) -> str:
+def _mean(values: Sequence[float | None]) -> str:
     known = [value for value in values if value is not None]
     if not known:
         return "n/a"

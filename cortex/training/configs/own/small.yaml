@@ -16,6 +16,8 @@ model:
   dropout: 0.0
   normed_words: true
 standardise: true
+input_noise: 0.6
+difference_gain: 6
 losses: {dirl: 0.001, ccr: 0.001}
 align_weight: 1.0e-4
 loss_pairs: 6
