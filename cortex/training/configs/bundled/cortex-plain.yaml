@@ -22,7 +22,7 @@ align_weight: 1.0e-4
 grounding: 0
 cells_per_step: 44
 loss_pairs: 6
-no_change_share: 0.26
+no_change_share: 0.21
 lookalike_share: 0.1
 hidden_share: 0.1
 swap_twin: 0.4
@@ -31,5 +31,5 @@ no_sentences_share: 0.1
 reworded_share: 0.2
 wrong_sentence_share: 0.05
 select_by: right
-schedule: {steps: 5000, batch: 32, optimizer: soap, rate: 4.0e-3, warmup: 60, weight_decay: 0.05, clip: 1,
+schedule: {steps: 7000, batch: 32, optimizer: soap, rate: 4.0e-3, warmup: 60, weight_decay: 0.05, clip: 1,
   validate_every: 1000}
