@@ -128,7 +128,7 @@ def test_a_run_that_fails_part_way_says_why_and_carries_on():
 
 def test_damaged_notes_or_a_damaged_cache_block_nothing_else(cli, own_home, tmp_path):
     write(data_dir() / "notes.sqlite", b"SQLite format 3\0 and no more")
-    write(own_home / "cache/v1/cache.sqlite", b"no database" * 200)
+    write(own_home / "cache/v2/cache.sqlite", b"no database" * 200)
     visitor = Local(systems=["dirl"], predictions=[str(write(tmp_path / "f.json", {"0": "there is no change"}))])
     assert "Map" in card(visitor.send("go")["html"], "dirl")
     visitor.send("go", page="overview", systems=["f"])

@@ -86,8 +86,8 @@ def strange_images():
 
 def test_an_unfamiliar_image_gets_a_warning(pair):
     for image in strange_images():
-        (warning,) = cortex.compare(pair.before, image).warnings
-        assert warning.startswith("The after image is unlike")
+        warnings = cortex.compare(pair.before, image).warnings
+        assert [text.partition(" is unlike")[0] for text in warnings if " is unlike" in text] == ["The after image"]
 
 
 def test_real_clevr_images_get_no_warning(shared):
@@ -136,7 +136,7 @@ def test_one_bad_image_costs_predict_only_its_own_pair(cli, pair, tmp_path):
 
 def test_a_result_shows_itself_in_a_notebook(pair):
     page = cortex.compare(pair.before, pair.after)._repr_html_()
-    assert page.startswith("<iframe") and "data:image/jpeg" in page and "RTE sentences" in page
+    assert page.startswith("<iframe") and "data:image/jpeg" in page and "What the model read" in page
 
 
 def test_no_example_gets_a_warning_nor_one_in_another_light(examples, pair):

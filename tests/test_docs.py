@@ -22,7 +22,7 @@ def blocks(doc, language):
 
 def commands(doc, language):
     lines = "".join(blocks(doc, language)).replace("\\\n", " ").splitlines()
-    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("cortex ")]
+    return [shlex.split(line.partition(" #")[0])[1:] for line in lines if line.startswith("cortex ")]
 
 
 @pytest.mark.parametrize("doc", DOCS, ids=lambda doc: doc.name)

@@ -50,11 +50,14 @@ def no_bert(monkeypatch):
     class Unused(TextEncoder):
         id, channels = "unused", 768
 
+        def __init__(self, model, device):
+            pass
+
         def encode(self, sentences):
             assert not sentences
             return np.zeros((0, 768))
 
-    monkeypatch.setattr(parts, "_bert", lambda *_: Unused())
+    monkeypatch.setattr(parts, "BertEncoder", Unused)
 
 
 def test_an_imported_folder_says_what_the_file_itself_says(cli, release, tmp_path, no_bert):
@@ -73,7 +76,7 @@ def test_an_imported_folder_says_what_the_file_itself_says(cli, release, tmp_pat
 def test_the_authors_protocol_is_explicit_and_marked_all_the_way(cli, release, tmp_path, no_bert):
     predict = ("predict", release, "--system", release / "run.pt", "--features", release, "--rte", release / "text")
     fair = cli(*predict, "--out", tmp_path / "fair.json")
-    assert "does not describe the unchanged view" in fair.err and "leak" not in (tmp_path / "fair.json").read_text()
+    assert "does not describe the unchanged image" in fair.err and "leak" not in (tmp_path / "fair.json").read_text()
     assert len(json.loads((tmp_path / "fair.json").read_text())) == 2
 
     assert "leaks the label" in cli(*predict, "--authors-protocol", "--out", tmp_path / "theirs.json").err

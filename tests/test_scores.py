@@ -165,13 +165,9 @@ def test_an_endless_caption_is_cut_and_named():
 
 
 def test_similarity_is_the_cosine_with_the_closest_reference(tmp_path, monkeypatch):
-    import transformers
+    from tiny_models import save_text_model
 
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "cube", "ball", "moved"]
-    transformers.BertTokenizer(vocab={word: k for k, word in enumerate(words)}).save_pretrained(tmp_path)
-    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
-    transformers.set_seed(0)
-    transformers.BertModel(transformers.BertConfig(vocab_size=len(words), **sizes)).save_pretrained(tmp_path)
+    save_text_model(tmp_path, ["a", "cube", "ball", "moved"], pooling={"pooling_mode_mean_tokens": True})
     monkeypatch.setattr("cortex.parts.sentence_embeddings.MODEL", str(tmp_path))
 
     def similarity(*references):

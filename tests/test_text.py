@@ -1,33 +1,68 @@
-"""CORTEX reads its sentences, and the probes show it."""
+"""What the bundled systems need of their sentences and their detector."""
 
 import pytest
 
 import cortex
+from benchmarks.reliance import conditions, edits_followed, labelled_pairs
 from cortex.clevr.judge import judge
+from cortex.clevr.training.evaluation import evaluate
 from cortex.clevr.truth import graph_of
+from cortex.data.store import Store
 from cortex.files import bundled_systems
+from cortex.systems.loading import load_system
+
+CORTEXES = [name for name in bundled_systems() if name.startswith("cortex")]
 
 
-@pytest.mark.parametrize("name", [name for name in bundled_systems() if name.startswith("cortex")])
-def test_a_bundled_cortex_needs_its_sentences(name, cli):
-    found = cli("probe", "examples", "--system", name, "--test", "text", "--limit", 40, "--json").json()[name]["text"]
-    usual = found["as_is"]["changes_right"]
-    assert usual >= 70 and found["true"]["uses_labels"]
-    assert usual - found["other_pair"]["changes_right"] >= 30 and usual - found["removed"]["changes_right"] >= 30
+@pytest.fixture(scope="module")
+def changed_pairs(examples):
+    return labelled_pairs(examples, Store(), changed=True)
 
 
-def test_the_caption_follows_a_color_edited_into_the_sentences(examples):
+@pytest.mark.parametrize("name", CORTEXES)
+def test_a_bundled_cortex_needs_both_inputs_and_no_particular_wording(name, changed_pairs):
+    right = conditions(load_system(name), changed_pairs)
+    lost = {condition: right["As it is"] - percent for condition, percent in right.items()}
+    assert lost["Another pair's sentences"] >= 10
+    assert lost["Another pair's detector output"] >= 60
+    assert lost["Reworded"] <= 10
+    assert right["No sentences"] >= 55
+
+
+def test_the_matcher_needs_its_sentences_in_any_wording_and_follows_edits(changed_pairs):
+    matcher = load_system("matcher")
+    right = conditions(matcher, changed_pairs)
+    assert min(right["As it is"], right["Reworded"]) >= 88 and right["Another pair's sentences"] <= 10
+    assert min(edits_followed(matcher, [pair for pair, _ in changed_pairs]).values()) >= 85
+
+
+def test_the_probes_report_both_dependences(cli):
+    flags = "--system", "cortex", "--test", "text", "--test", "detector", "--limit", 16, "--json"
+    found = cli("probe", "examples", *flags).json()["cortex"]
+    assert found["text"]["true"]["uses_labels"]
+    assert found["detector"]["other_pair"]["changes_right"] < found["detector"]["as_is"]["changes_right"] - 50
+
+
+def test_the_papers_objective_alone_does_not_place_the_maps(examples):
+    names = "cortex", "cortex-plain"
+    pointing = {name: evaluate(load_system(name), examples).pointing["static"][0] for name in names}
+        name: evaluate(load_system(name), examples).pointing["static"][0] for name in ("cortex", "cortex-plain")
+    }
+    assert pointing["cortex"] > 0.88 and pointing["cortex-plain"] < 0.3
+
+
+def test_the_matchers_caption_follows_a_color_edited_into_the_sentences(examples):
     followed = []
     for pair in (pair for pair in examples.pairs if pair.change_type == "color"):
-        graph, sentences = graph_of(examples, pair), cortex.compare(pair.before, pair.after, "cortex").sentences
+        graph, sentences = graph_of(examples, pair), cortex.compare(pair.before, pair.after, "matcher").sentences
         other = next(
             color for color in ("cyan", "brown", "blue") if color not in (graph.new_value, graph.subject.color)
         )
         name = " ".join(graph.changed("after").attributes.values())
         after = [text.replace(name, name.replace(graph.new_value, other)) for text in sentences["after"]]
-        edited = cortex.compare(pair.before, pair.after, "cortex", sentences={**sentences, "after": after})
+        edited = cortex.compare(pair.before, pair.after, "matcher", sentences={**sentences, "after": after})
         assert edited.sentences["after"] == after
-        followed.append(edited.captions["cortex"].endswith(f"changed to {other}"))
+        followed.append(edited.captions["matcher"].endswith(f"changed to {other}"))
     assert sum(followed) >= len(followed) / 2 == 6
 
 
@@ -38,10 +73,10 @@ def test_the_order_of_the_sentences_means_nothing(examples, pair):
     assert judge(usual.captions["cortex"], graph=graph_of(examples, pair)).is_right
 
 
-def test_a_word_attends_to_the_changed_objects_sentence(pair):
-    compared = cortex.compare(pair.before, pair.after, "cortex").compared
+def test_a_word_of_the_matcher_attends_to_the_changed_objects_sentence(pair):
+    compared = cortex.compare(pair.before, pair.after, "matcher").compared
     side, number = compared.weightiest_sentence.split(":")
-    assert compared.answers["cortex"].sentences[side][int(number)].alone
+    assert compared.answers["matcher"].sentences[side][int(number)].alone
 
 
 @pytest.mark.parametrize(

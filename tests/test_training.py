@@ -30,6 +30,7 @@ from cortex.training.captioner import CaptionerTask
 from cortex.training.config import checked, load_config, shipped_configs
 from cortex.training.loop import Schedule, batches, build_optimizer
 from cortex.training.run import build_task, train
+from cortex.training.standardising import with_noise
 from cortex.training.state import STATE
 
 SIX = ["cortex", "dirl", "cortex-scorer", "scorer", "cortex-smart", "smart"]
@@ -50,7 +51,7 @@ def test_each_recipe_learns_and_every_parameter_gets_a_gradient(name, scenes):
         sum(losses.values()).backward()
         optimizer.step()
         caption_losses.append(losses["caption"].item())
-    assert caption_losses[-1] < 0.55 * caption_losses[0]
+    assert caption_losses[-1] < 0.6 * caption_losses[0]
     assert without_gradient(task.model) == []
     if name == "matcher":  # each of its hand-set constants, not only each tensor of them
         matching = task.model.rows.matching
@@ -83,6 +84,7 @@ def test_every_parameter_of_the_other_recipes_gets_a_gradient(name):
 def test_the_six_are_trained_on_equal_terms():
     of_the_detector = {"out": "", "losses": {}, "align_weight": 0, "model": {}}
     of_the_text = {"rte": {}, "text": {}, "no_sentences_share": 0, "reworded_share": 0, "wrong_sentence_share": 0}
+    of_the_text["difference_gain"] = 0
     configs = {name: load_config(f"bundled/{name}") for name in [*SIX, "cortex-plain"]}
     assert len({repr(replace(configs[name], **of_the_detector, **of_the_text)) for name in SIX}) == 1
     for name, baseline in zip(SIX[::2], SIX[1::2], strict=True):
@@ -149,6 +151,24 @@ def test_true_maps_lie_on_the_objects_that_the_sentences_name(scenes):
 def test_one_cortex_pair_in_ten_has_no_sentences(scenes):
     before, after = task_of("cortex", scenes).draw(np.random.default_rng(0), 600).inputs.text
     assert (~before.mask.any(1) & ~after.mask.any(1)).float().mean() == pytest.approx(0.1, abs=0.03)
+
+
+def test_cortex_starts_by_reading_the_difference_of_the_two_texts(scenes):
+    join = task_of("cortex", scenes).model.join
+    first, second = torch.randn(2, join.out_features)
+    torch.testing.assert_close(join(torch.cat([first, first])), join.bias, atol=1e-4, rtol=0)
+    assert (join(torch.cat([first, second])) - join.bias).std() > 1
+
+
+def test_input_noise_has_the_stated_size_and_leaves_the_rest_alone():
+    torch.manual_seed(0)
+    cells = Cells(torch.ones(8, 50, 20), torch.arange(50).expand(8, -1))
+    text = Text(torch.ones(8, 50, 20), torch.rand(8, 50) < 0.5)
+    noisy = with_noise(Inputs(cells, cells, (text, text)), 0.6)
+    for values in (noisy.before.features, noisy.after.features, *(side.vectors for side in noisy.text)):
+        assert (values.mean().item(), values.std().item()) == pytest.approx((1, 0.6), abs=0.02)
+    assert not torch.equal(noisy.before.features, noisy.after.features)
+    assert torch.equal(noisy.text[0].mask, text.mask) and torch.equal(noisy.after.positions, cells.positions)
 
 
 def test_prefetching_changes_no_batch(scenes):

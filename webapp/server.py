@@ -81,15 +81,20 @@ class PageRequests:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._numbers = itertools.count(1)
+        self._admitted = 0  # counted here, because the limiter learns of a request only after others may have come
 
     @cached_property
     def _workers(self) -> anyio.CapacityLimiter:
         return anyio.CapacityLimiter(WORKERS)  # on the server's own event loop
 
     async def answer(self, sent: str) -> dict[str, Any]:
-        if self._workers.statistics().tasks_waiting >= QUEUE_SIZE:
+        if self._admitted >= WORKERS + QUEUE_SIZE:
             return {"busy": True}
-        return await anyio.to_thread.run_sync(self._respond, sent, limiter=self._workers)
+        self._admitted += 1
+        try:
+            return await anyio.to_thread.run_sync(self._respond, sent, limiter=self._workers)
+        finally:
+            self._admitted -= 1
 
     def _respond(self, sent: str) -> dict[str, Any]:
         if next(self._numbers) % TRIM_EVERY == 0:

@@ -28,7 +28,7 @@ from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset
 
 NAME = "CLEVR rules"
-SAMPLED_REFERENCES = 200
+SAMPLED_PAIRS = 200
 MIN_SHARE_IN_GRAMMAR = 0.2  # of those, for a dataset to count as CLEVR's
 TOPICS = {"color": "a new color", "material": "a new material", NO_CHANGE: "no change"}
 TOPICS |= {"add": "an addition", "drop": "a removal", "move": "a move"}
@@ -45,9 +45,9 @@ HAPPENED = {
 class GrammarJudge(Judge):
     def suits(self, dataset: Dataset) -> bool:
         """By the references to a change: free text has the same ways of saying that there is none."""
-        references = [pair.references[0] for pair in dataset.pairs if pair.references]
-        step = (len(references) // SAMPLED_REFERENCES) | 1  # odd, because changed and unchanged pairs may alternate
-        sample = [parse_sentences(reference) for reference in references[::step]]
+        by_pair = [pair.references for pair in dataset.pairs if pair.references]
+        step = (len(by_pair) // SAMPLED_PAIRS) | 1  # odd, because changed and unchanged pairs may alternate
+        sample = [parse_sentences(reference) for references in by_pair[::step] for reference in references]
         changes = [parsed for parsed in sample if not parsed or parsed[0].change != NO_CHANGE]
         if not changes:
             return dataset.layout.startswith("CLEVR") or _has_scenes(dataset)

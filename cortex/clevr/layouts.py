@@ -13,7 +13,7 @@ from cortex.data.dataset import Dataset
 from cortex.data.gathering import Gathered, captions_in, groups_in, images_in
 from cortex.data.ids import TWIN, canonical
 
-SAMPLE_REFERENCES = 200
+SAMPLED_PAIRS = 200
 
 
 def clevr_change(root: Path) -> Dataset | None:
@@ -76,9 +76,11 @@ def annotate(dataset: Dataset, references: Path | None) -> Dataset:
 
 
 def speaks_clevr(references: Iterable[Sequence[str]]) -> bool:
-    """Whether types can be read from the references. A few sentences of free text fit the grammar by chance."""
-    types = [quick_type(captions[0]) for captions in islice(filter(any, references), SAMPLE_REFERENCES)]
-    return bool(types) and types.count(None) <= len(types) / 2
+    """Whether types can be read from the references. Free text says "no change" alike, so that is no sign."""
+    sample = islice(filter(any, references), SAMPLED_PAIRS)
+    types = [quick_type(caption) for captions in sample for caption in captions if caption]
+    changes = [kind for kind in types if kind != NO_CHANGE]
+    return bool(types) and changes.count(None) <= len(changes) / 2
 
 
 def _for_both_pairs(values: Mapping[str, str]) -> dict[str, str]:

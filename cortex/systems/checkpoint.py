@@ -29,9 +29,7 @@ from cortex.systems.options import RunOptions
 from cortex.systems.trained import TrainedSystem
 
 STORED = ("size", "trained_on", "grounded", "trained_with_leak")  # of SystemInfo; the rest is worked out
-DESCRIBER_REMARK = (
-    "The describer is trained on labels, so its text is better than a VLM's, and the gap wider than the paper's."
-)
+DESCRIBER_REMARK = "The describer is trained on labels, so its sentences are more often true than a VLM's."
 OBJECTS_REMARK = "A system on object features has the describer's knowledge in them."
 
 
