@@ -26,7 +26,7 @@ THING_VECTORS = Path(__file__).with_name("things.safetensors")
 
 SIDE = 224  # pixels of SigLIP's input
 LOGIT_SCALE = 117  # SigLIP's own: it turns a cosine into a logit
-MIN_COSINE, MIN_PROBABILITY = 0.078, 0.35  # a name needs both: it fits the views, and no other name fits as well
+MIN_COSINE, MIN_PROBABILITY = 0.072, 0.35  # a name needs both: it fits the views, and no other name fits as well
 
 SMALLEST_VIEW = 0.07  # as a share of the photo's mean side
 BOX_MARGIN, CUTOUT_MARGIN = 1.15, 1.25
