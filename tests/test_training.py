@@ -82,7 +82,7 @@ def test_every_parameter_of_the_other_recipes_gets_a_gradient(name):
 
 
 def test_the_six_are_trained_on_equal_terms():
-    of_the_detector = {"out": "", "losses": {}, "align_weight": 0, "model": {}}
+    of_the_detector = {"out": "", "losses": {}, "align_weight": 0, "model": {}, "all_cells_from": 0}
     of_the_text = {"rte": {}, "text": {}, "no_sentences_share": 0, "reworded_share": 0, "wrong_sentence_share": 0}
     of_the_text["difference_gain"] = 0
     configs = {name: load_config(f"bundled/{name}") for name in [*SIX, "cortex-plain"]}

@@ -10,7 +10,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cortex.analysis.judging import Span, lower_words
 from cortex.clevr import grammar
@@ -19,6 +19,7 @@ from cortex.data.changes import NO_CHANGE
 
 MAX_WORDS = 80
 MAX_CHARACTERS = 20 * MAX_WORDS
+REMEMBERED_CAPTIONS = 300_000  # every system is judged against the same references, and a large dataset has 200,000
 UNKNOWN = "?"
 OPPOSITE = {"left": "right", "right": "left", "front": "behind", "behind": "front"}
 
@@ -74,22 +75,20 @@ class _Phrase(NamedTuple):
     span: Span
 
 
-@dataclass(frozen=True)
-class Value:
+class Value(NamedTuple):
     name: str  # size, color, material or shape
     value: str
     span: Span
 
 
-@dataclass(frozen=True)
-class Relation:
+class Relation(NamedTuple):
     kind: str  # left, right, front, behind, or "same size" and its like
     reference: tuple[Value, ...]
     view: str | None  # where the caption names one
     span: Span
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Claims:
     change: str | None  # None in a sentence about one image
     change_span: Span = (0, 0)
@@ -119,7 +118,7 @@ def is_related(scene: Scene, item: SceneObject, relation: Relation) -> bool:
     return any(other is not item and getattr(other, name) == getattr(item, name) for other in scene.matching(reference))
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=REMEMBERED_CAPTIONS)
 def parse_caption(caption: str) -> Claims | None:
     """None if the caption is outside the grammar."""
     letters, phrases = _scan(caption)
@@ -217,7 +216,8 @@ def _scan_words(words: Sequence[str], position: int) -> tuple[str, list[_Phrase]
 
 
 def _values(phrases: list[_Phrase], within: Span) -> tuple[Value, ...]:
-    return tuple(Value(*VALUES[word], span) for word, span in phrases[slice(*within)] if word in VALUES)
+    values = tuple(Value(*VALUES[word], span) for word, span in phrases[slice(*within)] if word in VALUES)
+    return _shared(values)
 
 
 def _relations(letters: str, phrases: list[_Phrase], within: Span) -> tuple[Relation, ...]:
@@ -227,4 +227,10 @@ def _relations(letters: str, phrases: list[_Phrase], within: Span) -> tuple[Rela
         kind = re.findall(r"same \w+|left|right|front|behind", phrase)[0]
         view = phrases[found.start(2)].text.split()[-2] if found[2] else None
         relations.append(Relation(kind, _values(phrases, found.span(1)), view, span))
-    return tuple(relations)
+    return _shared(tuple(relations))
+
+
+@lru_cache(maxsize=50_000)
+def _shared(parts: tuple[Any, ...]) -> tuple[Any, ...]:
+    """One copy for all captions that have these parts, which keeps the remembered captions small."""
+    return parts

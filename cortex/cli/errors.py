@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from cortex.cli import options
 from cortex.errors import CortexError
+from cortex.garbage import collector_paused
 from cortex.wording import counted
 
 if TYPE_CHECKING:
@@ -76,10 +77,11 @@ def run(arguments: Namespace) -> str:
     system = _one_system(arguments, dataset)
     judge = chosen_judge(arguments, dataset, [system])
     overrides = _overrides(arguments, dataset, system)
-    judgements = {
-        pair_id: Truth.of(dataset, dataset.by_id[pair_id], overrides, judge).judge(caption)
-        for pair_id, caption in system.captions.items()
-    }
+    with collector_paused():
+        judgements = {
+            pair_id: Truth.of(dataset, dataset.by_id[pair_id], overrides, judge).judge(caption)
+            for pair_id, caption in system.captions.items()
+        }
     counts = Counter(judgement.verdict for judgement in judgements.values())
     scope = scope_of(dataset, judge)
     judges = [None, judge] if judge else [None]  # None is the dataset's own

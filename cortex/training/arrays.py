@@ -101,8 +101,11 @@ class FeatureArrays:
         return cls(_on_device_if_it_fits(values, device), torch.from_numpy(np.load(positions_path)))
 
     def batch(self, rows: Sequence[int]) -> Cells:
-        index = torch.tensor(rows)
-        return Cells(self.values.index_select(0, index.to(self.values.device)), self.positions[index].long())
+        index = list(rows)
+        positions = self.positions[index].long()
+        if self.values.is_cpu:  # NumPy asks for huge memory pages, which fill ten times as fast
+            return Cells(torch.from_numpy(self.values.numpy()[index]), positions)
+        return Cells(self.values[index], positions)
 
 
 @dataclass

@@ -9,7 +9,6 @@ from torch import Tensor
 from cortex.models.detectors.base import Both, Cells
 from cortex.training.objective import Batch
 
-ALL_CELLS_FROM = 0.96  # of the steps; the last ones read whole images, as the finished model will
 JITTER = 0.3  # so that some bare cells are chosen too
 
 

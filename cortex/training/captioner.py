@@ -22,7 +22,7 @@ from cortex.models.vocabulary import PAD, Vocabulary, split_words
 from cortex.systems.checkpoint import save_system
 from cortex.systems.networks import build_network
 from cortex.training import objective
-from cortex.training.busiest_cells import ALL_CELLS_FROM, on_busiest_cells
+from cortex.training.busiest_cells import on_busiest_cells
 from cortex.training.config import TrainConfig, checked
 from cortex.training.corpus import Corpus
 from cortex.training.loop import Task
@@ -60,7 +60,7 @@ class CaptionerTask(Task):
         targets = Targets(tokens, self.word_classes[tokens], torch.tensor([sample.changed for sample in samples]))
         truth = self.corpus.map_truth(samples) if self.config.grounding else None
         batch = Batch(self.corpus.inputs(samples), targets, truth)
-        if self.config.cells_per_step and self.progress < ALL_CELLS_FROM:
+        if self.config.cells_per_step and self.progress < self.config.all_cells_from:
             return on_busiest_cells(batch, self.config.cells_per_step, rng)
         return batch
 

@@ -51,6 +51,7 @@ class TrainConfig:
 
     # Two savings.
     cells_per_step: int = 0  # all but the last steps read only so many cells of each pair
+    all_cells_from: float = 0.96  # this share of the steps; the rest read whole images, as the finished model will
     loss_pairs: int | None = None  # the detector's losses and L_align use only so many pairs of a batch
 
     # How pairs are drawn. Each is a share of the pairs.

@@ -15,6 +15,7 @@ model:
 losses: {pos: 0.4, con: 0.01, map: 0.0025}
 grounding: 0.2
 cells_per_step: 44
+all_cells_from: 0.86 # SMART sums and normalises over cells, so it needs longer to get used to their full number
 loss_pairs: 6
 no_change_share: 0.21
 lookalike_share: 0.1
