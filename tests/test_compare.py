@@ -14,6 +14,9 @@ from cortex.clevr.judge import judge
 from cortex.clevr.truth import graph_of
 from cortex.files import bundled, bundled_systems
 
+RIGHT_ON_THE_EXAMPLES = {"cortex": 109, "dirl": 103, "matcher": 118, "cortex-plain": 108, "dirl-objects": 113}
+RIGHT_ON_THE_EXAMPLES |= {"cortex-scorer": 109, "scorer": 101, "cortex-smart": 100, "smart": 96}
+
 
 def test_library_and_command_agree_on_the_documented_shape(cli, pair):
     result = cortex.compare(Image.open(pair.before), pair.after).to_dict()
@@ -48,10 +51,7 @@ def test_each_bundled_system_is_mostly_right_on_the_examples(name, cli, examples
     assert cli("predict", "examples", "--system", name, "--out", tmp_path / "out.json").status == 0
     records = json.loads((tmp_path / "out.json").read_text())
     right = [judge(r["caption"], graph=graph_of(examples, examples.by_id[r["image_id"]])).is_right for r in records]
-    floor = (
-        0.88 if name in ("cortex", "dirl-objects") else 0.75 if name.startswith("cortex") else 0.55
-    )  # always "no change" gives 0.5
-    assert len(right) == 120 and np.mean(right) > floor
+    assert len(right) == 120 and sum(right) >= RIGHT_ON_THE_EXAMPLES[name] - 2  # another CPU may round differently
 
 
 def test_describe_places_objects_in_the_images_own_pixels(cli, examples, pair, tmp_path):

@@ -23,17 +23,17 @@ def changed_pairs(examples):
 def test_a_bundled_cortex_needs_both_inputs_and_no_particular_wording(name, changed_pairs):
     right = conditions(load_system(name), changed_pairs)
     lost = {condition: right["As it is"] - percent for condition, percent in right.items()}
-    assert lost["Another pair's sentences"] >= 10
-    assert lost["Another pair's detector output"] >= 60
-    assert lost["Reworded"] <= 10
-    assert right["No sentences"] >= 55
+    assert lost["Another pair's sentences"] >= 20
+    assert lost["Another pair's detector output"] >= 70
+    assert lost["Reworded"] <= 5
+    assert right["No sentences"] >= 65
 
 
 def test_the_matcher_needs_its_sentences_in_any_wording_and_follows_edits(changed_pairs):
     matcher = load_system("matcher")
     right = conditions(matcher, changed_pairs)
-    assert min(right["As it is"], right["Reworded"]) >= 88 and right["Another pair's sentences"] <= 10
-    assert min(edits_followed(matcher, [pair for pair, _ in changed_pairs]).values()) >= 85
+    assert min(right["As it is"], right["Reworded"]) >= 93 and right["Another pair's sentences"] <= 10
+    assert min(edits_followed(matcher, [pair for pair, _ in changed_pairs]).values()) >= 95
 
 
 def test_the_probes_report_both_dependences(cli):
@@ -48,7 +48,7 @@ def test_the_papers_objective_alone_does_not_place_the_maps(examples):
     pointing = {name: evaluate(load_system(name), examples).pointing["static"][0] for name in names}
         name: evaluate(load_system(name), examples).pointing["static"][0] for name in ("cortex", "cortex-plain")
     }
-    assert pointing["cortex"] > 0.88 and pointing["cortex-plain"] < 0.3
+    assert pointing["cortex"] > 0.88 and pointing["cortex-plain"] < 0.15
 
 
 def test_the_matchers_caption_follows_a_color_edited_into_the_sentences(examples):
