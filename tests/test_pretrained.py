@@ -71,8 +71,8 @@ def test_a_real_vision_models_features_differ_most_where_the_images_do(model, gr
 
 
 def test_the_tutorials_domain_needs_both_the_pixels_and_the_sentences(cli, tmp_path):
-    table = write_dataset(tmp_path / "harbor", 300)
-    assert cli("fit", table, "--out", tmp_path / "out", "--steps", 300).status == 0
+    table = write_dataset(tmp_path / "harbor", 500)
+    assert cli("fit", table, "--out", tmp_path / "out").status == 0
     truth = {pair.id: pair.references[0].split() for pair in open_dataset(table).pairs}
 
     def right(system, leave_out=()):

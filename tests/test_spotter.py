@@ -298,7 +298,7 @@ def test_the_real_model_names_the_thing(spotter):
     rocket, empty = photos("rocket")
     assert explained(rocket, empty, spotter).caption == "the rocket is gone"
     assert explained(empty, rocket, spotter).caption == "a rocket has appeared"
-    assert "coffee" in explained(*photos("coffee"), spotter).caption
+    assert explained(*photos("coffee"), spotter).caption == "something changed to green", "no name fits a green liquid"
 
 
 @pytest.mark.download

@@ -46,8 +46,6 @@ def test_the_probes_report_both_dependences(cli):
 def test_the_papers_objective_alone_does_not_place_the_maps(examples):
     names = "cortex", "cortex-plain"
     pointing = {name: evaluate(load_system(name), examples).pointing["static"][0] for name in names}
-        name: evaluate(load_system(name), examples).pointing["static"][0] for name in ("cortex", "cortex-plain")
-    }
     assert pointing["cortex"] > 0.88 and pointing["cortex-plain"] < 0.15
 
 

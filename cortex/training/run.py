@@ -99,6 +99,8 @@ def build_corpus(config: TrainConfig, options: RunOptions, device: str, dataset:
 def unknown_images(source: SentenceSource, dataset: Dataset) -> str | None:
     """Why the source cannot describe these images, if it cannot. The bundled describer would call a house a cube."""
     pairs = [pair for pair in dataset.pairs if pair.has_images]
+    if pairs and dataset.scene(pairs[0]):  # generated scenes are what it learns from
+        return None
     sample = pairs[:: max(1, len(pairs) // CHECKED_IMAGES)]
     doubts = [doubt for pair in sample for doubt in source.doubts(InputPair.of(pair).before)]
     return doubts[0] if len(doubts) > UNKNOWN_SHARE * len(sample) else None
