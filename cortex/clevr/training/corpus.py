@@ -58,7 +58,8 @@ class SceneCorpus(Corpus):
         self.subjects = self.noisy_text = None  # only the describer says which object each sentence is about
         if self.text and isinstance(parts.rte, Describer):
             self.subjects = sentence_subjects(self.images, parts.rte, scenes)
-            self.noisy_text = NoisyText(self.images, self.text, parts, config)
+            if self.text.sentences:  # a trial's untrained describer may find nothing
+                self.noisy_text = NoisyText(self.images, self.text, parts, config)
 
         # The two ways in which a person can withhold the pixels: painting over them, and zeroing their features.
         blank = InputImage(Image.new("RGB", INPUT, (NEUTRAL,) * 3))
