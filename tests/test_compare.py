@@ -15,7 +15,7 @@ from cortex.clevr.truth import graph_of
 from cortex.files import bundled, bundled_systems
 
 RIGHT_ON_THE_EXAMPLES = {"cortex": 109, "dirl": 103, "matcher": 118, "cortex-plain": 108, "dirl-objects": 113}
-RIGHT_ON_THE_EXAMPLES |= {"cortex-scorer": 109, "scorer": 101, "cortex-smart": 100, "smart": 96}
+RIGHT_ON_THE_EXAMPLES |= {"cortex-scorer": 109, "scorer": 101, "cortex-smart": 111, "smart": 96}
 
 
 def test_library_and_command_agree_on_the_documented_shape(cli, pair):
