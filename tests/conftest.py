@@ -21,6 +21,14 @@ SHARED = ROOT.parent / "shared" / "data"
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# They start first, so that neither worker is left alone with one at the end.
+SLOWEST_FILES = ("walk", "browser", "training", "docs", "compare", "hosted", "text", "spotter", "zero_gpu", "overview")
+
+
+def pytest_collection_modifyitems(items):
+    rank = {f"test_{name}": place for place, name in enumerate(SLOWEST_FILES)}
+    items.sort(key=lambda item: rank.get(item.path.stem, len(rank)))
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_home(tmp_path_factory):
