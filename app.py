@@ -8,8 +8,8 @@ if os.environ.get("SPACES_ZERO_GPU"):
     import spaces  # noqa: F401  (must come before torch)
 
 from cortex import CortexError
-from cortex.data.contents import Contents
-from cortex.garbage import collector_paused
+from cortex.data.app_config import Contents
+from cortex.garbage_collection import collector_paused
 
 with collector_paused():
     import torch  # noqa: F401  (here, where the collector is paused)

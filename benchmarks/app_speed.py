@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 
 import cortex
 from benchmarks.common import BROWSER_FLAGS, find_browser, median_ms, running, table
-from cortex.data.layouts import open_dataset
+from cortex.data.layouts.folders import open_dataset
 
 # Resolves two frames after the viewer changes, when the new pair has been painted.
 STEP = """() => new Promise((resolve) => {

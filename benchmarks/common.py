@@ -15,7 +15,7 @@ from pathlib import Path
 
 import httpx
 
-from cortex.analysis.significance import wilson
+from cortex.evaluation.metrics.significance import wilson
 
 ROOT = Path(__file__).resolve().parent.parent
 BROWSER_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]

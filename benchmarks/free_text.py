@@ -17,8 +17,8 @@ from pathlib import Path
 from random import Random
 
 from benchmarks.common import share, table
-from cortex.analysis.judging import Truth
 from cortex.data.dataset import Dataset, Pair
+from cortex.evaluation.judges.judging import Truth
 
 NOUNS = {"p": "person", "v": "car", "b": "house", "r": "road", "g": "tree", "l": "parking lot", "w": "pond"}
 ENDINGS = {"+": ("has appeared", "is there now"), "-": ("is gone", "is no longer there"), "~": ("has moved",) * 2}

@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.common import share, table
-from cortex.analysis.free_text.judge import FreeTextJudge
-from cortex.analysis.judging import Truth
 from cortex.clevr.judge import GrammarJudge
 from cortex.data.dataset import Dataset, Pair
+from cortex.evaluation.judges.free_text.judge import FreeTextJudge
+from cortex.evaluation.judges.judging import Truth
 
 JUDGES = {"free_text": FreeTextJudge(), "clevr": GrammarJudge()}
 PARTS = ("held out", "tuning")

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 
 from benchmarks.common import median_ms, table
+from cortex.encoders.backbones import FeatureFiles, Features
 from cortex.explanation import SystemInfo
 from cortex.models.captioner import Captioner, Inputs
 from cortex.models.config import ModelConfig
 from cortex.models.detectors.base import Targets, info_nce
 from cortex.models.itda import Alignment
 from cortex.models.vocabulary import END, PAD, SPECIAL, START, UNK, Vocabulary
-from cortex.parts.backbones import FeatureFiles, Features
 from cortex.systems.frozen import EncodedImage, EncodedPair, FrozenParts, collate
 from cortex.systems.trained import TrainedSystem
 

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import share, table
-from cortex.analysis.judging import Truth
 from cortex.clevr.training.evaluation import evaluate
 from cortex.clevr.training.rebuild import WorkFolder
 from cortex.data.changes import CHANGE_TYPES, PAIR_TYPES
-from cortex.data.layouts import open_dataset
+from cortex.data.layouts.folders import open_dataset
+from cortex.evaluation.judges.judging import Truth
 from cortex.files import bundled_systems
 from cortex.systems.loading import RunOptions, load_systems
 

@@ -22,7 +22,7 @@ from PIL import Image
 import cortex
 from benchmarks.common import running, table
 from cortex.data.dataset import Pair
-from cortex.data.layouts import open_dataset
+from cortex.data.layouts.folders import open_dataset
 
 VISITORS, REQUESTS, UPLOAD_SHARE = 20, 100, 0.25
 

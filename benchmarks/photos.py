@@ -27,7 +27,7 @@ from benchmarks.second_shot import as_jpeg, careless_shot, second_shot
 from cortex.data.changes import NO_CHANGE
 from cortex.data.inputs import SIDES, InputImage, InputPair
 from cortex.explanation import Change, Explanation
-from cortex.systems.spotter.system import Spotter
+from cortex.extras.spotter.system import Spotter
 
 Label = dict[str, Any]
 Results = Iterator[tuple[str, bool]]  # a measure's name, and whether one case passed

@@ -19,13 +19,13 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.common import share, table
-from cortex.analysis.distractors import as_jpeg, relit
-from cortex.analysis.faithfulness import FRAME, Trial, pointing
 from cortex.clevr.claims import parse_caption
 from cortex.clevr.graph import ATTRIBUTES
 from cortex.clevr.judge import judge
 from cortex.clevr.scenes.generate import VIEWS
 from cortex.data.inputs import InputImage, InputPair
+from cortex.evaluation.probes.distractors import as_jpeg, relit
+from cortex.evaluation.probes.pointing import FRAME, Trial, pointing
 from cortex.explanation import Explanation, System
 from cortex.systems.loading import RunOptions, load_systems
 from cortex.systems.runner import NO_SENTENCES, Runner

@@ -16,7 +16,6 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.common import table
-from cortex.analysis.judging import Truth
 from cortex.clevr.graph import ATTRIBUTES
 from cortex.clevr.judge import judge
 from cortex.clevr.sentences import Fact, fact_of, plain_sentence
@@ -24,10 +23,11 @@ from cortex.clevr.training.rebuild import WorkFolder
 from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset
 from cortex.data.inputs import InputImage, InputPair, Sentences
-from cortex.data.layouts import open_dataset
-from cortex.data.store import Store
+from cortex.data.layouts.folders import open_dataset
+from cortex.evaluation.judges.judging import Truth
 from cortex.explanation import System
 from cortex.files import bundled_systems
+from cortex.storage.disk_cache import Store
 from cortex.systems.loading import load_systems
 from cortex.systems.options import RunOptions
 from cortex.systems.runner import NO_SENTENCES

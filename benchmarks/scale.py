@@ -58,7 +58,7 @@ def write_dataset(root: Path, pairs: int) -> None:
 
 
 def write_predictions(root: Path) -> None:
-    from cortex.data.layouts import open_dataset
+    from cortex.data.layouts.folders import open_dataset
 
     pairs, random = open_dataset(root).pairs, Random(1)
     for name, share in SYSTEMS.items():
@@ -93,7 +93,7 @@ def run_inside(job: str, root: Path) -> None:
     elif job == "overview":
         found["filter_ms"] = open_overview(root, files)
     else:
-        from cortex.data.predictions import read_predictions
+        from cortex.data.predictions.files import read_predictions
 
         assert read_predictions(root / "maps.json").extras[str(PAIRS_WITH_MAPS - 1)]["maps"].read()["static"]
     usage = [resource.getrusage(whose) for whose in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
@@ -103,9 +103,9 @@ def run_inside(job: str, root: Path) -> None:
 
 def open_overview(root: Path, files: list[str]) -> float:
     """Waits for the page as a browser does. Returns the CPU milliseconds of a filter with search and sort."""
-    from cortex.data.contents import Contents
+    from cortex.data.app_config import Contents
     from cortex.systems.loading import RunOptions
-    from webapp.dispatch import respond
+    from webapp.framework.dispatch import respond
     from webapp.workspace import Policy, Workspace
 
     workspace = Workspace(Contents([str(root)], predictions=files), RunOptions(), Policy())
@@ -137,10 +137,10 @@ def beside_pycocoevalcap(root: Path) -> list[list[str]]:
     from pycocoevalcap.rouge.rouge import Rouge
     from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
-    from cortex.analysis.metrics import WITHOUT_JAVA
-    from cortex.analysis.scoring import ScoreSheet
-    from cortex.data.layouts import open_dataset
-    from cortex.data.predictions import read_predictions
+    from cortex.data.layouts.folders import open_dataset
+    from cortex.data.predictions.files import read_predictions
+    from cortex.evaluation.metrics.per_pair import WITHOUT_JAVA
+    from cortex.evaluation.metrics.scoring import ScoreSheet
 
     dataset = open_dataset(root)
     system = read_predictions(root / "first.json").match(dataset)

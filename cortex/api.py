@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cortex.analysis.compared import ComparedPair
-from cortex.data.images import ImageSource
+from cortex.data.images.loading import ImageSource
 from cortex.data.inputs import InputPair, checked_sentences
 from cortex.errors import CortexError
+from cortex.evaluation.compared import ComparedPair
 from cortex.explanation import System
 from cortex.files import DEFAULT_SYSTEMS
-from cortex.systems.function import FunctionSystem
+from cortex.systems.adapters.function import FunctionSystem
 from cortex.systems.loading import load_system, system_names
 from cortex.systems.options import RunOptions
 from cortex.systems.runner import Runner
@@ -69,7 +69,7 @@ class Comparison:
         return "\n".join(lines + [f"Warning: {warning}" for warning in self.warnings])
 
     def _repr_html_(self) -> str:
-        from cortex.export.report import notebook_html
+        from cortex.export.html.report import notebook_html
 
         return notebook_html(self.compared)
 

@@ -11,24 +11,24 @@ EXTENSIONS: dict[str, dict[str, str]] = {
         "CLEVR-Change": "cortex.clevr.layouts:clevr_change",
         "CLEVR-DC": "cortex.clevr.layouts:clevr_dc",
         "renamed": "cortex.clevr.layouts:renamed",
-        "Spot-the-Diff": "cortex.data.layouts:spot_the_diff",
-        "split folders": "cortex.data.layouts:split_folders",
-        "image folder": "cortex.data.layouts:image_folder",
-        "two folders": "cortex.data.layouts:folder_pair",
+        "Spot-the-Diff": "cortex.data.layouts.folders:spot_the_diff",
+        "split folders": "cortex.data.layouts.folders:split_folders",
+        "image folder": "cortex.data.layouts.folders:image_folder",
+        "two folders": "cortex.data.layouts.folders:folder_pair",
     },
     "annotation": {"clevr": "cortex.clevr.layouts:annotate"},  # adds to an opened dataset
     "id prefix": {"clevr": "cortex.clevr.ids:PREFIXES"},
     "facets": {"clevr": "cortex.clevr.truth:FACETS"},  # labels, and values in their order
     "judge": {
         "clevr": "cortex.clevr.judge:GrammarJudge",
-        "free text": "cortex.analysis.free_text.judge:FreeTextJudge",
+        "free text": "cortex.evaluation.judges.free_text.judge:FreeTextJudge",
     },
     "lexicon": {"clevr": "cortex.clevr.judge:Lexicon"},  # which words and sentences mean the same
-    "embedding": {"sentences": "cortex.parts.sentence_embeddings:embed"},  # needs torch
+    "embedding": {"sentences": "cortex.encoders.sentence_embeddings:embed"},  # needs torch
     "command": {name: f"cortex.clevr.commands.{name}" for name in ("generate", "rebuild", "experiments")},
     # Frozen parts that ship as a folder, by the "format" in its config.json.
     "part": {
-        "cortex-imitator": "cortex.parts.imitator:Imitator",
+        "cortex-imitator": "cortex.encoders.imitator:Imitator",
         "cortex-backbone": "cortex.clevr.describer.reader:ObjectReader",
         "cortex-text": "cortex.clevr.text_encoder:SmallTextEncoder",
     },

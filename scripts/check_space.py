@@ -15,8 +15,8 @@ from gradio_client import Client, handle_file
 from playwright.sync_api import sync_playwright
 
 from benchmarks.common import BROWSER_FLAGS, find_browser, running
-from cortex.data.layouts import open_dataset
-from cortex.hosting import assemble_space
+from cortex.data.layouts.folders import open_dataset
+from cortex.publishing import assemble_space
 from scripts.install import install_cpu_torch
 
 

@@ -10,10 +10,10 @@ import torch
 from tokenizers import Tokenizer
 from transformers import SiglipTextModel
 
+from cortex.extras.spotter.captions import with_article
+from cortex.extras.spotter.download import NAMER
+from cortex.extras.spotter.namer import THING_VECTORS, known_things
 from cortex.files import atomic
-from cortex.systems.spotter.download import NAMER
-from cortex.systems.spotter.namer import THING_VECTORS, known_things
-from cortex.systems.spotter.wording import with_article
 
 LENGTH, PAD = 64, 1  # SigLIP reads its last position, so every phrase is padded as in its training
 

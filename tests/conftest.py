@@ -12,7 +12,7 @@ from hypothesis import settings
 
 from benchmarks.common import BROWSER_FLAGS, find_browser
 from cortex.cli import main
-from cortex.data.layouts import open_dataset
+from cortex.data.layouts.folders import open_dataset
 from cortex.errors import CortexError
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -43,7 +43,7 @@ def no_namer(monkeypatch):
     def offline(device):
         raise CortexError("The Hub is out of reach.")
 
-    monkeypatch.setattr("cortex.systems.spotter.system.Namer", offline)
+    monkeypatch.setattr("cortex.extras.spotter.system.Namer", offline)
 
 
 def lacking(reason):
@@ -213,7 +213,7 @@ class Local:
     """A visitor without the browser and the HTTP in between."""
 
     def __init__(self, policy=None, **contents):
-        from cortex.data.contents import Contents
+        from cortex.data.app_config import Contents
         from cortex.systems.options import RunOptions
         from webapp.pages import compare
         from webapp.workspace import Policy, Workspace
@@ -223,7 +223,7 @@ class Local:
         self.state, self.token = {}, "x" * 32
 
     def send(self, command, **arguments):
-        from webapp.dispatch import respond
+        from webapp.framework.dispatch import respond
 
         sent = {"visitor": self.token, "state": self.state, "command": command, "arguments": arguments}
         answer = respond(self.workspace, sent)

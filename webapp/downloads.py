@@ -7,17 +7,17 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from cortex.analysis.compared import ComparedPair
 from cortex.data.identity import PairKey
 from cortex.errors import CortexError
-from cortex.export.overview_tables import TABLE_KINDS, for_export, scores_table
-from cortex.export.paper_table import SUFFIXES, format_tables
-from cortex.export.report import report_html, telling_pairs
-from cortex.export.tables import format_scores
+from cortex.evaluation.compared import ComparedPair
+from cortex.export.html.report import report_html, telling_pairs
+from cortex.export.tables.overview_tables import TABLE_KINDS, for_export, scores_table
+from cortex.export.tables.paper_table import SUFFIXES, format_tables
+from cortex.export.tables.plain import format_scores
+from webapp.framework.request import PageRequest, command
+from webapp.framework.state import Star
 from webapp.on_screen import compare, compare_on_screen, of_dataset
-from webapp.request import PageRequest, command
 from webapp.split_results import SplitResults
-from webapp.state import Star
 
 Columns = Annotated[int, Field(ge=1, le=2)]
 PictureFormat = Literal["pdf", "svg", "png"]
@@ -54,7 +54,7 @@ def export_figure(
     columns: Columns = 2,
     maps: bool = False,
 ) -> None:
-    from cortex.export.figure import MAX_PAIRS, Panel, draw_figure
+    from cortex.export.figures.pairs import MAX_PAIRS, Panel, draw_figure
 
     state, stars = request.state, request.stars.values()
     if of == "screen":
@@ -72,7 +72,7 @@ def export_figure(
 
 @command
 def export_chart(request: PageRequest, title: str, columns: Columns = 1, format: PictureFormat = "pdf") -> None:
-    from cortex.export.chart_figure import chart_warnings, draw_chart
+    from cortex.export.figures.chart_figure import chart_warnings, draw_chart
 
     view = SplitResults(request).view()
     chart = next((chart for chart in (*view.overview.charts, *view.probe_charts) if chart.title == title), None)

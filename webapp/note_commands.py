@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from cortex.analysis import note_files
-from cortex.analysis.notes import Note
+from cortex.annotations import note_files
+from cortex.annotations.notes import Note
 from cortex.errors import CortexError
-from cortex.wording import counted
-from webapp.request import PageRequest, command
-from webapp.uploads import uploaded
+from cortex.plurals import counted
+from webapp.framework.request import PageRequest, command
+from webapp.hosting.uploads import uploaded
 
 
 @command

@@ -5,16 +5,16 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 
-from cortex.analysis.compared import ComparedPair
-from cortex.analysis.judging import Truth
-from cortex.analysis.overrides import OverrideStore
-from cortex.analysis.same_scene import scene_warnings
+from cortex.annotations.overrides import OverrideStore
 from cortex.data.dataset import Pair
 from cortex.data.inputs import SIDES, InputPair
 from cortex.errors import CortexError
+from cortex.evaluation.compared import ComparedPair
+from cortex.evaluation.judges.judging import Truth
+from cortex.evaluation.same_scene import scene_warnings
 from cortex.systems.loading import SPOTTER
+from webapp.framework.request import PageRequest
 from webapp.own_images import own_files
-from webapp.request import PageRequest
 
 
 def on_screen(request: PageRequest) -> tuple[InputPair, Truth | None]:

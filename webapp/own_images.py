@@ -9,12 +9,12 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from cortex.data.fields import words_in
 from cortex.data.inputs import SIDES, InputImage, other_side
+from cortex.data.readers.fields import words_in
 from cortex.errors import CortexError
-from webapp.request import PageRequest, command
-from webapp.state import FRESH_PAIR, OwnPair, Side
-from webapp.uploads import as_upload, uploaded
+from webapp.framework.request import PageRequest, command
+from webapp.framework.state import FRESH_PAIR, OwnPair, Side
+from webapp.hosting.uploads import as_upload, uploaded
 
 PHOTOS = Path(__file__).parent / "static" / "photos"
 PHOTO_PREFIX = "photo-"  # of `State.own`, for an example

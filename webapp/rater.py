@@ -17,10 +17,10 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from cortex.analysis.ratings import CHOICES
-from cortex.analysis.studies import MAX_RATERS, Study, StudyStore, Turn, rater_name
+from cortex.annotations.ratings.files import CHOICES
+from cortex.annotations.ratings.studies import MAX_RATERS, Study, StudyStore, Turn, rater_name
 from cortex.errors import CortexError
-from cortex.export.html import environment
+from cortex.export.html.templating import environment
 from webapp.workspace import Workspace
 
 ROUTE = "rate"

@@ -17,19 +17,19 @@ from typing import Any
 import anyio
 import gradio as gr
 
-from cortex.data.contents import Contents
+from cortex.data.app_config import Contents
+from cortex.encoders.devices import on_accelerator, on_zero_gpu, pick_device
 from cortex.errors import CortexError
-from cortex.export.html import SCRIPTS, static_text
+from cortex.export.html.templating import SCRIPTS, static_text
 from cortex.files import bundled_systems
-from cortex.garbage import return_free_memory
-from cortex.parts.devices import on_accelerator, on_zero_gpu, pick_device
+from cortex.garbage_collection import return_free_memory
 from cortex.systems.options import RunOptions
-from webapp.api import add_routes
-from webapp.dispatch import respond
+from webapp.framework.dispatch import respond
+from webapp.framework.state import BELONGINGS
+from webapp.hosting.api import add_routes
+from webapp.hosting.space import gpu_systems_to_load, on_space
+from webapp.hosting.uploads import KEEP_SECONDS, MAX_UPLOAD_MB
 from webapp.rater import rater_routes
-from webapp.space import gpu_systems_to_load, on_space
-from webapp.state import BELONGINGS
-from webapp.uploads import KEEP_SECONDS, MAX_UPLOAD_MB
 from webapp.workspace import Policy, Workspace
 
 STATIC = Path(__file__).parent / "static"

@@ -9,20 +9,20 @@ from typing import Any
 
 import pandas as pd
 
-from cortex.analysis.causes import CAUSES as CAUSE_LABELS
-from cortex.analysis.overrides import Overrides, OverrideStore
-from cortex.analysis.results import FACETS, Results
-from cortex.analysis.split_probes import TESTS as PROBES
-from cortex.analysis.split_tests import CAUSES, MAPS
+from cortex.annotations.overrides import Overrides, OverrideStore
 from cortex.data.dataset import Pair
 from cortex.errors import CortexError
-from cortex.export.html import size_notes, spaced, system_title
+from cortex.evaluation.errors.causes import CAUSES as CAUSE_LABELS
+from cortex.evaluation.probes.over_split import TESTS as PROBES
+from cortex.evaluation.probes.suite import CAUSES, MAPS
+from cortex.evaluation.results import FACETS, Results
+from cortex.export.html.templating import size_notes, spaced, system_title
 from cortex.export.overview import Overview, ShownScores, group_labels, group_scoreboard, split_heading
-from cortex.export.overview_tables import SplitView
-from webapp.request import PageRequest
-from webapp.split_runs import SplitRuns
-from webapp.split_test_runs import SplitTestRuns
-from webapp.tasks import BackgroundTask, at_once
+from cortex.export.tables.overview_tables import SplitView
+from webapp.framework.request import PageRequest
+from webapp.jobs.probe_runs import SplitTestRuns
+from webapp.jobs.split_runs import SplitRuns
+from webapp.jobs.tasks import BackgroundTask, at_once
 
 WITHOUT_RESULTS = {"tag", "marked"}  # filters that need no system's captions
 FILTER_TESTS = {"cured": MAPS, "cause": CAUSES}  # filters that need a test's result

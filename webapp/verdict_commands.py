@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from cortex.analysis.overrides import OverrideStore
-from webapp.request import PageRequest, command
+from cortex.annotations.overrides import OverrideStore
+from webapp.framework.request import PageRequest, command
 
 
 @command

@@ -10,17 +10,17 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from cortex.analysis.compared import ComparedPair
-from cortex.analysis.judging import Truth
-from cortex.analysis.probes import caption_probabilities
-from cortex.data.digests import fingerprint
 from cortex.data.inputs import SIDES, InputPair, checked_sentences
 from cortex.errors import CortexError
+from cortex.evaluation.compared import ComparedPair
+from cortex.evaluation.judges.judging import Truth
+from cortex.evaluation.probes.one_pair import caption_probabilities
 from cortex.explanation import System
-from cortex.export.viewer import table_sentences
+from cortex.export.html.viewer import table_sentences
+from cortex.storage.digests import fingerprint
+from webapp.framework.request import PageRequest, command
+from webapp.framework.state import Side
 from webapp.on_screen import compare_on_screen, on_screen
-from webapp.request import PageRequest, command
-from webapp.state import Side
 
 Percent = Annotated[float, Field(ge=0, le=100)]
 

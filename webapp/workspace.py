@@ -10,24 +10,24 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cortex.data.contents import Contents
+from cortex.data.app_config import Contents
 from cortex.data.dataset import Dataset, Pair
-from cortex.data.digests import file_state
-from cortex.data.fields import FieldRule
 from cortex.data.inputs import InputImage, InputPair
-from cortex.data.memory import MB, BoundedCache
-from cortex.data.predictions import Matched, read_as_one
+from cortex.data.predictions.files import Matched, read_as_one
+from cortex.data.readers.fields import FieldRule
 from cortex.errors import CortexError
-from cortex.export.html import image_uri
-from cortex.export.viewer import Picture, picture_of
+from cortex.export.html.templating import image_uri
+from cortex.export.html.viewer import Picture, picture_of
 from cortex.files import cache_dir, data_dir
+from cortex.storage.digests import file_state
+from cortex.storage.memory import MB, BoundedCache
 from cortex.systems.loading import kind_of
 from cortex.systems.options import RunOptions
 from cortex.systems.runner import Runner
-from webapp.catalog import Catalog
-from webapp.prediction_files import OwnFile
-from webapp.tasks import Tasks
-from webapp.uploads import Senders
+from webapp.catalog.catalog import Catalog
+from webapp.catalog.prediction_files import OwnFile
+from webapp.hosting.uploads import Senders
+from webapp.jobs.tasks import Tasks
 
 THUMBNAIL_SIDE = 132  # pixels
 ENTRY_BYTES = 500  # of a picture in the cache, besides its data
@@ -72,7 +72,7 @@ class Workspace:
 
     def overlay(self, pair: InputPair) -> tuple[Picture, bool]:
         """The after image in the before image's frame, and whether the two had enough in common to line it up."""
-        from cortex.data.alignment import laid_over
+        from cortex.data.images.registration import laid_over
 
         def make() -> Picture:
             image, matched = laid_over(pair.before.image, pair.after.image)

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from cortex.analysis.judging import Span, lower_words
 from cortex.clevr import grammar
 from cortex.clevr.graph import ATTRIBUTES, Scene, SceneObject
 from cortex.data.changes import NO_CHANGE
+from cortex.evaluation.judges.judging import Span, lower_words
 
 MAX_WORDS = 80
 MAX_CHARACTERS = 20 * MAX_WORDS

@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Protocol
 
-from cortex.analysis.judging import VERDICTS, Cue, Judge, Judgement, Scope, Truth, first_verdict, unparsed
 from cortex.clevr.claims import (
     OPPOSITE,
     VALUES,
@@ -21,11 +20,12 @@ from cortex.clevr.claims import (
     objects_meant,
     parse_sentence,
 )
+from cortex.clevr.free_claims import parse_sentences, read_caption
 from cortex.clevr.graph import ATTRIBUTES, PairGraph
 from cortex.clevr.truth import GraphScene
-from cortex.clevr.wording import parse_sentences, read_caption
 from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset
+from cortex.evaluation.judges.judging import VERDICTS, Cue, Judge, Judgement, Scope, Truth, first_verdict, unparsed
 
 NAME = "CLEVR rules"
 SAMPLED_PAIRS = 200

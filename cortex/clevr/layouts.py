@@ -10,8 +10,8 @@ from cortex.clevr.claims import quick_type
 from cortex.clevr.truth import GraphFiles
 from cortex.data.changes import NO_CHANGE, SOME_CHANGE
 from cortex.data.dataset import Dataset
-from cortex.data.gathering import Gathered, captions_in, groups_in, images_in
 from cortex.data.ids import TWIN, canonical
+from cortex.data.layouts.gathering import Gathered, captions_in, groups_in, images_in
 
 SAMPLED_PAIRS = 200
 

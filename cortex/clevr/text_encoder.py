@@ -15,9 +15,9 @@ import torch
 from torch import Tensor, nn
 
 from cortex.clevr.graph import ATTRIBUTES, RELATIONS
+from cortex.encoders.text_encoders import TextEncoder
+from cortex.encoders.weights import load_weights, part_id, read_config
 from cortex.models.vocabulary import END, PAD, START, UNK, Vocabulary, split_words
-from cortex.parts.text_encoders import TextEncoder
-from cortex.parts.weights import load_weights, part_id, read_config
 
 # What a sentence can say: its subject's attributes, a relation, and the landmark's attributes.
 SLOTS = (*ATTRIBUTES.values(), RELATIONS, *ATTRIBUTES.values())

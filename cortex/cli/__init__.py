@@ -1,4 +1,4 @@
-"""The `cortex` command. Each module here has a docstring (its help), EXAMPLE, `configure` and `run`.
+"""The `cortex` command. Each module of a group has a docstring (its help), EXAMPLE, `configure` and `run`.
 
 Commands import what is heavy inside `run`, so that `--help` answers at once.
 """
@@ -18,13 +18,16 @@ from cortex import __version__
 from cortex.errors import CortexError
 from cortex.extensions import EXTENSIONS
 
-HELPER_MODULES = ("options",)
+COMMAND_GROUPS = ("run", "evaluate", "manage")
 
 
 def command_modules() -> dict[str, str]:
     """Each command's module, by the command's name. `import_.py` is `cortex import`."""
-    names = [module.name for module in pkgutil.iter_modules(__path__) if module.name not in HELPER_MODULES]
-    modules = {name.removesuffix("_"): f"{__name__}.{name}" for name in names}
+    modules = {
+        module.name.removesuffix("_"): f"{__name__}.{group}.{module.name}"
+        for group in COMMAND_GROUPS
+        for module in pkgutil.iter_modules([os.path.join(__path__[0], group)])
+    }
     return dict(sorted((modules | EXTENSIONS["command"]).items()))
 
 

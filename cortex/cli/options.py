@@ -15,8 +15,8 @@ from cortex.files import DEFAULT_SYSTEMS
 
 if TYPE_CHECKING:
     from cortex.data.dataset import Dataset, Pair
-    from cortex.data.fields import FieldRule
-    from cortex.data.predictions import Matched
+    from cortex.data.predictions.files import Matched
+    from cortex.data.readers.fields import FieldRule
     from cortex.explanation import System
     from cortex.systems.options import RunOptions
     from cortex.systems.runner import Runner
@@ -124,14 +124,14 @@ def chosen_pairs(dataset: Dataset, split: str | None) -> list[Pair]:
 
 
 def field_rule(arguments: Namespace) -> FieldRule:
-    from cortex.data.fields import FieldRule
+    from cortex.data.readers.fields import FieldRule
 
     return FieldRule("predictions", arguments.id_field, arguments.caption_field)
 
 
 def chosen_references(arguments: Namespace) -> Dataset:
-    from cortex.data.fields import FieldRule
-    from cortex.data.layouts import open_references
+    from cortex.data.layouts.folders import open_references
+    from cortex.data.readers.fields import FieldRule
 
     dataset = open_references(
         arguments.references, FieldRule("references", arguments.id_field, arguments.reference_field)
@@ -156,7 +156,7 @@ def chosen_groups(arguments: Namespace) -> dict[str, list[str]]:
 
 
 def matched_files(paths: Sequence[str], dataset: Dataset, arguments: Namespace) -> list[Matched]:
-    from cortex.data.predictions import read_all_predictions
+    from cortex.data.predictions.files import read_all_predictions
 
     systems = [file.match_some(dataset) for file in read_all_predictions(paths, field_rule(arguments))]
     warn(line for system in systems for line in system.report(dataset))
@@ -165,7 +165,7 @@ def matched_files(paths: Sequence[str], dataset: Dataset, arguments: Namespace) 
 
 def with_files(systems: dict[str, System], files: Sequence[Matched]) -> dict[str, System]:
     """A file that is named after a system is told from it."""
-    from cortex.systems.quoted import QuotedSystem
+    from cortex.systems.adapters.prediction_file import QuotedSystem
 
     for file in files:
         if file.name in systems:
@@ -174,7 +174,7 @@ def with_files(systems: dict[str, System], files: Sequence[Matched]) -> dict[str
 
 
 def new_runner(arguments: Namespace) -> Runner:
-    from cortex.data.store import Store
+    from cortex.storage.disk_cache import Store
     from cortex.systems.runner import Runner
 
     return Runner(Store(reuse=not arguments.no_cache))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 from cortex.data.changes import PAIR_TYPES
 from cortex.data.ids import IdIndex, canonical
 from cortex.errors import CortexError
-from cortex.wording import counted, some
+from cortex.plurals import counted, some
 
 if TYPE_CHECKING:
     from PIL import Image

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cortex.data.dataset import Dataset, Pair
-from cortex.data.digests import file_state, fingerprint
-from cortex.data.images import read_image_file
+from cortex.data.images.loading import read_image_file
 from cortex.errors import CortexError
+from cortex.storage.digests import file_state, fingerprint
 
 
 class PairKey(NamedTuple):

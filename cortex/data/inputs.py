@@ -13,12 +13,12 @@ from PIL import Image
 
 from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Pair, TableText
-from cortex.data.digests import code_digest, file_state, fingerprint
 from cortex.data.ids import TWIN
-from cortex.data.images import ImageSource, Loaded, decoded_bytes, load_image, read_image_file
-from cortex.data.rasters import may_be_deep
-from cortex.data.store import Store
+from cortex.data.images.loading import ImageSource, Loaded, decoded_bytes, load_image, read_image_file
+from cortex.data.images.rasters import may_be_deep
 from cortex.errors import CortexError
+from cortex.storage.digests import code_digest, file_state, fingerprint
+from cortex.storage.disk_cache import Store
 
 SIDES = ("before", "after")
 MAX_SENTENCES = 60  # for one image
@@ -132,7 +132,7 @@ def per_image(
     """
 
     def stored_as(image: InputImage) -> str:
-        return f"{name}/{code_digest('cortex.data.images')}/{image.digest}"
+        return f"{name}/{code_digest('cortex.data.images.loading')}/{image.digest}"
 
     for image in images:
         if name not in image.results and image.store:

@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from copy import copy
 
-from cortex.analysis import published
-from cortex.analysis.findings import Findings
-from cortex.analysis.habits import Habits
-from cortex.analysis.metrics import WITHOUT_JAVA
-from cortex.analysis.overrides import Overrides
-from cortex.analysis.results import FACETS, GROUPS, Results, in_order, restricted
-from cortex.analysis.scoreboard import Scoreboard
-from cortex.analysis.scoring import OWN_IDF, RIGHT, ScoreSheet
+from cortex.annotations.overrides import Overrides
 from cortex.data.changes import PAIR_TYPES
 from cortex.data.dataset import Dataset, Pair
-from cortex.data.predictions import Matched
-from cortex.export.charts import Chart, accuracy_chart, confusion_chart, verdict_chart
-from cortex.export.html import system_title
-from cortex.export.tables import metric_notes
+from cortex.data.predictions.files import Matched
+from cortex.evaluation.errors.findings import Findings
+from cortex.evaluation.errors.frequent_captions import Habits
+from cortex.evaluation.metrics import published
+from cortex.evaluation.metrics.per_pair import WITHOUT_JAVA
+from cortex.evaluation.metrics.scoreboard import Scoreboard
+from cortex.evaluation.metrics.scoring import OWN_IDF, RIGHT, ScoreSheet
+from cortex.evaluation.results import FACETS, GROUPS, Results, in_order, restricted
+from cortex.export.figures.charts import Chart, accuracy_chart, confusion_chart, verdict_chart
+from cortex.export.html.templating import system_title
+from cortex.export.tables.plain import metric_notes
 
 
 class ShownScores:

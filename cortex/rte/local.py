@@ -7,13 +7,13 @@ from typing import Any
 
 from PIL import Image
 
-from cortex.data.cleaning import REASONING, without_reasoning
-from cortex.data.digests import code_digest, fingerprint
+from cortex.data.predictions.cleaning import REASONING, without_reasoning
+from cortex.encoders.devices import on_accelerator, on_zero_gpu
+from cortex.encoders.hub import hub_errors, model_digest
 from cortex.errors import CortexError, require
-from cortex.parts.devices import on_accelerator, on_zero_gpu
-from cortex.parts.hub import hub_errors, model_digest
 from cortex.rte.server import THINKING_ROOM
 from cortex.rte.splitting import whole_sentences
+from cortex.storage.digests import code_digest, fingerprint
 
 # The paper's model needs remote code that fails on transformers 5. This is its successor, at the same size.
 NATIVE_INTERNVL = "OpenGVLab/InternVL3-8B-hf"

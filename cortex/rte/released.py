@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from cortex.data.digests import files_state
 from cortex.data.ids import TWIN, canonical
 from cortex.data.inputs import InputImage
-from cortex.data.records import read_records
+from cortex.data.readers.records import read_records
 from cortex.errors import CortexError, require
+from cortex.plurals import some
 from cortex.rte.source import Description, SentenceSource
-from cortex.wording import some
+from cortex.storage.digests import files_state
 
 
 class ReleasedText(SentenceSource):

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
-from cortex.data.cleaning import REASONING, without_reasoning
-from cortex.data.digests import code_digest, fingerprint
-from cortex.data.images import encode_jpeg
+from cortex.data.images.loading import encode_jpeg
+from cortex.data.predictions.cleaning import REASONING, without_reasoning
 from cortex.errors import CortexError
 from cortex.rte.splitting import whole_sentences
+from cortex.storage.digests import code_digest, fingerprint
 
 REQUESTS_AT_ONCE = 8
 THINKING_ROOM = 4096  # more tokens, for models that reason before they answer

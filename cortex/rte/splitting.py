@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cortex.data.cleaning import without_reasoning
+from cortex.data.predictions.cleaning import without_reasoning
 
 MAX_SENTENCES = 40
 MAX_CHARACTERS = 20_000

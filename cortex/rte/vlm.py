@@ -9,15 +9,15 @@ from typing import Protocol
 
 from PIL import Image
 
-from cortex.data.digests import code_digest, fingerprint
 from cortex.data.inputs import InputImage, per_image
+from cortex.encoders.devices import gpu_gigabytes, pick_device
+from cortex.encoders.hub import shared_model
 from cortex.errors import CortexError
-from cortex.parts.devices import gpu_gigabytes, pick_device
-from cortex.parts.hub import shared_model
 from cortex.rte.local import NATIVE_INTERNVL, LocalVlm
 from cortex.rte.server import ServerVlm
 from cortex.rte.source import PROMPTS, Description, SentenceSource
 from cortex.rte.splitting import split_sentences
+from cortex.storage.digests import code_digest, fingerprint
 
 PAPER_VLM = "InternVL2-8B"
 GPU_VLM = NATIVE_INTERNVL

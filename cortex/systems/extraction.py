@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 from cortex.data.dataset import Pair
 from cortex.data.inputs import InputImage, InputPair
-from cortex.data.store import Store
 from cortex.errors import CortexError
+from cortex.storage.disk_cache import Store
 from cortex.systems.failures import failures_in_words
 from cortex.systems.processes import processes
 from cortex.systems.split_run import BATCH, BatchedRun, left_out

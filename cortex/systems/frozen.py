@@ -9,11 +9,11 @@ import numpy as np
 import torch
 
 from cortex.data.inputs import Ablation, InputImage, InputPair, per_image
+from cortex.encoders.backbones import Backbone, Features
+from cortex.encoders.text_encoders import TextEncoder
 from cortex.models.captioner import Inputs
 from cortex.models.detectors.base import Cells
 from cortex.models.itda import Text
-from cortex.parts.backbones import Backbone, Features
-from cortex.parts.text_encoders import TextEncoder
 from cortex.rte.source import SentenceSource
 
 EncodedText = tuple[Sequence[str], np.ndarray]  # sentences, and their vectors (sentences, channels)

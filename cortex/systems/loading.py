@@ -9,14 +9,14 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from cortex.data.digests import file_state
-from cortex.data.memory import forget, if_loaded, keep_loaded
 from cortex.data.text import read_json
+from cortex.encoders.hub import HUB_ID, hub_errors, model_state
 from cortex.errors import CortexError
 from cortex.explanation import System
 from cortex.files import bundled, bundled_systems
-from cortex.parts.hub import HUB_ID, hub_errors, model_state
-from cortex.systems import function
+from cortex.storage.digests import file_state
+from cortex.storage.memory import forget, if_loaded, keep_loaded
+from cortex.systems.adapters import function
 from cortex.systems.options import RunOptions
 
 AUTHORS_PROTOCOL = "+authors-protocol"
@@ -134,15 +134,15 @@ def _load(spec: str, kind: str, options: RunOptions) -> System:
     if kind == "function":
         return function.load_function(spec)
     if kind == SPOTTER:
-        from cortex.systems.spotter.system import Spotter
+        from cortex.extras.spotter.system import Spotter
 
         return Spotter.load(options.device)
     if kind == "vlm":
         from cortex.rte.vlm import load_vlm
-        from cortex.systems.vlm_baseline import VlmBaseline
+        from cortex.systems.adapters.vlm_baseline import VlmBaseline
 
         return VlmBaseline(load_vlm(spec.partition(":")[2], options.device))
-    from cortex.systems.checkpoint import load_authors_file, load_folder
+    from cortex.systems.checkpoints.folder import load_authors_file, load_folder
 
     if kind == "file":
         return load_authors_file(path, Path(options.vocab) if options.vocab else None, options)

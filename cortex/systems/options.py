@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from cortex.data.store import Store
+from cortex.storage.disk_cache import Store
 
 
 @dataclass(frozen=True)

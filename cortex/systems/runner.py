@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from cortex.data.digests import code_digest
 from cortex.data.inputs import InputImage, InputPair
-from cortex.data.memory import BoundedCache
-from cortex.data.store import Store
 from cortex.errors import CortexError
 from cortex.explanation import Explanation, Outcome, System, SystemInfo
+from cortex.storage.digests import code_digest
+from cortex.storage.disk_cache import Store
+from cortex.storage.memory import BoundedCache
 from cortex.systems.scheduler import Scheduler
 
 if TYPE_CHECKING:

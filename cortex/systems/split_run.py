@@ -9,12 +9,12 @@ from typing import Generic, TypeVar
 
 from cortex.data.dataset import Pair
 from cortex.data.inputs import InputPair
-from cortex.data.predictions import LEAK, Matched
-from cortex.data.store import Store
+from cortex.data.predictions.files import LEAK, Matched
 from cortex.errors import CortexError
 from cortex.explanation import System
+from cortex.plurals import counted, some
+from cortex.storage.disk_cache import Store
 from cortex.systems.runner import Runner
-from cortex.wording import counted, some
 
 BATCH = 8
 GIVE_UP_AFTER = 5  # failures in a row that are not an image's fault

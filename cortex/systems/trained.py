@@ -9,14 +9,14 @@ import numpy as np
 import torch
 
 from cortex.data.inputs import SIDES, InputImage, InputPair
-from cortex.data.predictions import LEAK
+from cortex.data.predictions.files import LEAK
 from cortex.explanation import Explanation, Maps, System, SystemInfo, Word
 from cortex.models.captioner import Captioner, Encoded, mean_over_words
 from cortex.models.decoder import Generated
 from cortex.models.detectors.base import Both
 from cortex.models.vocabulary import END, PAD, Vocabulary
+from cortex.plurals import some
 from cortex.systems.frozen import EncodedPair, FrozenParts, collate
-from cortex.wording import some
 
 RUNNERS_UP = 3
 UNKNOWN_WORDS_SHOWN = 12

@@ -10,8 +10,8 @@ from typing import Any, Literal, TypeVar
 import pydantic
 
 from cortex.data.dataset import Dataset
-from cortex.data.layouts import open_dataset
-from cortex.data.settings import parse_yaml, read_yaml
+from cortex.data.layouts.folders import open_dataset
+from cortex.data.readers.settings import parse_yaml, read_yaml
 from cortex.errors import CortexError
 from cortex.training.loop import Schedule
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from cortex.data.text import read_json
+from cortex.encoders.weights import CONFIG
 from cortex.errors import CortexError
+from cortex.extras.matcher.model import MatcherConfig
 from cortex.files import check_version, write_json
-from cortex.matcher.model import MatcherConfig
-from cortex.parts.weights import CONFIG
 from cortex.systems.options import RunOptions
 from cortex.training.config import SHIPPED, Request, TrainConfig, checked, dotted, nested
 from cortex.training.state import read_progress

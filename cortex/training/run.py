@@ -11,19 +11,19 @@ import torch
 
 from cortex.data.dataset import Dataset
 from cortex.data.inputs import InputPair
+from cortex.encoders.backbones import RESNET_101
+from cortex.encoders.devices import pick_device
 from cortex.errors import CortexError
 from cortex.extensions import extension, extensions
 from cortex.models.config import ModelConfig
-from cortex.parts.backbones import RESNET_101
-from cortex.parts.devices import pick_device
 from cortex.rte.source import SentenceSource
 from cortex.rte.table import TABLE
-from cortex.systems.assembly import SMALL_KINDS, build_parts
+from cortex.systems.checkpoints.assembly import SMALL_KINDS, build_parts
 from cortex.systems.options import RunOptions
-from cortex.training.captioner import CaptionerTask
+from cortex.training.captioner.corpus import Corpus
+from cortex.training.captioner.task import CaptionerTask
 from cortex.training.config import Request, TrainConfig, nested
-from cortex.training.corpus import Corpus
-from cortex.training.imitation import ImitationTask
+from cortex.training.imitator.task import ImitationTask
 from cortex.training.loop import Task, run_loop
 from cortex.training.recipe import recipe_of, start_or_resume
 from cortex.training.state import read_progress

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from cortex.analysis.compared import ComparedPair
-from cortex.analysis.judging import Truth
-from cortex.analysis.opening import opening_pair
 from cortex.data.dataset import Pair
 from cortex.data.inputs import InputPair
 from cortex.errors import CortexError
-from cortex.export.viewer import Viewer
-from webapp.catalog import OPENING_SYSTEMS
+from cortex.evaluation.compared import ComparedPair
+from cortex.evaluation.judges.judging import Truth
+from cortex.evaluation.opening import opening_pair
+from cortex.export.html.viewer import Viewer
+from webapp.catalog.catalog import OPENING_SYSTEMS
+from webapp.framework.request import PageRequest
 from webapp.on_screen import on_screen
-from webapp.request import PageRequest
 
 
 def prepare(request: PageRequest) -> dict[str, dict[str, Any]]:

@@ -6,22 +6,22 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
-from cortex.analysis.compared import ComparedPair
-from cortex.analysis.judging import Truth
-from cortex.analysis.opening import opening_pair
 from cortex.data.dataset import Pair
 from cortex.data.inputs import SIDES
 from cortex.errors import CortexError, install_command
-from cortex.export.viewer import Viewer
-from cortex.systems.spotter.namer import GIGABYTES
+from cortex.evaluation.compared import ComparedPair
+from cortex.evaluation.judges.judging import Truth
+from cortex.evaluation.opening import opening_pair
+from cortex.export.html.viewer import Viewer
+from cortex.extras.spotter.namer import GIGABYTES
+from webapp.framework.request import PageRequest, command
+from webapp.framework.state import FRESH_PAIR, MAX_SYSTEMS, OwnPair
+from webapp.hosting.uploads import uploaded
+from webapp.jobs.prefetch import prefetch
 from webapp.on_screen import compare_on_screen
 from webapp.own_images import own_files, own_pair, photo_examples
 from webapp.pages import panels
-from webapp.prefetch import prefetch
-from webapp.request import PageRequest, command
 from webapp.split_results import filter_in_words, selected_pairs
-from webapp.state import FRESH_PAIR, MAX_SYSTEMS, OwnPair
-from webapp.uploads import uploaded
 from webapp.what_ifs import recall_cover, with_edits
 
 THUMBNAILS = 14

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from typing import Any
 
-from cortex.analysis import java
-from cortex.analysis.distractors import DISTRACTORS
-from cortex.analysis.judging import VERDICTS
-from cortex.analysis.notes import split_tags
-from cortex.analysis.results import ANY_ERROR, BY_PERSON, FACETS
-from cortex.analysis.split_tests import CAUSES, TESTED_PAIRS, TESTS
+from cortex.annotations.notes import split_tags
 from cortex.errors import CortexError
-from cortex.export.overview_tables import TABLE_KINDS, SplitView
-from webapp.request import PageRequest, command
+from cortex.evaluation.judges.judging import VERDICTS
+from cortex.evaluation.metrics import java
+from cortex.evaluation.probes.distractors import DISTRACTORS
+from cortex.evaluation.probes.suite import CAUSES, TESTED_PAIRS, TESTS
+from cortex.evaluation.results import ANY_ERROR, BY_PERSON, FACETS
+from cortex.export.tables.overview_tables import TABLE_KINDS, SplitView
+from webapp.framework.request import PageRequest, command
+from webapp.framework.state import FRESH_PAIR, NO_FILTER
+from webapp.jobs.split_runs import SplitRuns
+from webapp.jobs.tasks import BackgroundTask, at_once
 from webapp.split_results import SplitResults, filter_in_words
-from webapp.split_runs import SplitRuns
-from webapp.state import FRESH_PAIR, NO_FILTER
-from webapp.tasks import BackgroundTask, at_once
 
 ROWS = 12
 

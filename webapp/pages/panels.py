@@ -7,19 +7,19 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from cortex.analysis.compared import ComparedPair
-from cortex.analysis.distractors import DISTRACTORS, can_render, distracted, view_method
-from cortex.analysis.judging import caption_key, scope_of
-from cortex.analysis.notes import Note
-from cortex.analysis.overrides import OverrideStore
-from cortex.analysis.probes import Influence, covered, sentence_influence, with_true_sentences
-from cortex.data.digests import fingerprint
+from cortex.annotations.notes import Note
+from cortex.annotations.overrides import OverrideStore
 from cortex.data.identity import PairKey
 from cortex.data.inputs import SIDES
 from cortex.errors import CortexError
+from cortex.evaluation.compared import ComparedPair
+from cortex.evaluation.judges.judging import caption_key, scope_of
+from cortex.evaluation.probes.distractors import DISTRACTORS, can_render, distracted, view_method
+from cortex.evaluation.probes.one_pair import Influence, covered, sentence_influence, with_true_sentences
 from cortex.explanation import System
-from cortex.export.viewer import table_sentences
-from webapp.request import PageRequest
+from cortex.export.html.viewer import table_sentences
+from cortex.storage.digests import fingerprint
+from webapp.framework.request import PageRequest
 from webapp.what_ifs import key_of, rerun, with_edits
 
 EDITED, TRUE = "your edited sentences", "the true sentences"

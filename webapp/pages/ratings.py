@@ -6,18 +6,18 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
-from cortex.analysis.overrides import OverrideStore
-from cortex.analysis.rating_statistics import summarize
-from cortex.analysis.ratings import Rating, ratings_csv
-from cortex.analysis.studies import MAX_PAIRS, Study, StudyStore, with_overrides
+from cortex.annotations.overrides import OverrideStore
+from cortex.annotations.ratings.files import Rating, ratings_csv
+from cortex.annotations.ratings.statistics import summarize
+from cortex.annotations.ratings.studies import MAX_PAIRS, Study, StudyStore, with_overrides
 from cortex.errors import CortexError
-from cortex.export.html import system_title
-from cortex.export.paper_table import Table, format_tables
-from cortex.export.rating_tables import rating_tables
-from cortex.wording import counted
+from cortex.export.html.templating import system_title
+from cortex.export.tables.paper_table import Table, format_tables
+from cortex.export.tables.rating_tables import rating_tables
+from cortex.plurals import counted
+from webapp.framework.request import PageRequest, command
+from webapp.jobs.split_runs import SplitRuns
 from webapp.rater import ROUTE
-from webapp.request import PageRequest, command
-from webapp.split_runs import SplitRuns
 
 DEFAULT_PAIRS = 50
 

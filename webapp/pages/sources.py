@@ -8,14 +8,14 @@ from typing import Any, Literal, NamedTuple
 
 from cortex.data.identity import PairKey
 from cortex.errors import CortexError
-from cortex.export.viewer import BUNDLED_ROLES, label_of
-from cortex.systems.spotter.namer import GIGABYTES
-from cortex.wording import counted
-from webapp.prediction_files import KeptFile, OwnFile, location_of, require_fit
-from webapp.request import PageRequest, command
-from webapp.state import FRESH_PAIR, MAX_SYSTEMS, NO_FILTER
-from webapp.tasks import BackgroundTask
-from webapp.uploads import uploaded
+from cortex.export.html.viewer import BUNDLED_ROLES, label_of
+from cortex.extras.spotter.namer import GIGABYTES
+from cortex.plurals import counted
+from webapp.catalog.prediction_files import KeptFile, OwnFile, location_of, require_fit
+from webapp.framework.request import PageRequest, command
+from webapp.framework.state import FRESH_PAIR, MAX_SYSTEMS, NO_FILTER
+from webapp.hosting.uploads import uploaded
+from webapp.jobs.tasks import BackgroundTask
 
 # The parts of a state that may name a system, and so are cleared when the systems change.
 ABOUT_A_SYSTEM = dict.fromkeys(

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from cortex.clevr.describer.scene_net import ATTRIBUTE_SIZES, GRID, Candidates, CellNet, Readings
 from cortex.clevr.graph import FRAME
-from cortex.parts.pixels import INPUT, as_input, standardised
+from cortex.encoders.pixels import INPUT, as_input, standardised
 
 FOLDER = "closeups"  # inside a describer's folder; one without it takes no second look
 SIDE = 64  # of a close-up, in pixels of FRAME

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from cortex.clevr.describer.scene_net import ATTRIBUTE_SIZES, FEATURE_GAIN
-from cortex.parts.pixels import INPUT
+from cortex.encoders.pixels import INPUT
 
 BLANK_BELOW = 2  # the standard deviation of brightness
 GRADIENT_STEP = 2  # pixels between the two that a gradient compares

@@ -11,9 +11,9 @@ import torch
 from cortex.clevr.describer import closeups, scene_net
 from cortex.clevr.describer.familiarity import out_of_distribution
 from cortex.data.inputs import InputImage, per_image
-from cortex.parts.backbones import Features
-from cortex.parts.pixels import as_input, folded, small_gains, small_pixels
-from cortex.parts.weights import load_weights, part_id, read_config
+from cortex.encoders.backbones import Features
+from cortex.encoders.pixels import as_input, folded, small_gains, small_pixels
+from cortex.encoders.weights import load_weights, part_id, read_config
 
 
 class ObjectReader:

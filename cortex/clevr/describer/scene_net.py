@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from cortex.clevr.graph import ATTRIBUTES
-from cortex.parts.pixels import INPUT, conv_block, standardised
+from cortex.encoders.pixels import INPUT, conv_block, standardised
 
 STRIDE = 8
 GRID = (INPUT[1] // STRIDE, INPUT[0] // STRIDE)

@@ -10,9 +10,9 @@ import numpy as np
 from cortex.clevr.describer.reader import ObjectReader
 from cortex.clevr.graph import ATTRIBUTES, FRAME
 from cortex.clevr.sentences import write_sentences
-from cortex.data.digests import code_digest, fingerprint
 from cortex.data.inputs import InputImage
 from cortex.rte.source import Description, SentenceSource
+from cortex.storage.digests import code_digest, fingerprint
 
 THRESHOLD = 0.5  # of one cell's objectness
 POOLED_THRESHOLD = 0.2  # of that of all the cells on one object

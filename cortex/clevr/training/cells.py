@@ -15,10 +15,10 @@ from tqdm import tqdm
 from cortex.clevr.describer.scene_net import ATTRIBUTE_SIZES, GRID, STRIDE, CellNet, SceneNet, choices
 from cortex.clevr.graph import FRAME, Scene
 from cortex.clevr.scenes.render import object_mask
-from cortex.data.images import load_image
-from cortex.parts.pixels import as_input, light_gains, resized
-from cortex.parts.weights import load_weights, save_part
-from cortex.training.augment import compressed, degrade, roughened
+from cortex.data.images.loading import load_image
+from cortex.encoders.pixels import as_input, light_gains, resized
+from cortex.encoders.weights import load_weights, save_part
+from cortex.training.imitator.augment import compressed, degrade, roughened
 from cortex.training.loop import Task
 
 CROP = (12, 16)  # in cells

@@ -12,9 +12,9 @@ from cortex.clevr.describer.closeups import FOLDER, READ, SIDE, CloseupNet
 from cortex.clevr.describer.scene_net import CellNet, choices
 from cortex.clevr.scenes.closeups import WINDOW, closeups
 from cortex.clevr.training.cells import attribute_loss
-from cortex.parts.pixels import as_input
-from cortex.parts.weights import load_weights, read_config, save_part
-from cortex.training.augment import compressed, degrade, roughened, shrunk
+from cortex.encoders.pixels import as_input
+from cortex.encoders.weights import load_weights, read_config, save_part
+from cortex.training.imitator.augment import compressed, degrade, roughened, shrunk
 from cortex.training.loop import Task
 
 MARGIN = (WINDOW - SIDE) // 2

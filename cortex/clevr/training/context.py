@@ -14,10 +14,10 @@ from tqdm import tqdm
 from cortex.clevr.describer.scene_net import Candidates, SceneNet, choices
 from cortex.clevr.graph import FRAME, Scene
 from cortex.clevr.training.cells import LabelledImage, attribute_loss
-from cortex.data.images import load_image
-from cortex.parts.pixels import light_gains, resized
-from cortex.parts.weights import load_weights, read_config, save_part
-from cortex.training.augment import degrade, roughened
+from cortex.data.images.loading import load_image
+from cortex.encoders.pixels import light_gains, resized
+from cortex.encoders.weights import load_weights, read_config, save_part
+from cortex.training.imitator.augment import degrade, roughened
 from cortex.training.loop import Task
 
 REACH = 26  # pixels of FRAME between a cell's guess of a centre and the true one

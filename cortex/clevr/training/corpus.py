@@ -20,13 +20,13 @@ from cortex.clevr.truth import graph_of
 from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.inputs import SIDES, InputImage
-from cortex.data.store import Store
+from cortex.encoders.pixels import INPUT, NEUTRAL
 from cortex.models.captioner import Inputs
-from cortex.parts.pixels import INPUT, NEUTRAL
+from cortex.storage.disk_cache import Store
 from cortex.systems.frozen import FrozenParts
+from cortex.training.captioner.corpus import GENERATED, Corpus, Sample
+from cortex.training.captioner.objective import MapTruth
 from cortex.training.config import TrainConfig
-from cortex.training.corpus import GENERATED, Corpus, Sample
-from cortex.training.objective import MapTruth
 
 
 @dataclass

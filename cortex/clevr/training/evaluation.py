@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cortex.analysis.faithfulness import change_pointing, static_pointing
 from cortex.data.dataset import Dataset
-from cortex.data.store import Store
+from cortex.evaluation.probes.pointing import change_pointing, static_pointing
 from cortex.explanation import System
+from cortex.storage.disk_cache import Store
 from cortex.systems.runner import Runner
 from cortex.systems.split_run import SplitRun
 

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from cortex.analysis.metrics import Scores, from_sums
-from cortex.analysis.published import Row
-from cortex.analysis.significance import Estimate, method_intervals, paired_difference
 from cortex.clevr.judge import judge
 from cortex.clevr.training.evaluation import Evaluation
 from cortex.clevr.truth import graph_of
 from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset
-from cortex.export.tables import format_table
+from cortex.evaluation.metrics.per_pair import Scores, from_sums
+from cortex.evaluation.metrics.published import Row
+from cortex.evaluation.metrics.significance import Estimate, method_intervals, paired_difference
+from cortex.export.tables.plain import format_table
 
 CIDER = 3  # its place in a published row
 

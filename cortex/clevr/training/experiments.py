@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from cortex.analysis.published import ABLATIONS, PUBLISHED
 from cortex.clevr.training.evaluation import Evaluation, evaluate
 from cortex.clevr.training.experiment_tables import Variant, tabulate
 from cortex.clevr.training.rebuild import WorkFolder
 from cortex.data.dataset import Dataset
-from cortex.data.layouts import open_dataset
+from cortex.data.layouts.folders import open_dataset
 from cortex.data.text import read_json
+from cortex.evaluation.metrics.published import ABLATIONS, PUBLISHED
 from cortex.files import write_json, write_text
 from cortex.systems.loading import load_system
 from cortex.systems.options import RunOptions

@@ -13,12 +13,12 @@ from cortex.clevr.describer.source import Describer
 from cortex.clevr.graph import FRAME, PairGraph, Scene
 from cortex.clevr.scenes.layout import MAX_OBJECTS
 from cortex.clevr.training.context import match_objects
-from cortex.data.digests import code_digest, fingerprint
 from cortex.data.inputs import SIDES
+from cortex.encoders.backbones import Backbone
 from cortex.models.detectors.base import Both
-from cortex.parts.backbones import Backbone
-from cortex.training.arrays import ImageList, padded
-from cortex.training.objective import MapTruth
+from cortex.storage.digests import code_digest, fingerprint
+from cortex.training.captioner.arrays import ImageList, padded
+from cortex.training.captioner.objective import MapTruth
 
 NO_OBJECT = -1  # as an index, it picks the last row of an image's places, which is empty
 

@@ -13,10 +13,10 @@ from cortex.clevr.sentences import fact_of
 from cortex.clevr.training import wordings
 from cortex.clevr.training.map_truth import NO_OBJECT
 from cortex.data.changes import NO_CHANGE
-from cortex.data.digests import code_digest
 from cortex.data.inputs import SIDES
+from cortex.storage.digests import code_digest
 from cortex.systems.frozen import FrozenParts
-from cortex.training.arrays import ImageList, TextArrays, encode_sentences
+from cortex.training.captioner.arrays import ImageList, TextArrays, encode_sentences
 from cortex.training.config import TrainConfig
 
 DETAIL = (1.0, 0.85)  # each sentence is reworded once for each: how likely an attribute is to be named

@@ -14,8 +14,8 @@ from cortex.clevr.graph import ATTRIBUTES
 from cortex.clevr.sentences import Fact
 from cortex.clevr.text_encoder import SLOTS, build_reader, tokenize, words_of
 from cortex.clevr.training import wordings
+from cortex.encoders.weights import read_config, save_part
 from cortex.models.vocabulary import SPECIAL, UNK
-from cortex.parts.weights import read_config, save_part
 from cortex.training.loop import Task
 from cortex.training.state import STATE
 

@@ -13,18 +13,18 @@ from tqdm import tqdm
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.inputs import InputPair
 from cortex.data.text import read_json
+from cortex.encoders.backbones import PAPER_SIDE, RESNET_STRIDE
+from cortex.encoders.hub import hub_errors
+from cortex.encoders.weights import CONFIG
 from cortex.errors import CortexError
 from cortex.models.vocabulary import split_words
-from cortex.parts.backbones import PAPER_SIDE, RESNET_STRIDE
-from cortex.parts.hub import hub_errors
-from cortex.parts.weights import CONFIG
+from cortex.plurals import counted
 from cortex.rte.table import TABLE, TableSentences
-from cortex.systems.assembly import build_source
+from cortex.systems.checkpoints.assembly import build_source
 from cortex.systems.options import RunOptions
 from cortex.training.config import Request, read_request
 from cortex.training.fit.splits import with_splits
 from cortex.training.run import SENTENCE_SOURCES, unknown_images
-from cortex.wording import counted
 
 MIN_PAIRS = 10
 EPOCHS = 60

@@ -9,17 +9,17 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from cortex.analysis.judging import Truth
 from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset, Pair
-from cortex.data.digests import file_digest, fingerprint
 from cortex.data.inputs import InputPair
 from cortex.data.text import read_json
 from cortex.errors import CortexError
+from cortex.evaluation.judges.judging import Truth
 from cortex.files import check_version, check_writable, write_json
 from cortex.rte.source import SentenceSource
 from cortex.rte.table import TABLE
-from cortex.systems.assembly import build_parts
+from cortex.storage.digests import file_digest, fingerprint
+from cortex.systems.checkpoints.assembly import build_parts
 from cortex.systems.loading import load_system
 from cortex.systems.runner import Runner
 from cortex.systems.split_run import CaptionRun

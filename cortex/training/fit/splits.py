@@ -10,9 +10,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from cortex.data.dataset import Pair
-from cortex.data.digests import file_digest, fingerprint
 from cortex.data.ids import TWIN
 from cortex.errors import CortexError
+from cortex.storage.digests import file_digest, fingerprint
 
 SPLITS = ("train", "val", "test")
 OTHER_NAMES = {"training": "train", "valid": "val", "validation": "val", "dev": "val", "testing": "test"}

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cortex.analysis.metrics import Scores
-from cortex.analysis.significance import paired_difference
-from cortex.export.tables import format_table
+from cortex.evaluation.metrics.per_pair import Scores
+from cortex.evaluation.metrics.significance import paired_difference
+from cortex.export.tables.plain import format_table
 from cortex.models.vocabulary import split_words
+from cortex.plurals import counted
 from cortex.training.fit.plan import Plan
 from cortex.training.fit.run import PAIRS, Captions, predictions_file
 from cortex.training.fit.splits import SPLITS
-from cortex.wording import counted
 
 METRICS = ("BLEU-4", "ROUGE-L", "CIDEr")
 EXAMPLES = 3

@@ -1,1 +1,0 @@
-"""Metrics, significance, claims and verdicts, faithfulness and notes. Nothing here needs torch."""

@@ -1,0 +1,1 @@
+"""What people add to a dataset: notes, their own verdicts and ratings."""

@@ -1,0 +1,108 @@
+"""Notes as CSV files. Whatever is exported can be imported, and an import never erases anything."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from cortex.annotations.notes import Note, Notes
+from cortex.data.dataset import Dataset
+from cortex.data.predictions.cleaning import repaired
+from cortex.data.readers.fields import plain_name
+from cortex.data.readers.spreadsheets import format_csv, from_cell, parse_table
+from cortex.data.text import read_text
+from cortex.errors import CortexError
+from cortex.plurals import counted, some
+
+HEADER = ["dataset", "pair", "tags", "note"]
+COLUMNS = {name: name for name in HEADER} | {"pairid": "pair", "id": "pair", "tag": "tags", "notes": "note"}
+
+
+class NoteRow(NamedTuple):
+    dataset: str
+    pair: str
+    note: Note
+
+
+class Imported(NamedTuple):
+    notes: int
+    merges: int  # pairs that had a different note already
+    strays: list[str]  # rows that name no pair of an open dataset
+
+    @property
+    def report(self) -> str:
+        sentences = [f"Imported {counted(self.notes, 'note')}."]
+        if self.merges:
+            sentences.append(f"{counted(self.merges, 'was', 'were')} merged with an earlier note; both are kept.")
+        if self.strays:
+            rows = counted(len(self.strays), "row names", "rows name")
+            sentences.append(f"{rows} no pair of an open dataset: {some(self.strays)}.")
+        return " ".join(sentences)
+
+
+def rows_on(notes: Notes, datasets: Sequence[Dataset]) -> list[NoteRow]:
+    return [NoteRow(dataset.name, pair, note) for dataset in datasets for pair, note in notes.on(dataset).items()]
+
+
+def rows_elsewhere(notes: Notes, datasets: Sequence[Dataset]) -> list[NoteRow]:
+    """Another dataset of the same name is marked, so that an import does not put its notes on the open one."""
+    taken = {dataset.name.casefold() for dataset in datasets}
+    rows = []
+    for filed in notes.elsewhere(datasets):
+        name = f"{filed.dataset} (another)" if filed.dataset.casefold() in taken else filed.dataset
+        rows.append(NoteRow(name, filed.key.pair, filed.note))
+    return rows
+
+
+def notes_csv(rows: Iterable[tuple[str, str, Note]]) -> str:
+    return format_csv([HEADER, *([dataset, pair, ", ".join(note.tags), note.text] for dataset, pair, note in rows)])
+
+
+def import_notes(notes: Notes, path: Path, datasets: Sequence[Dataset]) -> Imported:
+    """Merges every row or none. A row that names no dataset belongs to the first."""
+    by_name = {dataset.name.casefold(): dataset for dataset in reversed(datasets)} | {"": datasets[0]}
+    found: dict[tuple[Dataset, str], Note] = {}
+    strays = []
+    for row in _read_rows(path):
+        dataset = by_name.get(row.dataset.casefold())
+        pair_id = dataset.index.find(row.pair) if dataset else None
+        if dataset is None or pair_id is None:
+            strays.append(f"{row.dataset} {row.pair or '(no pair)'}".strip())
+        elif row.note != Note():
+            found[dataset, pair_id] = found.get((dataset, pair_id), Note()).merged(row.note)
+    merges = notes.merge([(dataset, dataset.by_id[pair_id], note) for (dataset, pair_id), note in found.items()])
+    return Imported(len(found), merges, strays)
+
+
+def _read_rows(path: Path) -> list[NoteRow]:
+    text = read_text(path)
+    if (exported := _as_exported(text)) is not None:
+        return exported
+    records = parse_table(path, text, _is_header)
+    if records is None:
+        raise CortexError(f"{path}: has no header that names the column pair, and tags or note.")
+    rows = []
+    for record in records:
+        cells = {COLUMNS.get(plain_name(column)): repaired(value) for column, value in record.items()}
+        note = Note.typed(cells.get("tags", ""), cells.get("note", ""))
+        rows.append(NoteRow(cells.get("dataset", ""), cells["pair"], note))
+    return rows
+
+
+def _as_exported(text: str) -> list[NoteRow] | None:
+    """The rows of a file that we could have written. These need no guesses about stray quotes or damaged letters."""
+    try:
+        table = [list(map(from_cell, row)) for row in csv.reader(io.StringIO(text), strict=True)]
+    except csv.Error:
+        return None
+    if table[0] != HEADER or any(len(row) != len(HEADER) for row in table) or format_csv(table) != text:
+        return None
+    return [NoteRow(dataset, pair, Note.typed(tags, note)) for dataset, pair, tags, note in table[1:]]
+
+
+def _is_header(cells: list[str], _lenient: bool) -> bool:
+    named = {COLUMNS.get(plain_name(cell)) for cell in cells}
+    return "pair" in named and bool(named & {"tags", "note"})

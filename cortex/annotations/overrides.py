@@ -1,0 +1,147 @@
+"""Verdicts that a person gave in place of a judge's, and how often a judge agrees with that person.
+
+An override belongs to a pair and a caption. It holds for every system that writes that caption for that pair.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from cortex.annotations.notes import LOCAL_OWNER
+from cortex.data.dataset import Dataset, Pair
+from cortex.data.identity import PairKey
+from cortex.errors import CortexError
+from cortex.evaluation.judges.judging import VERDICTS, Judge, Override, Truth, caption_key, scope_of
+from cortex.files import data_dir
+from cortex.plurals import counted
+from cortex.storage.database import Schema
+from cortex.storage.digests import fingerprint
+
+MAX_REASON = 1000  # characters
+MAX_OVERRIDES = 100_000  # of one owner
+SCHEMA = Schema(
+    "your verdicts",
+    version=1,
+    upgrades={
+        0: (
+            "CREATE TABLE overrides (owner TEXT, dataset TEXT, pair TEXT, images TEXT, captions TEXT, "
+            "caption TEXT, verdict TEXT, reason TEXT)",
+            "CREATE INDEX by_pair ON overrides (owner, pair)",
+        )
+    },
+)
+
+
+class Agreement(NamedTuple):
+    """Of one judge with the person, on the captions that the person judged."""
+
+    judge: str
+    captions: int
+    same_verdict: int
+    same_side: int  # both say correct, or both name an error
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"You judged {counted(self.captions, 'caption')}. The judge ({self.judge}) gives the same verdict on "
+            f"{self.same_verdict:,}, and agrees on right or wrong on {self.same_side:,}."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Overrides:
+    """One person's verdicts on one dataset. Give it to `Truth.of`, and `Truth.judge` applies them."""
+
+    by_pair: Mapping[str, Mapping[str, Override]] = field(default_factory=dict)  # by pair id, then by caption
+
+    def __len__(self) -> int:
+        return sum(map(len, self.by_pair.values()))
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes when any override does, for the keys of caches."""
+        return fingerprint(sorted((pair_id, sorted(given.items())) for pair_id, given in self.by_pair.items()))
+
+    def of_captions(self, captions: Mapping[str, str]) -> Overrides:
+        """Those on one system's captions, which are by pair id."""
+        keys = {pair_id: caption_key(captions[pair_id]) for pair_id in self.by_pair if pair_id in captions}
+        given = {pair_id: key for pair_id, key in keys.items() if key in self.by_pair[pair_id]}
+        return Overrides({pair_id: {key: self.by_pair[pair_id][key]} for pair_id, key in given.items()})
+
+    def agreement(self, dataset: Dataset, judge: Judge | None = None) -> Agreement | None:
+        """Of `judge`, or of the dataset's own. None where the person judged nothing."""
+        verdicts = [
+            (Truth.of(dataset, dataset.by_id[pair_id], judge=judge).judge(caption).verdict, override.verdict)
+            for pair_id, given in self.by_pair.items()
+            for caption, override in given.items()
+        ]
+        if not verdicts:
+            return None
+        same_verdict = sum(judged == own for judged, own in verdicts)
+        same_side = sum(_side(judged) == _side(own) for judged, own in verdicts)
+        return Agreement(scope_of(dataset, judge).judge, len(verdicts), same_verdict, same_side)
+
+
+class OverrideStore:
+    """What one owner has in a file that many may share. Like a note, an override follows its pair's content."""
+
+    def __init__(self, owner: str = LOCAL_OWNER, path: Path | None = None) -> None:
+        self.owner = owner
+        self.path = path or data_dir() / "overrides.sqlite"
+
+    def on(self, dataset: Dataset, only: Pair | None = None) -> Overrides:
+        if not self.path.exists():
+            return Overrides()
+        with SCHEMA.transaction(self.path) as database:
+            rows = self._rows(database, dataset, only)
+        by_pair: dict[str, dict[str, Override]] = {}
+        for _, pair_id, caption, override in rows:
+            by_pair.setdefault(pair_id, {})[caption] = override
+        return Overrides(by_pair)
+
+    def save(self, dataset: Dataset, pair: Pair, caption: str, verdict: str, reason: str = "") -> None:
+        """The judge's own verdict may be saved too: it confirms the judge, and counts in the agreement."""
+        if verdict not in VERDICTS:
+            raise CortexError(f'"{verdict[:40]}" is not a verdict. Choose from: {", ".join(VERDICTS)}.')
+        if len(reason) > MAX_REASON:
+            raise CortexError(f"The reason for a verdict may have {MAX_REASON:,} characters.")
+        row = (self.owner, dataset.name, *PairKey.of(dataset, pair), caption_key(caption), verdict, reason.strip())
+        with SCHEMA.transaction(self.path, write=True) as database:
+            self._delete(database, dataset, pair, caption)
+            database.execute("INSERT INTO overrides VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+            (count,) = database.execute("SELECT count(*) FROM overrides WHERE owner = ?", (self.owner,)).fetchone()
+            if count > MAX_OVERRIDES:
+                raise CortexError(f"That would pass the limit of {MAX_OVERRIDES:,} verdicts of your own.")
+
+    def remove(self, dataset: Dataset, pair: Pair, caption: str) -> None:
+        with SCHEMA.transaction(self.path, write=True) as database:
+            self._delete(database, dataset, pair, caption)
+
+    def _delete(self, database: sqlite3.Connection, dataset: Dataset, pair: Pair, caption: str) -> None:
+        for row, _, stored, _ in self._rows(database, dataset, pair):
+            if stored == caption_key(caption):
+                database.execute("DELETE FROM overrides WHERE rowid = ?", (row,))
+
+    def _rows(
+        self, database: sqlite3.Connection, dataset: Dataset, only: Pair | None
+    ) -> list[tuple[int, str, str, Override]]:
+        """The row's number, the pair's id, the caption and the override, the oldest first."""
+        query = "SELECT rowid, pair, images, captions, caption, verdict, reason FROM overrides WHERE owner = ?"
+        if only is None:
+            found = database.execute(f"{query} ORDER BY rowid", (self.owner,))
+        else:
+            found = database.execute(f"{query} AND pair = ? ORDER BY rowid", (self.owner, only.id))
+        return [
+            (row, pair_id, caption, Override(verdict, reason))
+            for row, pair_id, images, captions, caption, verdict, reason in found
+            if PairKey(pair_id, images, captions).is_in(dataset)
+        ]
+
+
+def _side(verdict: str) -> str:
+    return verdict if verdict in ("correct", "unparsed") else "wrong"

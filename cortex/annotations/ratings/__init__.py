@@ -1,0 +1,1 @@
+"""Blind comparisons of two systems by raters."""

@@ -1,0 +1,124 @@
+"""Write the overview of a split: as one HTML file that opens offline, or as tables for a paper."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cortex.cli import options
+from cortex.cli.evaluate import errors
+from cortex.errors import CortexError
+from cortex.files import check_writable, write_text
+
+if TYPE_CHECKING:
+    from cortex.data.dataset import Dataset, Pair
+    from cortex.data.predictions.files import Matched
+    from cortex.evaluation.results import Results
+    from cortex.explanation import System
+    from cortex.systems.runner import Runner
+
+EXAMPLE = "cortex report examples --out report.html"
+TABLE_STYLES = {".tex": "latex", ".md": "markdown", ".csv": "csv"}
+TESTS = ("text", "detector", "light", "jpeg", "blur", "view", "maps")
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("dataset", metavar="DATASET", help=options.DATASET_HELP)
+    text = "FILE.html for the whole report; FILE.tex, FILE.md or FILE.csv for its tables"
+    parser.add_argument("--out", required=True, metavar="FILE", help=text)
+    text = "a pair to show; repeat for more (default: a few of each group, disagreements first)"
+    parser.add_argument("--pair", action="append", default=[], metavar="ID", help=text)
+    text = "also run this test, as Overview does; repeat for more"
+    parser.add_argument("--test", action="append", default=[], choices=TESTS, help=text)
+    parser.add_argument("--intervals", action="store_true", help="print 95%% intervals in LaTeX and Markdown tables")
+    errors.add_judge(parser)
+    options.add_split(parser)
+    options.add_systems(parser, predictions=True)
+
+
+def run(arguments: Namespace) -> None:
+    from cortex.annotations.overrides import OverrideStore
+    from cortex.data.inputs import InputPair
+    from cortex.data.layouts.folders import open_dataset
+    from cortex.evaluation.compared import ComparedPair
+    from cortex.evaluation.judges.judging import Truth
+    from cortex.evaluation.results import Results, restricted
+    from cortex.export.html.report import report_html, telling_pairs
+    from cortex.export.html.templating import size_notes
+    from cortex.export.overview import Overview, split_heading
+    from cortex.export.tables.overview_tables import TABLE_KINDS, SplitView
+    from cortex.export.tables.paper_table import format_tables
+
+    check_writable(arguments.out)
+    dataset, runner = open_dataset(arguments.dataset), options.new_runner(arguments)
+    pairs = options.chosen_pairs(dataset, arguments.split)
+    chosen = [dataset.find(pair_id) for pair_id in arguments.pair]
+    files = options.matched_files(arguments.predictions, dataset, arguments)
+    live = options.chosen_systems(arguments)
+    systems = options.with_files(live, files)
+    runs = _captions(live, dataset, pairs, runner, alone=len(systems) == 1) + files
+    overrides = OverrideStore().on(dataset)
+    runs = [restricted(run, pairs) for run in runs]
+    judge = errors.chosen_judge(arguments, dataset, runs)
+    results = Results(dataset, pairs, runs, judge).overruled(overrides)
+    if not results.pairs:
+        raise CortexError(f"{dataset.name}: no system has a caption for this split. Choose another with --split.")
+    found = _tests(arguments.test, systems, results, pairs, runner)
+    view = SplitView(
+        Overview(results),
+        split_heading(dataset, arguments.split or dataset.default_split),
+        size_notes({name: system.info for name, system in systems.items()}),
+        [line for file in files for line in file.report(dataset)],
+        causes=found.pop("causes", {}),
+        maps=found.pop("maps", {}),
+        probes=found,
+    )
+
+    style = TABLE_STYLES.get(Path(arguments.out).suffix.lower())
+    if style:
+        tables = [table for kind in TABLE_KINDS for table in view.tables(kind, arguments.intervals)]
+        if not tables:
+            raise CortexError(f"{dataset.name}: has no reference captions, so there is no table to write.")
+        write_text(arguments.out, format_tables(tables, style, arguments.intervals))
+    else:
+        shown = []
+        for pair in chosen or telling_pairs(results):
+            inputs = InputPair.of(pair, runner.store)
+            outcomes = runner.outcomes(systems, inputs, also_unread=True)
+            shown.append(ComparedPair.of(inputs, outcomes, Truth.of(dataset, pair, overrides, judge)))
+        write_text(arguments.out, report_html(view, shown))
+    options.warn([f"Wrote {arguments.out}."])
+
+
+def _captions(
+    systems: Mapping[str, System], dataset: Dataset, pairs: Sequence[Pair], runner: Runner, alone: bool
+) -> list[Matched]:
+    """A user's function that fails does not stop the report of other systems."""
+    runs = []
+    for name, system in systems.items():
+        try:
+            runs.append(options.captions_of(name, system, dataset, pairs, runner))
+        except CortexError as error:
+            if alone or not system.info.foreign:
+                raise CortexError(f"{name}: {error}") from error
+            options.warn([f"{name} failed. {error}"])
+    return runs
+
+
+def _tests(
+    tests: Sequence[str], systems: Mapping[str, System], results: Results, pairs: Sequence[Pair], runner: Runner
+) -> dict[str, dict[str, Any]]:
+    """By test, then by system. The causes of errors are always looked for."""
+    from cortex.evaluation.probes.suite import CAUSES, SplitTester
+
+    tester, found = SplitTester(runner, systems, results, pairs), dict[str, dict[str, Any]]()
+    for test in dict.fromkeys([*tests, CAUSES]):
+        able = tester.able(test)
+        if not able and test != CAUSES:
+            options.warn([f"None of these systems can take the {test} test."])
+        for name in able:
+            plan = tester.plan(name, test)
+            found.setdefault(test, {})[name] = options.with_progress(plan.steps(), plan.total, f"{name}, {test}")
+    return found

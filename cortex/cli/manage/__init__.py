@@ -1,0 +1,1 @@
+"""Commands that train, import and publish systems."""

@@ -1,0 +1,75 @@
+"""Report the device, Java, extras and the cache, or empty the cache."""
+
+from __future__ import annotations
+
+import platform
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from cortex import __version__
+from cortex.errors import EXTRAS, CortexError, install_command
+from cortex.files import bundled_systems, cache_dir, data_dir
+
+EXAMPLE = "cortex doctor"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--clear-cache", action="store_true", help="first empty the cache; notes and models stay")
+
+
+def run(arguments: Namespace) -> str:
+    from importlib.metadata import version
+    from importlib.util import find_spec
+
+    from tabulate import tabulate
+
+    from cortex.encoders.devices import pick_device
+    from cortex.storage.disk_cache import clear_cache
+
+    if arguments.clear_cache:
+        clear_cache()
+    rows = [["CORTEX", f"{__version__} on Python {platform.python_version()}, torch {version('torch')}"]]
+    rows += [["Device", pick_device()], ["Systems", ", ".join(bundled_systems()) or "none found"], ["Java", _java()]]
+    for extra, packages in EXTRAS.items():
+        lacking = ", ".join(package for package in packages if not find_spec(package))
+        rows.append([f"Extra {extra}", f"lacks {lacking}: {install_command(extra)}" if lacking else "installed"])
+    rows += [["Cache", _cache()], ["Notes", _notes()]]
+    return str(tabulate(rows, tablefmt="plain"))
+
+
+def _java() -> str:
+    from cortex.evaluation.metrics import java
+
+    return java.version() if java.has_java() else f"not found. METEOR {java.INSTALL}."
+
+
+def _cache() -> str:
+    from cortex.storage.disk_cache import Store, cache_sizes
+
+    store = Store()
+    fault = store.check()
+    sizes = cache_sizes()
+    line = f"{cache_dir()} ({_megabytes(sum(sizes.values()))}"
+    outdated = sum(size for folder, size in sizes.items() if folder != store.folder)
+    if outdated:
+        line += f", of which {_megabytes(outdated)} is from other releases and is not used"
+    return f"{line}). {fault or 'To empty it: cortex doctor --clear-cache'}"
+
+
+def _notes() -> str:
+    from cortex.annotations.notes import Notes
+
+    try:
+        Notes().all()
+    except CortexError as error:
+        return str(error)
+    return _folder(data_dir())
+
+
+def _folder(path: Path) -> str:
+    size = sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
+    return f"{path} ({_megabytes(size)})"
+
+
+def _megabytes(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB"

@@ -1,0 +1,60 @@
+"""Compute a dataset's features and sentences ahead of time, into the cache."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cortex.cli import options
+from cortex.errors import CortexError
+from cortex.plurals import counted
+
+if TYPE_CHECKING:
+    from cortex.systems.trained import FrozenParts
+
+EXAMPLE = "cortex extract data/clevr-change --config paper/cortex-dirl-clevr-change"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("dataset", metavar="DATASET", help=options.DATASET_HELP)
+    reader = parser.add_mutually_exclusive_group()
+    reader.add_argument("--system", default="cortex", metavar="NAME|PATH", help="extract what this system reads")
+    reader.add_argument("--config", help="or what this training config reads")
+    parser.add_argument("--split", default="all", help="train, val, test or all (the default)")
+    options.add_run_options(parser)
+
+
+def run(arguments: Namespace) -> str:
+    from cortex.data.layouts.folders import open_dataset
+    from cortex.systems.extraction import extract
+    from cortex.systems.processes import processes
+    from cortex.systems.split_run import SERVER_REMARK
+
+    team = processes()
+    dataset = open_dataset(arguments.dataset)
+    pairs = [pair for pair in options.chosen_pairs(dataset, arguments.split) if pair.has_images]
+    if not pairs:
+        raise CortexError(f"{dataset.root}: has no pair with both images.")
+    parts = _chosen_parts(arguments)
+    store = options.run_options(arguments).open_store(keep_large=True)
+    extract(parts, pairs, store)
+    if not team.is_main:
+        return ""
+    if parts.rte and parts.rte.remote and parts.rte.id in store.reused:
+        options.warn([f"Note: {SERVER_REMARK}"])
+    return f"{counted(len(pairs), 'pair is', 'pairs are')} in the cache at {store.folder}."
+
+
+def _chosen_parts(arguments: Namespace) -> FrozenParts:
+    from cortex.systems.checkpoints.assembly import build_parts
+    from cortex.systems.loading import load_system
+    from cortex.training.config import load_config
+
+    run_options = options.run_options(arguments)
+    if arguments.config:
+        return build_parts(load_config(arguments.config).parts, Path(), run_options)
+    parts: FrozenParts | None = load_system(arguments.system, run_options, allow_code=True).parts
+    if parts is None:
+        raise CortexError(f"{arguments.system}: reads both images at once, so there is nothing to extract.")
+    return parts

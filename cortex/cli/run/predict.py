@@ -1,0 +1,92 @@
+"""Caption a dataset, and write COCO results."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cortex.cli import options
+from cortex.errors import CortexError
+from cortex.files import atomic, check_writable
+from cortex.plurals import counted
+
+if TYPE_CHECKING:
+    from cortex.systems.split_run import SplitRun
+
+EXAMPLE = "cortex predict examples --system cortex --out cortex.json"
+MAP_DECIMALS = 4
+TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace"}
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("dataset", metavar="DATASET", help=options.DATASET_HELP)
+    parser.add_argument("--system", default="cortex", metavar="NAME|PATH", help=options.SYSTEM_HELP)
+    parser.add_argument("--out", required=True, type=Path, metavar="FILE")
+    parser.add_argument("--split", default="all", help="train, val, test or all (the default)")
+    parser.add_argument("--maps", action="store_true", help="also write each pair's maps and sentences")
+    options.add_run_options(parser)
+
+
+def run(arguments: Namespace) -> None:
+    from cortex.data.layouts.folders import open_dataset
+    from cortex.systems.loading import load_systems
+    from cortex.systems.processes import processes
+    from cortex.systems.split_run import SplitRun, usable_pairs
+
+    check_writable(arguments.out)
+    team = processes()
+    dataset = open_dataset(arguments.dataset)
+    pairs = options.chosen_pairs(dataset, arguments.split)
+    ((name, system),) = load_systems([arguments.system], options.run_options(arguments), allow_code=True).items()
+    pairs = usable_pairs(system, pairs)
+    if not pairs:
+        raise CortexError(f"{dataset.root}: has no pair with both images for {name} to caption.")
+    runner = options.new_runner(arguments)
+    ask = runner.explain if arguments.maps else runner.caption
+    split_run: SplitRun[Any] = SplitRun(system, team.share(pairs), runner, ask)
+
+    # The maps of a large split do not fit into memory. They wait in a file without a name, which a kill cannot leave.
+    arguments.out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile("w+", dir=arguments.out.parent, **TEXT) as records:
+        records.writelines(_records(split_run, name))
+        records.seek(0)
+        for failures in team.gather(split_run.failures):
+            split_run.failures |= failures
+        if not team.is_main:
+            team.send_to_main(records)
+            return
+        _write_list(arguments.out, chain(records, team.from_others()))
+    written = counted(len(pairs) - len(split_run.failures), "caption")
+    options.warn([*split_run.report(name), f"Wrote {written} to {arguments.out}."])
+
+
+def _records(split_run: SplitRun[Any], name: str) -> Iterator[str]:
+    """A line of JSON for each pair."""
+    from tqdm import tqdm
+
+    from cortex.data.predictions.files import LEAK
+    from cortex.systems.processes import processes
+
+    team = processes()
+    results = tqdm(split_run.results(), team.label(name), len(split_run.pairs), unit="pair", disable=not team.is_main)
+    for pair, result in results:
+        if result is None:
+            continue
+        record = {"image_id": pair.id}
+        record |= {"caption": result} if isinstance(result, str) else result.to_dict(MAP_DECIMALS)
+        if split_run.system.info.leak:
+            record["leak"] = LEAK
+        yield json.dumps(record, ensure_ascii=False, separators=(",", ":")) + "\n"
+
+
+def _write_list(path: Path, lines: Iterable[str]) -> None:
+    with atomic(path) as scratch, scratch.open("w", **TEXT) as file:
+        file.write("[")
+        for number, line in enumerate(lines):
+            file.write((",\n" if number else "") + line.removesuffix("\n"))
+        file.write("]\n")

@@ -1,0 +1,1 @@
+"""Image files as upright RGB, and laying one photo over another."""

@@ -1,0 +1,1 @@
+"""Datasets as they are downloaded: folders of known shapes, and tables."""

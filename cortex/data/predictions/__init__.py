@@ -1,0 +1,1 @@
+"""Files of another model's captions and maps."""

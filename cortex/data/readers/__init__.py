@@ -1,0 +1,1 @@
+"""Tables and settings as people save them, read as rows and records."""

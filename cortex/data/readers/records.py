@@ -1,0 +1,209 @@
+"""Files of ids and captions, read as one list of records under our own field names."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cortex.data.dataset import TableText
+from cortex.data.predictions.cleaning import clean_caption, repaired
+from cortex.data.readers.fields import FieldRule, Record, UnsureError, image_name, is_naming, names_a_system
+from cortex.data.readers.rows import read_rows
+from cortex.errors import CortexError
+from cortex.plurals import counted, some
+
+PREDICTIONS, REFERENCES = FieldRule("predictions"), FieldRule("references")
+SENTENCE_COLUMNS = ("sentences_before", "sentences_after")
+COLUMNS_SHOWN = 12
+_PRINTED_LIST = re.compile(r"""\[\s*(['"].*)?\]$""", re.DOTALL)
+
+
+@dataclass
+class Records:
+    """An id is a string and a caption is a list of them. `names` are a row's other ids, by column.
+
+    A prediction's `extras` are its maps and sentences, and `systems` the columns that may say which model wrote it.
+    """
+
+    rows: list[Record] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # what was chosen or removed
+
+
+class Columns(NamedTuple):
+    """What the columns of rows of one shape are for."""
+
+    fields: dict[str, list[str]]
+    other_ids: list[str]
+    systems: list[str]
+
+
+def read_records(
+    path: Path, rule: FieldRule = REFERENCES, required: Collection[str] = ("id", "caption"), data: bytes | None = None
+) -> Records:
+    """`data` stands in for the file's bytes."""
+    try:
+        raw, in_cells, notes = read_rows(path, rule, required, data)
+        records = _under_our_names(raw, rule)
+    except UnsureError as error:
+        raise CortexError(f"{path}: {error}.") from error
+    if not raw:
+        raise CortexError(f"{path}: holds an empty list: there are no captions in it.")
+    for wanted in (rule.caption, rule.id if rule.for_predictions else None):
+        if wanted and not rule.named_by(wanted, list(raw[0])):
+            raise CortexError(f"{path}: has no column {wanted!r}. It has: {', '.join(map(str, raw[0]))}.")
+    if rule.for_predictions:
+        _fill_in_missing_answers(records)
+    removed: set[str] = set()
+    for number, (record, given) in enumerate(zip(records.rows, raw, strict=True), 1):
+        try:
+            _require(record, required, given, rule)
+            _tidy(record, rule, in_cells, removed)
+        except _RecordError as error:
+            raise CortexError(f"{path}: record {number} {error}") from None
+    records.notes += [*notes, *(f"{name} were removed from its captions" for name in sorted(removed))]
+    return records
+
+
+class _RecordError(Exception):
+    """What is wrong with a record, in words that follow its number."""
+
+
+def _under_our_names(raw: list[Record], rule: FieldRule) -> Records:
+    records = Records()
+    by_shape: dict[tuple[str, ...], Columns] = {}
+    for given in raw:
+        shape = tuple(given)
+        if shape not in by_shape:
+            by_shape[shape] = _columns_of(given, rule)
+            records.notes = records.notes or _note_on_choice(given, by_shape[shape], rule)
+        records.rows.append(_renamed(given, by_shape[shape], rule))
+    return records
+
+
+def _columns_of(given: Record, rule: FieldRule) -> Columns:
+    fields = rule.choose(given)
+    free = [name for name in given if not any(name in columns for columns in fields.values())]
+    systems = [name for name in free if rule.for_predictions and names_a_system(name)]
+    return Columns(fields, list(filter(is_naming, free)), systems)
+
+
+def _note_on_choice(given: Record, columns: Columns, rule: FieldRule) -> list[str]:
+    if rule.caption or "caption" not in columns.fields:
+        return []
+    rivals = rule.rivals(given, [*columns.systems, *(name for names in columns.fields.values() for name in names)])
+    if not rivals:
+        return []
+    chosen = " and ".join(map(repr, columns.fields["caption"]))
+    return [f"its captions were read from {chosen}, not from {' or '.join(map(repr, rivals))}"]
+
+
+def _renamed(given: Record, columns: Columns, rule: FieldRule) -> Record:
+    record = {name: given[found[0]] for name, found in columns.fields.items()}
+    if len(columns.fields.get("caption", ())) > 1:
+        record["caption"] = [given[column] for column in columns.fields["caption"] if given[column]]
+    if "before" in record:
+        images = record["before"], record["after"]
+        if columns.fields["before"] == columns.fields["after"]:  # one column holds a list of both
+            listed = record["before"]
+            images = tuple(listed) if isinstance(listed, list) and len(listed) == 2 else (None, None)
+        record["before"], record["after"] = map(image_name, images)
+    if columns.other_ids:
+        record["names"] = {name: given[name] for name in columns.other_ids if isinstance(given[name], str | int)}
+    if columns.systems:
+        record["systems"] = {name: str(given[name]) for name in columns.systems}
+    if rule.for_predictions:
+        record["extras"] = {}
+        if given.get("maps") is not None:
+            record["extras"]["maps"] = given["maps"]
+        if isinstance(given.get("sentences"), dict):
+            record["extras"]["sentences"] = given["sentences"]
+    return record
+
+
+def _fill_in_missing_answers(records: Records) -> None:
+    """A server writes null for an answer that ran out of tokens. That must not stop the file."""
+    missing = [k for k, record in enumerate(records.rows) if "caption" in record and _is_null(record["caption"])]
+    if 0 < len(missing) < len(records.rows):
+        for k in missing:
+            records.rows[k]["caption"] = ""
+        names = [str(records.rows[k].get("id") or f"record {k + 1}") for k in missing]
+        records.notes.append(f"{counted(len(missing), 'caption is', 'captions are')} null, so empty: {some(names)}")
+
+
+def _require(record: Record, required: Collection[str], given: Record, rule: FieldRule) -> None:
+    lacking = [name for name in required if record.get(name) is None]
+    if not lacking:
+        return
+    message = f"has no {' and no '.join(lacking)}."
+    if lacking[0] not in record:
+        message += f" Its fields are {', '.join(map(str, list(given)[:COLUMNS_SHOWN]))}."
+    if "caption" in lacking and "caption" not in record:
+        names_pairs = "id" in record or "before" in record
+        message += f" Name the captions' column with {rule.caption_flag}"
+        message += "." if names_pairs else ", and the ids' with --id-field."
+    raise _RecordError(message)
+
+
+def _tidy(record: Record, rule: FieldRule, in_cells: bool, removed: set[str]) -> None:
+    if isinstance(record.get("id"), bool | list | dict):
+        raise _RecordError("has an id that is neither text nor a number.")
+    if record.get("id") is not None:
+        record["id"] = repaired(str(record["id"]).strip())
+    for column in SENTENCE_COLUMNS:
+        if column in record:
+            record[column] = _table_text(column, record[column])
+    captions = _captions(_list_in_cell(record.get("caption")) if in_cells else record.get("caption"))
+    if rule.for_predictions and not any(" " in part.strip() for part in captions):
+        captions = [" ".join(captions)]  # a list of single words is one tokenised caption
+    captions = [clean_caption(caption, removed) for caption in captions]
+    record["caption"] = list(filter(None, captions)) if in_cells and not rule.for_predictions else captions
+
+
+def _is_null(value: object) -> bool:
+    return value is None or value != value  # pandas writes NaN for an empty cell
+
+
+def _table_text(column: str, value: Any) -> TableText | None:
+    value = _list_in_cell(value)
+    if _is_null(value):
+        return None
+    if isinstance(value, str):
+        return repaired(value).strip() or None
+    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+        raise _RecordError(f"has {column} that are neither text nor a list of sentences.")
+    return tuple(repaired(item).strip() for item in value if item.strip())
+
+
+def _list_in_cell(value: Any) -> Any:
+    """The list that a cell holds, as JSON, Python or NumPy print one. Any other value is left as it is."""
+    if not isinstance(value, str) or not _PRINTED_LIST.match(value):
+        return value
+    with suppress(ValueError, RecursionError):
+        return json.loads(value)
+    with suppress(ValueError, SyntaxError, MemoryError, RecursionError):
+        return ast.literal_eval(re.sub(r"""(?<=['"])\s+(?=['"])""", ", ", value))  # NumPy prints no commas
+    return value
+
+
+def _captions(value: Any) -> list[str]:
+    if value is None:
+        return []
+    items = value if isinstance(value, list) else [value]
+    return [item if isinstance(item, str) else _text_of(item) for item in items]
+
+
+def _text_of(item: Any) -> str:
+    """Of Karpathy's {"raw": ...}, COCO's {"caption": ...}, or a list of tokens."""
+    if isinstance(item, dict):
+        item = item.get("raw", item.get("caption"))
+    if isinstance(item, list):
+        item = " ".join(map(str, item))
+    if not isinstance(item, str):
+        raise _RecordError("has a caption that is not text.")
+    return item

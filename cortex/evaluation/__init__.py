@@ -1,0 +1,1 @@
+"""How good captions and maps are: metrics, verdicts, causes of errors and probes."""

@@ -1,0 +1,118 @@
+"""The few facts about a split that most deserve attention.
+
+Many rates are compared, so one counts only if it passes Bonferroni's correction for all of them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+from scipy.stats import binomtest, fisher_exact
+
+from cortex.evaluation.errors.frequent_captions import Finding, Habits, Subset
+from cortex.evaluation.judges.judging import VERDICTS
+from cortex.evaluation.metrics.significance import Difference
+from cortex.evaluation.results import FACETS, Results
+
+ALPHA = 0.05
+MOST_FINDINGS = 6
+FEWEST_PAIRS = 3  # that show a finding
+FEWEST_IN_SLICE = 8  # and as many outside it
+FEWEST_AGAINST_FLOOR = 30  # with fewer pairs, no system is clearly ahead of anything
+WORSE_BY = 0.15  # a slice's rate of errors, over that of the other pairs
+REPEAT_WEIGHT = 0.7  # a second finding of one kind counts for less, so that one habit does not fill the list
+
+
+class Findings:
+    def __init__(
+        self, results: Results, habits: Habits, against_floor: Sequence[Difference], title: Callable[[str], str]
+    ) -> None:
+        self._results, self._title = results, title
+        self.comparisons = habits.comparisons
+        kinds = [
+            habits.variety,
+            list(self._floor(against_floor)),
+            habits.topics,
+            list(self._winner()),
+            list(self._slices()),
+            list(self._commonest_errors()),
+        ]
+        ranked = []
+        self.subsets = dict(habits.subsets)
+        for kind in kinds:
+            sound = sorted(filter(self._is_sound, kind), key=lambda finding: -finding.weight)
+            ranked += [(finding.weight * REPEAT_WEIGHT**place, finding) for place, finding in enumerate(sound)]
+            self.subsets |= {finding.key: Subset(finding.text, finding.ids) for finding in sound}
+        ranked.sort(key=lambda item: -item[0])
+        self.items = [finding for _, finding in ranked[:MOST_FINDINGS]]
+
+    def _is_sound(self, finding: Finding) -> bool:
+        significant = finding.p is None or finding.p * self.comparisons < ALPHA
+        return significant and len(finding.ids) >= FEWEST_PAIRS
+
+    def _floor(self, differences: Sequence[Difference]) -> Iterator[Finding]:
+        for difference in differences:
+            name = difference.names[0]
+            level = [metric for metric in difference.by_metric if difference.leader(metric) != name]
+            if level and difference.pairs >= FEWEST_AGAINST_FLOOR:
+                text = (
+                    f"{self._title(name)} does not clearly beat one constant caption on {', '.join(level)}, over "
+                    f"{difference.pairs:,} pairs."
+                )
+                system = self._results.systems[self._results.place_of(name)]
+                yield Finding(f"floor {name}", text, list(system.captions), weight=0.3 * len(level))
+
+    def _winner(self) -> Iterator[Finding]:
+        results = self._results
+        only_right = [results.ids(results.table["group"] == group) for group in ("first", "second")]
+        if not any(only_right):
+            return
+        better, worse = (0, 1) if len(only_right[0]) >= len(only_right[1]) else (1, 0)
+        wins, losses = len(only_right[better]), len(only_right[worse])
+        self.comparisons += 1
+        p = binomtest(wins, wins + losses).pvalue  # McNemar's exact test
+        text = (
+            f"{self._title(results.names[better])} is right on {wins:,} pairs that "
+            f"{self._title(results.names[worse])} gets wrong; the reverse holds for {losses:,}."
+        )
+        yield Finding("winner", text, only_right[better], 0.6 + (wins - losses) / len(results.pairs), p)
+
+    def _slices(self) -> Iterator[Finding]:
+        for k in range(len(self._results.names)):
+            for facet in self._results.known_facets:
+                yield from self._weak_slices(k, facet)
+
+    def _weak_slices(self, k: int, facet: str) -> Iterator[Finding]:
+        results, name = self._results, self._results.names[k]
+        values = results.table[facet]
+        known = results.judged(k) & (values != "")
+        wrong = results.wrong(k) & known
+        for value, (errors, count) in wrong[known].groupby(values[known]).agg(["sum", "count"]).iterrows():
+            other_errors, others = wrong.sum() - errors, known.sum() - count
+            if min(count, others) < FEWEST_IN_SLICE:
+                continue
+            self.comparisons += 1
+            gap = errors / count - other_errors / others
+            if gap < WORSE_BY:
+                continue
+            counts = [[errors, count - errors], [other_errors, others - other_errors]]
+            p = 2 * fisher_exact(counts, alternative="greater").pvalue  # two-sided, by doubling
+            where = f"{FACETS[facet][0]}: {str(value).replace('_', ' ')}"
+            text = (
+                f"{self._title(name)} is wrong on {errors:,} of {count:,} pairs "
+                f"({where}), against {other_errors / others:.0%} of the rest."
+            )
+            ids = results.ids(wrong & (values == value))
+            yield Finding(f"slice {name} {facet} {value}", text, ids, 0.3 + gap / 2, p)
+
+    def _commonest_errors(self) -> Iterator[Finding]:
+        results = self._results
+        for k, name in enumerate(results.names):
+            verdicts = results.table[f"verdict {k}"]
+            errors = verdicts[results.wrong(k)]
+            if errors.empty:
+                continue
+            verdict = str(errors.value_counts().idxmax())
+            ids = results.ids(verdicts == verdict)
+            text = f"In {len(ids):,} of {self._title(name)}'s {len(errors):,} errors, its caption {VERDICTS[verdict]}."
+            yield Finding(f"errors {name}", text, ids, 0.1 + len(ids) / results.judged(k).sum() / 2)

@@ -1,0 +1,1 @@
+"""Judges give a caption its verdict."""

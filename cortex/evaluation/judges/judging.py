@@ -1,0 +1,204 @@
+"""What a judge is, what it answers, and how a dataset finds its judge."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from cortex.data.changes import NO_CHANGE
+from cortex.data.dataset import Dataset, KnownScene, Pair
+from cortex.extensions import extensions
+
+if TYPE_CHECKING:
+    from cortex.annotations.overrides import Overrides
+
+VERDICTS = {
+    "unparsed": "cannot be read, or the references cannot",
+    "missed": "says nothing changed, and something did",
+    "hallucinated": "reports a change, and there was none",
+    "unsupported": "says that a thing changed which no reference says changed",
+    "wrong_type": "names the wrong kind of change",
+    "wrong_object": "gives the changed object an attribute that it does not have",
+    "wrong_value": "gives the wrong new color or material",
+    "wrong_relation": "has a false spatial relation, reference object or place",
+    "ambiguous": "fits several objects of the scene",
+    "correct": "contradicts nothing known",
+}
+NOT_CHECKED = "not checked"
+_WORD = re.compile(r"[^\W_]+")
+Span = tuple[int, int]  # positions in `words_of`, the end exclusive
+
+
+@dataclass(frozen=True)
+class Cue:
+    """Some words of a caption, and whether what they claim is true."""
+
+    span: Span
+    right: bool | None  # None for a claim that cannot be checked
+    reason: str
+    fault: str = ""  # the verdict that it earns when wrong
+
+
+class Override(NamedTuple):
+    """A person's verdict on one caption."""
+
+    verdict: str
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: str
+    said: str = ""  # the kind of change that the caption reports
+    true_type: str | None = None
+    cues: Sequence[Cue] = ()
+    vague: bool = False  # it says too little of the changed thing to count under the strict measure
+    facets: Mapping[str, str] = field(default_factory=dict)  # what the judge learnt of the pair, to slice by
+    decided_by: str = ""  # the reference that settled it
+    overlap: float | None = None  # of words with the closest reference, for an unparsed caption
+    reason: str = ""  # for the whole verdict, where no cue gives it
+    judges_verdict: str = ""  # where a person gave `verdict`: what the judge said
+
+    @property
+    def reasons(self) -> list[str]:
+        of_cues = [cue.reason for cue in self.cues if cue.right is False]
+        return list(dict.fromkeys(filter(None, [self.reason, *of_cues])))
+
+    @property
+    def is_right(self) -> bool:
+        """The strict measure."""
+        return self.verdict == "correct" and not self.vague
+
+    @property
+    def by_person(self) -> bool:
+        return bool(self.judges_verdict)
+
+    def overruled(self, override: Override) -> Judgement:
+        """The judge's marks on the words stay only if the person confirms its verdict."""
+        judgement = replace(self, judges_verdict=self.verdict, vague=False)
+        if override.verdict == self.verdict:
+            return replace(judgement, reason=override.reason or self.reason)
+        said = self.said
+        if override.verdict == "missed":
+            said = NO_CHANGE
+        elif override.verdict == "correct":
+            said = self.true_type or said
+        return replace(
+            judgement, verdict=override.verdict, said=said, reason=override.reason, cues=(), decided_by="", overlap=None
+        )
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a judge is called, and what it does not check on one dataset."""
+
+    judge: str
+    unchecked: tuple[str, ...] = ()  # verdicts that it never gives: a table shows NOT_CHECKED for them, and not 0
+    limits: str = ""  # completes "It does not check ..."
+
+    @property
+    def note(self) -> str:
+        """For the foot of every table of verdicts."""
+        return f"Judge: {self.judge}. It does not check {self.limits}." if self.limits else f"Judge: {self.judge}."
+
+    def shows(self, verdict: str, count: int) -> bool:
+        """Whether a count means something. A person may give a verdict that the judge never does."""
+        return count > 0 or verdict not in self.unchecked
+
+
+class Judge(Protocol):
+    def suits(self, dataset: Dataset) -> bool: ...
+
+    def judge(self, caption: str, truth: Truth) -> Judgement: ...
+
+    def scope(self, dataset: Dataset) -> Scope:
+        return Scope(type(self).__name__)
+
+    def topics(self, text: str) -> Collection[str]:
+        """What a caption speaks of, as in "a vehicle", for finding what a system says too seldom or too often."""
+        return ()
+
+
+@dataclass(frozen=True)
+class Truth:
+    """All that is known about a pair. No system sees it."""
+
+    pair: Pair
+    scene: KnownScene | None
+    dataset: Dataset
+    overrides: Mapping[str, Override] = field(default_factory=dict, compare=False)  # by `caption_key`
+    chosen_judge: Judge | None = None  # in place of the dataset's own
+
+    @classmethod
+    def of(cls, dataset: Dataset, pair: Pair, overrides: Overrides | None = None, judge: Judge | None = None) -> Truth:
+        on_pair = overrides.by_pair.get(pair.id, {}) if overrides is not None else {}
+        return cls(pair, dataset.scene(pair), dataset, on_pair, judge)
+
+    @property
+    def references(self) -> list[str]:
+        return list(filter(None, self.pair.references))
+
+    def judge(self, caption: str) -> Judgement:
+        judge = self.chosen_judge or judge_for(self.dataset)
+        judgement = judge.judge(caption, self) if judge else unparsed(caption, self.references)
+        override = self.overrides.get(caption_key(caption)) if self.overrides else None
+        return judgement.overruled(override) if override else judgement
+
+    def swapped(self) -> Truth:
+        """The references and the overrides describe the other direction. A known scene can give new references."""
+        scene = self.scene.swapped() if self.scene else None
+        if self.pair.change_type == NO_CHANGE:
+            pair = self.pair
+        elif scene:
+            pair = self.pair._replace(references=scene.references(), change_type=scene.change)
+        else:
+            pair = self.pair._replace(references=(), change_type=None)
+        return replace(self, pair=pair, scene=scene, overrides={})
+
+
+@lru_cache(maxsize=32)
+def judge_for(dataset: Dataset) -> Judge | None:
+    judges = (kind() for kind in extensions("judge"))
+    return next((judge for judge in judges if judge.suits(dataset)), None)
+
+
+def scope_of(dataset: Dataset, judge: Judge | None = None) -> Scope:
+    """Of `judge`, or of the dataset's own."""
+    judge = judge or judge_for(dataset)
+    return judge.scope(dataset) if judge else Scope("none")
+
+
+def first_verdict(verdicts: Collection[str]) -> str:
+    """The first that applies, in the order of VERDICTS."""
+    return next((verdict for verdict in VERDICTS if verdict in verdicts), "correct")
+
+
+def unparsed(caption: str, references: Sequence[str], true_type: str | None = None) -> Judgement:
+    overlap = max((word_overlap(caption, reference) for reference in references), default=None)
+    return Judgement("unparsed", true_type=true_type, overlap=overlap)
+
+
+def caption_key(caption: str) -> str:
+    """Captions that differ only in their spaces are one caption."""
+    return " ".join(caption.split())
+
+
+def words_of(text: str) -> list[re.Match[str]]:
+    """The words that spans count, with their places in `text`."""
+    return list(_WORD.finditer(text))
+
+
+def lower_words(text: str) -> list[str]:
+    """The same words, in lower case."""
+    return [word.lower() for word in _WORD.findall(text)]
+
+
+def word_overlap(first: str, second: str) -> float:
+    """The F1 of two texts' words."""
+    first_words, second_words = Counter(lower_words(first)), Counter(lower_words(second))
+    shared = (first_words & second_words).total()
+    return 2 * shared / max(1, first_words.total() + second_words.total())

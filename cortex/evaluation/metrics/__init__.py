@@ -1,0 +1,1 @@
+"""BLEU, METEOR, ROUGE-L, CIDEr and SPICE, with their intervals."""

@@ -1,0 +1,1 @@
+"""Probes change a system's input and run it again."""

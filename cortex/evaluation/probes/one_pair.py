@@ -1,0 +1,137 @@
+"""Why did a system say that? Experiments on one pair, which change its input and run it again."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from cortex.data.changes import NO_CHANGE
+from cortex.data.dataset import Dataset, KnownScene, Pair
+from cortex.data.inputs import SIDES, Ablation, InputImage, InputPair
+from cortex.evaluation.judges.judging import Truth
+from cortex.evaluation.probes.pointing import Trial, change_pointing, static_pointing
+from cortex.explanation import Explanation, System
+from cortex.systems.runner import Runner
+from cortex.systems.split_run import SplitRun
+
+DELETED_SHARE = 0.05  # of an image's cells, and at least one
+RANDOM_DELETIONS = 4
+COLOR_SAMPLE = (64, 64)  # pixels that an image's median color is taken from
+MAP_TESTS = {
+    "change": "Change map peaks on the changed object",
+    "static": "Static ITDA map peaks on its sentence's object",
+    "deletion": "Fall in the caption's log-probability without the map's top cells",
+}
+
+
+class Influence(NamedTuple):
+    side: str
+    sentence: str
+    change: float  # of the caption's log-probability when the sentence is left out
+
+
+def sentence_influence(runner: Runner, system: System, pair: InputPair) -> list[Influence]:
+    """The largest change first."""
+    explanation = runner.explain(system, [pair])[0]
+    texts = [(explanation.sentences or {}).get(side, []) for side in SIDES]
+    places = [(image, number) for image in range(len(SIDES)) for number in range(len(texts[image]))]
+    variants = [replace(pair, ablation=Ablation(sentence=place)) for place in places]
+    whole, *without = runner.log_probabilities(system, [pair, *variants], explanation.caption)
+    influences = [
+        Influence(SIDES[image], texts[image][number], value - whole)
+        for (image, number), value in zip(places, without, strict=True)
+    ]
+    return sorted(influences, key=lambda influence: -abs(influence.change))
+
+
+def caption_probabilities(runner: Runner, system: System, pairs: Sequence[InputPair], caption: str) -> list[float]:
+    """That the system says exactly this caption, for each of the pairs."""
+    return [math.exp(value) for value in runner.log_probabilities(system, pairs, caption)]
+
+
+def covered(source: InputImage, box: Sequence[float]) -> InputImage:
+    """The image with a box (left, top, right, bottom, as fractions) painted in the image's median color."""
+    left, right = sorted(box[0::2])
+    top, bottom = sorted(box[1::2])
+
+    def paint(original: Image.Image) -> Image.Image:
+        pixels = np.asarray(original.resize(COLOR_SAMPLE)).reshape(-1, 3)
+        color = tuple(np.median(pixels, 0).astype(int).tolist())
+        image = original.copy()
+        width, height = image.size
+        ImageDraw.Draw(image).rectangle((left * width, top * height, right * width, bottom * height), color)
+        return image
+
+    return source.altered(("covered", left, top, right, bottom), paint)
+
+
+def with_true_sentences(pair: InputPair, scene: KnownScene) -> InputPair:
+    """Labels reach the model here. This is a diagnosis, and never a score."""
+    return replace(pair, sentences=(scene.sentences("before"), scene.sentences("after")))
+
+
+def deletion(
+    runner: Runner, system: System, pair: InputPair, explanation: Explanation, rng: np.random.Generator
+) -> Trial:
+    """Zero the features of the change map's top cells in both images; for chance, as many cells drawn at random."""
+    weights = [explanation.maps["change"][side].ravel() for side in SIDES]
+    if explanation.kept:
+        read = [np.flatnonzero(explanation.kept[side]) for side in SIDES]
+    else:
+        read = [np.arange(len(weights[0])) for _ in SIDES]
+    count = max(1, round(DELETED_SHARE * len(read[0])))
+    top_cells = [cells[np.argsort(-weight[cells])[:count]] for weight, cells in zip(weights, read, strict=True)]
+    random_cells = [[rng.choice(cells, count, replace=False) for cells in read] for _ in range(RANDOM_DELETIONS)]
+    variants = [
+        replace(pair, ablation=Ablation(cells=(tuple(before), tuple(after))))
+        for before, after in (top_cells, *random_cells)
+    ]
+    whole, without_top, *without_random = runner.log_probabilities(system, [pair, *variants], explanation.caption)
+    return Trial(whole - without_top, whole - float(np.mean(without_random)))
+
+
+@dataclass
+class MapTests:
+    """One system's map tests, and which of its errors true sentences would have cured."""
+
+    trials: dict[str, list[Trial]] = field(default_factory=lambda: defaultdict(list))
+    cured: list[str] = field(default_factory=list)
+    uncured: list[str] = field(default_factory=list)
+
+    def run(self, runner: Runner, system: System, dataset: Dataset, pairs: Sequence[Pair]) -> Iterator[int]:
+        """Does the work, and yields after each pair."""
+        rng = np.random.default_rng(0)
+        for row, explanation in SplitRun(system, pairs, runner, runner.explain).results():
+            if explanation:
+                pair, truth = InputPair.of(row, runner.store), Truth.of(dataset, row)
+                if system.info.probabilities and row.change_type != NO_CHANGE:
+                    self.trials["deletion"].append(deletion(runner, system, pair, explanation, rng))
+                if truth.scene:
+                    self._add_pointing(explanation, truth.scene)
+                if truth.scene and system.info.reads_sentences and not _is_correct(explanation.caption, truth):
+                    caption = runner.caption(system, [with_true_sentences(pair, truth.scene)])[0]
+                    pair_ids = self.cured if _is_correct(caption, truth) else self.uncured
+                    pair_ids.append(row.id)
+            yield 1
+
+    def _add_pointing(self, explanation: Explanation, scene: KnownScene) -> None:
+        self.trials["change"] += change_pointing(explanation, scene)
+        for side in SIDES:
+            self.trials["static"] += static_pointing(explanation, side, scene)
+
+    def means(self) -> dict[str, tuple[Trial, int]]:
+        return {
+            test: (Trial(*np.mean(self.trials[test], 0).tolist()), len(self.trials[test]))
+            for test in MAP_TESTS
+            if self.trials[test]
+        }
+
+
+def _is_correct(caption: str, truth: Truth) -> bool:
+    return truth.judge(caption).verdict == "correct"

@@ -1,0 +1,148 @@
+"""The overview's charts, as plain records. templates/chart.html draws them for a page, and chart_figure for print."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import pandas as pd
+
+from cortex.data.changes import PAIR_TYPES
+from cortex.evaluation.judges.judging import NOT_CHECKED, VERDICTS
+from cortex.evaluation.metrics.significance import wilson
+from cortex.evaluation.probes.distractors import DISTRACTORS
+from cortex.evaluation.results import FACETS, JUDGED, Results, in_order
+from cortex.export.html.templating import spaced, system_title
+
+# Okabe and Ito's colors, which stay apart for color-blind readers.
+COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999999", "#f0e442")
+MOST_CATEGORIES = 8
+LIGHTEST, DARKEST = 0.06, 0.6  # text stays readable on both, in either theme
+MEASURES = {"right": "right", "false_changes": "false changes", "captions_changed": "captions changed"}
+
+
+class Mark(NamedTuple):
+    """A bar, a point or a cell."""
+
+    value: float
+    text: str  # what is printed beside it
+    interval: Sequence[float] | None = None
+    selection: Mapping[str, str] | None = None  # the filter that lists its pairs
+    pairs: int = 0  # how many those are
+
+
+class Series(NamedTuple):
+    name: str
+    color: str
+    marks: Sequence[Mark | None]  # one for each category; None where it has no pair
+    dashed: bool = False
+
+
+class Chart(NamedTuple):
+    """In a grid, the series are the rows, and the categories are the columns."""
+
+    kind: Literal["bars", "lines", "grid"]
+    title: str
+    categories: Sequence[str]
+    series: Sequence[Series]
+    unit: str  # of the values; of a grid's rows
+    highest: float = 100
+    category_unit: str = ""
+    notes: Sequence[str] = ()
+
+    def shade(self, mark: Mark) -> float:
+        """The opacity of a grid's cell. The root makes a few confusions visible beside many right answers."""
+        return LIGHTEST + (DARKEST - LIGHTEST) * math.sqrt(mark.value / self.highest)
+
+
+def verdict_chart(results: Results) -> Chart | None:
+    counts = [results.table[f"verdict {k}"].value_counts() for k in range(len(results.names))]
+    errors = [verdict for verdict in VERDICTS if verdict != "correct" and any(verdict in count for count in counts)]
+    if not errors:
+        return None
+
+    def mark(k: int, verdict: str) -> Mark:
+        count = int(counts[k].get(verdict, 0))
+        if not results.scope.shows(verdict, count):
+            return Mark(0, NOT_CHECKED)
+        return Mark(count, f"{count:,}", selection={"system": results.names[k], "verdict": verdict}, pairs=count)
+
+    series = [_series(results, k, [mark(k, verdict) for verdict in errors]) for k in range(len(counts))]
+    highest = max(int(count.get(verdict, 0)) for count in counts for verdict in errors)
+    return Chart("bars", "Errors by kind", list(map(spaced, errors)), series, "pairs", highest)
+
+
+def accuracy_chart(results: Results, facet: str) -> Chart:
+    values = results.values_of(facet)[:MOST_CATEGORIES]
+    series = [
+        _series(results, k, [_share_right(results, k, facet, value) for value in values])
+        for k in range(len(results.names))
+    ]
+    return Chart("bars", f"By {FACETS[facet][0]}", list(map(spaced, values)), series, "% right")
+
+
+def confusion_chart(results: Results, k: int) -> Chart:
+    table, name = results.table[results.judged(k)], results.names[k]
+    types = in_order(sorted({*table["type"], *table[f"said {k}"]} - {""}), PAIR_TYPES)
+    counts = pd.crosstab(table["type"], table[f"said {k}"]).reindex(index=types, columns=types, fill_value=0)
+    rows = []
+    for true_type, row in zip(types, counts.to_numpy().tolist(), strict=True):
+        selection = {"system": name, "type": true_type, "verdict": JUDGED}
+        cells = [
+            Mark(count / max(1, sum(row)), f"{count:,}", selection=selection | {"said": said}, pairs=count)
+            for said, count in zip(types, row, strict=True)
+        ]
+        rows.append(Series(spaced(true_type), _color(k), cells))
+    return Chart("grid", f"Change types: {system_title(name)}", list(map(spaced, types)), rows, "true", 1, "said")
+
+
+def probe_chart(test: str, results: Mapping[str, Mapping[str, Any]], names: Sequence[str] = ()) -> Chart:
+    """Right answers and false changes against a distractor's strength.
+
+    `results` are by system, then by strength. `names` are all the systems on the page, which keep their colors.
+    """
+    names = list(dict.fromkeys([*names, *results]))
+    strengths = list(next(iter(results.values())))
+    series, sizes = [], []
+    for name, rows in results.items():
+        judged = all(row["right"] is not None for row in rows.values())
+        for measure in ("right", "false_changes") if judged else ("captions_changed",):
+            marks = [_probe_mark(rows[strength], measure) for strength in strengths]
+            if any(marks):
+                label = f"{system_title(name)}, {MEASURES[measure]}"
+                series.append(Series(label, _color(names.index(name)), marks, dashed=measure == "false_changes"))
+        sizes.append(f"{system_title(name)} {rows[strengths[0]]['pairs']:,}")
+    methods = {row["method"] for rows in results.values() for row in rows.values() if "method" in row}
+    notes = [f"Pairs: {', '.join(sizes)}.", *sorted(methods)]
+    return Chart("lines", DISTRACTORS[test].title, strengths, series, "%", 100, DISTRACTORS[test].unit, notes)
+
+
+def _probe_mark(row: Mapping[str, Any], measure: str) -> Mark | None:
+    if row[measure] is None:
+        return None
+    return Mark(row[measure], f"{row[measure]:.1f}%", row["intervals"][measure])
+
+
+def _share_right(results: Results, k: int, facet: str, value: str) -> Mark | None:
+    inside = results.table[facet] == value
+    judged = inside & results.judged(k)
+    count = int(judged.sum())
+    if not count:
+        return None
+    right = count - int((inside & results.wrong(k)).sum())
+    selection = {"system": results.names[k], facet: value}
+    if count < inside.sum():
+        selection["verdict"] = JUDGED
+    share = wilson(right, count)
+    return Mark(share.value, f"{right:,} of {count:,}", (share.low, share.high), selection, count)
+
+
+def _series(results: Results, k: int, marks: Sequence[Mark | None]) -> Series:
+    system = results.systems[k]
+    name = system_title(system.name)
+    return Series(f"{name} (label leak)" if system.leak else name, _color(k), marks)
+
+
+def _color(k: int) -> str:
+    return COLORS[k % len(COLORS)]

@@ -1,0 +1,1 @@
+"""The pair viewer and the report, which the app shares."""

@@ -1,0 +1,77 @@
+"""The results of a blind comparison, as tables and one sentence. The app and `cortex ratings` show the same."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from cortex.annotations.ratings.files import TIE
+from cortex.annotations.ratings.statistics import RatingSummary
+from cortex.export.html.templating import system_title
+from cortex.export.tables.paper_table import Cell, Column, Row, Table
+from cortex.plurals import counted, decimal
+
+SMALLEST_P = 0.001
+
+
+def conclusion(summary: RatingSummary) -> str:
+    pairs_won, p = summary.sign_test
+    if p is None:
+        return "Raters prefer neither system on any pair."
+    ahead, behind = sorted(summary.systems, key=lambda system: -pairs_won[system])
+    test = f"p < {SMALLEST_P}" if p < SMALLEST_P else f"p = {p:.3f}"
+    lead = f"Raters prefer {system_title(ahead)}" if summary.winner else "No clear preference"
+    return (
+        f"{lead}: {system_title(ahead)} wins {counted(pairs_won[ahead], 'pair')} and {system_title(behind)} "
+        f"{pairs_won[behind]:,} (sign test, {test})."
+    )
+
+
+def rating_tables(summary: RatingSummary, notes: Sequence[str] = ()) -> list[Table]:
+    """`notes` go under the table of wins."""
+    tables = [_wins(summary, notes)]
+    if summary.agreement:
+        tables.append(_agreement(summary))
+    return tables
+
+
+def _wins(summary: RatingSummary, notes: Sequence[str]) -> Table:
+    pairs_won = summary.sign_test.pairs_won
+    pairs_won = pairs_won | {TIE: summary.pairs - sum(pairs_won.values())}
+    rows = [
+        Row(
+            "Tie" if outcome == TIE else system_title(outcome),
+            [Cell(count), Cell(summary.shares[outcome], summary.intervals[outcome]), Cell(pairs_won[outcome])],
+            competes=outcome != TIE,
+        )
+        for outcome, count in summary.wins.items()
+    ]
+    sizes = counted(summary.ratings, "rating"), counted(summary.pairs, "pair"), counted(summary.raters, "rater")
+    own_notes = [
+        conclusion(summary),
+        "A system wins a pair if more raters chose it than the other.",
+        _alpha_note(summary.alpha),
+        "Intervals (95%) count pairs, and not ratings.",
+    ]
+    if summary.first_chosen is not None:
+        own_notes.append(f"The caption shown first got {summary.first_chosen:.0f}% of the choices that were no tie.")
+    columns = [Column("Ratings"), Column("% of ratings", best_in_bold=True), Column("Pairs won")]
+    return Table("Blind comparison: {} of {} by {}.".format(*sizes), columns, rows, [*own_notes, *notes], "Preferred")
+
+
+def _alpha_note(alpha: float | None) -> str:
+    if alpha is None:
+        return "Krippendorff's alpha is n/a: it needs pairs with two raters, and more than one kind of answer."
+    return f"Agreement between raters (Krippendorff's alpha) is {decimal(alpha, places=2)}; 1 is full, 0 is chance."
+
+
+def _agreement(summary: RatingSummary) -> Table:
+    rows = [
+        Row(measure, [Cell(pairs), Cell(agreed), Cell(100 * agreed / pairs if pairs else None)])
+        for measure, (pairs, agreed) in summary.agreement.items()
+    ]
+    note = (
+        "Only pairs count on which the raters and the measure both prefer a system, so chance is 50%. "
+        "The verdict prefers a correct caption to a wrong one."
+    )
+    columns = [Column("Pairs"), Column("Same choice"), Column("% same")]
+    return Table("Agreement of each measure with the raters.", columns, rows, [note], "Measure")

@@ -1,0 +1,1 @@
+"""Our own systems, which are in none of the papers."""

@@ -1,0 +1,1 @@
+"""The caches in memory and on disk, their digests, and SQLite."""

@@ -1,0 +1,1 @@
+"""Trained systems on disk: loading, importing and downloading them."""

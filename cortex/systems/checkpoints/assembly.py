@@ -1,0 +1,108 @@
+"""Builds the frozen parts that a config names. Systems that name the same part share one instance."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from cortex.data.text import read_json
+from cortex.encoders.backbones import PAPER_SIDE, RESNET_101, Backbone, FeatureFiles, ResNetBackbone
+from cortex.encoders.devices import pick_device, small_model_device
+from cortex.encoders.hub import shared_model
+from cortex.encoders.text_encoders import BERT, BertEncoder, PooledEncoder, TextEncoder
+from cortex.encoders.vision_models import TransformersBackbone
+from cortex.encoders.weights import CONFIG
+from cortex.errors import CortexError
+from cortex.extensions import EXTENSIONS, extension
+from cortex.files import bundled
+from cortex.rte.released import ReleasedText
+from cortex.rte.source import SentenceSource
+from cortex.rte.table import TABLE, TableSentences
+from cortex.rte.vlm import RTE_TOKENS, VlmSource, load_vlm
+from cortex.systems.frozen import FrozenParts
+from cortex.systems.options import RunOptions
+
+Spec = Mapping[str, Any]
+SMALL_KINDS = ("small", "scene", "describer")  # of parts whose weights travel with a system
+# Folders of `checkpoints`, for a small part that names none. `backbone` holds the object features of `dirl-objects`.
+SHIPPED = {"backbone": "imitator", "rte": "describer", "text": "text-encoder"}
+OBJECT_FEATURES = "backbone"
+
+
+def build_parts(config: Spec, folder: Path, options: RunOptions) -> FrozenParts:
+    """`config` has "backbone", and for CORTEX also "rte" and "text". Their paths are relative to `folder`."""
+    device = pick_device(options.device)
+    backbone = _backbone(config["backbone"], folder, options, device)
+    if not config.get("text"):
+        return FrozenParts(backbone)
+    rte = build_source(config.get("rte") or {}, options, folder, backbone)
+    return FrozenParts(backbone, rte, _text_encoder(config["text"], folder, device), options.authors_protocol)
+
+
+def build_source(
+    spec: Spec, options: RunOptions, folder: Path = Path(), backbone: Backbone | None = None
+) -> SentenceSource:
+    device = pick_device(options.device)
+    kind = options.rte or spec.get("kind")
+    if kind == TABLE:
+        return TableSentences()
+    if kind == "describer":
+        # A backbone of kept cells has found the objects already, and is its own describer unless another is named.
+        if backbone and backbone.sparse and "path" not in spec:
+            reader = backbone
+        else:
+            reader = small_part(part_folder(spec, folder, "rte"), device)
+        source: SentenceSource = extension("source", "describer")(reader, spec.get("relations", True))
+        return source
+
+    # A server or a folder of text comes from the user alone: a downloaded config must not send images anywhere.
+    name = options.rte or spec.get("model") or ""
+    if not options.rte and (kind != "vlm" or "://" in name):
+        raise CortexError("This system was trained on sentences from a server or from files. Name them with --rte.")
+    if name and Path(name).is_dir() and not Path(name, CONFIG).is_file():
+        return shared_model(ReleasedText, Path(name).resolve())
+    prompt = options.prompt or spec.get("prompt", "compositional")
+    return VlmSource(load_vlm(name, device), prompt, spec.get("max_tokens", RTE_TOKENS))
+
+
+def part_folder(spec: Spec, folder: Path, part: str) -> Path:
+    """Where a small part lives: where its `spec` says, or else among the bundled ones."""
+    if "path" in spec:
+        return Path(folder, spec["path"]).resolve()
+    shipped = OBJECT_FEATURES if spec.get("kind") == "scene" else SHIPPED[part]
+    return (bundled("checkpoints") / shipped).resolve()
+
+
+def small_part(folder: Path, device: str) -> Any:
+    """The backbone, describer or text encoder in a folder, whichever its config says that it is."""
+    config = read_json(folder / CONFIG)
+    if not isinstance(config, dict) or config.get("format") not in EXTENSIONS["part"]:
+        raise CortexError(f"{folder / CONFIG}: is not a CORTEX backbone, describer or text encoder.")
+    return shared_model(extension("part", config["format"]), folder, small_model_device(device))
+
+
+def _backbone(spec: Spec, folder: Path, options: RunOptions, device: str) -> Backbone:
+    kind, side = spec.get("kind"), spec.get("side", PAPER_SIDE)
+    if kind in ("small", "scene"):
+        backbone: Backbone = small_part(part_folder(spec, folder, "backbone"), device)
+        return backbone
+    if kind == "transformers" and "model" in spec:
+        return shared_model(TransformersBackbone, spec["model"], side, device)
+    if kind != "resnet":
+        raise CortexError(
+            f'{folder}: the backbone kind "{kind}" is unknown. Use small, resnet, or transformers with a model.'
+        )
+    if options.features:
+        return FeatureFiles(Path(options.features).resolve())
+    return shared_model(ResNetBackbone, spec.get("model", RESNET_101), spec.get("resize", "opencv"), device, side)
+
+
+def _text_encoder(spec: Spec, folder: Path, device: str) -> TextEncoder:
+    kind = spec.get("kind")
+    if kind == "small":
+        encoder: TextEncoder = small_part(part_folder(spec, folder, "text"), device)
+        return encoder
+    if kind not in ("bert", "pooled"):
+        raise CortexError(f'{folder}: the text encoder kind "{kind}" is unknown. Use small, bert or pooled.')
+    return shared_model(BertEncoder if kind == "bert" else PooledEncoder, spec.get("model", BERT), device)

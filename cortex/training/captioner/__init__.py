@@ -1,0 +1,1 @@
+"""Training a captioner: its data, its objective and its steps."""

@@ -1,0 +1,206 @@
+"""The Compare page without a browser: the opening pair, own images, the tools, and what a checkpoint says of itself."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from conftest import Local, write
+from PIL import Image
+from test_app import card, downloaded, text_of
+
+import cortex
+from cortex.data.inputs import SIDES, InputPair
+from cortex.evaluation.opening import merits_of
+from cortex.evaluation.same_scene import scene_warnings
+from cortex.files import bundled
+from webapp.framework.request import PageRequest
+from webapp.framework.state import State
+from webapp.hosting.uploads import as_upload
+from webapp.on_screen import compare_on_screen
+from webapp.own_images import PHOTOS, in_order
+
+pytestmark = pytest.mark.usefixtures("own_home")
+
+
+def region(answer, name):
+    return dict(answer["regions"])[name]
+
+
+def images_in(answer):
+    return re.findall(r'src="([^"]+)" alt="The (?:before|after) image', region(answer, "viewer"))
+
+
+def uploads(pair):
+    return [as_upload(Path(path)) for path in (pair.before, pair.after)]
+
+
+def summary(answer, name):
+    return text_of(re.search(rf'<ul class="rerun" id="{name}">.*?</ul>', answer["html"], re.DOTALL)[0])
+
+
+def test_the_opening_pair_has_every_merit_and_is_not_called_typical():
+    visitor = Local()
+    assert "This pair is not typical" in visitor.send("follow_link")["html"]
+    compared = compare_on_screen(PageRequest(visitor.workspace, State.checked(visitor.state), visitor.token))
+    assert list(compared.answers) == ["cortex", "dirl", "matcher"]
+    assert all(merits_of(compared)), merits_of(compared)
+    assert visitor.state["sentence"] == compared.weightiest_sentence
+    assert "not typical" not in visitor.send("step")["html"]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("photo1.jpg", "photo2.jpg"),
+        ("1.png", "2.png"),
+        ("0.png", "1.png"),
+        ("t1.tif", "t2.tif"),
+        ("day 9.jpg", "Day 10.jpg"),
+        ("IMG_0099.JPG", "IMG_0100.JPG"),
+        ("new plant.jpg", "plant removed.jpg"),
+        ("room.jpg", "room (1).jpg"),
+        ("z before.png", "a after.png"),
+        ("oldTown 2.png", "newTown 1.png"),
+        ("site_pre_disaster.png", "site_post_disaster.png"),
+        ("CLEVR_default_000001.png", "CLEVR_nonsemantic_000001.png"),
+    ],
+)
+def test_two_files_are_put_in_order_by_their_names(names):
+    paths = [f"/z/{names[0]}", f"/a/{names[1]}"]
+    assert in_order(paths) == in_order(paths[::-1]) == paths
+
+
+def test_files_of_one_name_stay_as_they_came():
+    assert in_order(paths := ["/z/image.png", "/a/image.png"]) == paths
+
+
+def test_replace_changes_the_pair_in_place_and_no_unused_upload_stays(examples):
+    visitor, first = Local(), uploads(examples.pairs[0])
+    visitor.send("add_images", paths=first)
+    other = as_upload(Path(examples.pairs[1].after))
+    visitor.send("add_images", paths=[other], side="after", keep_other=True)
+    assert [own["images"] for own in visitor.state["own_pairs"]] == [{"before": first[0], "after": other}]
+    assert not Path(first[1]).exists()
+    visitor.send("remove_own_pair")
+    assert not Path(first[0]).exists() and not Path(other).exists()
+
+
+def test_a_link_keeps_showing_what_it_showed(pair):
+    visitor = Local(systems=["dirl"])
+    plain = visitor.send("add_images", paths=uploads(pair))
+    swapped = visitor.send("swap")
+    assert images_in(swapped) == images_in(plain)[::-1]
+    assert images_in(visitor.send("follow_link", query=plain["link"])) == images_in(plain)
+    photo = visitor.send("open_photo", name="rocket")
+    visitor.state = {}  # another browser
+    again = visitor.send("follow_link", query=photo["link"])
+    assert not again["error"] and images_in(again) == images_in(photo)
+    visitor.settled()
+
+
+@pytest.mark.parametrize("systems", [[], ["dirl"]])
+def test_two_unrelated_scenes_get_a_warning(systems, examples, pair):
+    visitor = Local(systems=systems)
+    assert "different scenes" not in visitor.send("add_images", paths=uploads(pair))["html"]
+    unrelated = as_upload(Path(examples.pairs[6].after))
+    assert "different scenes" in visitor.send("add_images", paths=[unrelated], side="after", keep_other=True)["html"]
+
+
+def test_white_and_black_get_that_warning_and_no_true_pair_does(examples):
+    result = cortex.compare(*(Image.new("RGB", (64, 64), color) for color in ("white", "black")), "dirl")
+    assert any("different scenes" in warning for warning in result.warnings)
+    for row in examples.pairs[::5]:
+        assert not scene_warnings(InputPair.of(row), {side: examples.scene(row).sentences(side) for side in SIDES})
+
+
+def test_an_edit_reaches_every_reader_and_the_diagnosis_stands_beside_it():
+    visitor = Local()
+    visitor.send("open_pair", pair="0")
+    page = visitor.send("go", panel="edit")["html"]
+    before, after = re.findall(r"<textarea[^>]*>(.*?)</textarea>", page, re.DOTALL)
+    unchanged = visitor.send("edit_sentences", before=before, after=after)
+    assert "never a score" not in unchanged["html"]
+    lines = re.findall(r"still says .*? caption: ([\d.]+)% → ([\d.]+)%", summary(unchanged, "again"))
+    assert len(lines) == 2 and all(float(old) == pytest.approx(float(new), abs=0.2) for old, new in lines)
+
+    visitor.send("edit_sentences", before=before, after=after.replace("green", "cyan"))
+    edits = visitor.state["edits"]
+    both = visitor.send("go", diagnosis=True)
+    assert re.search("now says “[^”]*cyan”", summary(both, "again")) and "cyan" not in summary(both, "diagnosis")
+    assert visitor.state["edits"] == edits and "never a score" in region(both, "viewer")
+    assert "What the model read (your edited sentences)" in visitor.send("go", diagnosis=False)["html"]
+
+
+def test_influence_shows_each_readers_caption_for_the_edited_sentences():
+    visitor = Local()
+    visitor.send("open_pair", pair="0")
+    visitor.send("edit_sentences", before="red cube\nblue ball", after="red cube")
+    answer = visitor.send("go", panel="influence")
+    panel = region(answer, "panels")
+    assert re.findall(r'data-influence="(\w+)"', panel) == ["cortex", "matcher"]
+    assert re.findall(r"<tr><td>\w+</td><td>([^<]+)", panel).count("red cube") == 4 and "your edited sentences" in panel
+    for name, caption in zip(("cortex", "matcher"), re.findall("says “([^”]*)”", panel), strict=True):
+        assert caption in card(answer["html"], name)
+
+
+def test_a_cover_stays_with_its_pair_until_it_is_removed_and_says_that_it_ignores_edits():
+    visitor = Local(systems=["matcher"])
+    visitor.send("open_pair", pair="0")
+    visitor.send("edit_sentences", before="red cube", after="red cube")
+    visitor.send("cover_region", side="after", left=50, top=0, right=10, bottom=40)
+    assert "are not used here" in visitor.send("go", panel="cover")["html"]
+    assert visitor.send("step")["state"]["cover"] is None
+    assert visitor.send("step", back=True)["state"]["cover"] == ["after", 0.1, 0, 0.5, 0.4]
+    visitor.send("remove_cover")
+    visitor.send("step")
+    assert visitor.send("step", back=True)["state"]["cover"] is None
+
+
+def test_a_verdict_is_overruled_marked_exported_and_taken_back(tmp_path):
+    visitor = Local(predictions=[str(write(tmp_path / "mine.json", {"0": "there is no change"}))])
+    visitor.send("follow_link", query="?pair=0&panel=verdict")
+    given = {"pair": "0", "caption": "there is no change"}
+    page = visitor.send("overrule", **given, verdict="correct", reason="too <faint>")["html"]
+    assert "correct · your verdict" in card(page, "mine") and "too <faint>" in card(page, "mine")
+    assert "You judged 1 caption" in page
+    visitor.send("toggle_star", pair="0")
+    visitor.send("go", page="overview")
+    visitor.settled()
+    assert "correct · your verdict" in downloaded(visitor.send("export_report"))
+    visitor.send("go", page="compare")
+    assert "missed" in card(visitor.send("take_back_verdict", **given)["html"], "mine")
+
+
+def test_a_model_of_the_users_own_domain_says_so_and_keeps_the_spotter_away(tmp_path):
+    shutil.copytree(bundled("checkpoints"), tmp_path, dirs_exist_ok=True)
+    config = json.loads((tmp_path / "smart/config.json").read_text())
+    config["about"] |= {"size": "custom", "trained_on": "my launch pads", "grounded": False}
+    mine = shutil.copytree(tmp_path / "smart", tmp_path / "mine")
+    write(mine / "config.json", config)
+    visitor = Local(systems=[str(mine), "dirl"])
+    visitor.send("add_images", paths=[as_upload(PHOTOS / f"rocket-edited-{side}.jpg") for side in SIDES])
+    page = visitor.settled()["html"]
+    assert "trained on my launch pads" in card(page, "mine") and "unreliable" not in card(page, "mine")
+    assert 'data-system="spotter"' not in page and visitor.workspace.catalog.systems["spotter"].task is None
+    assert "DIRL: not made for such images" in page and "Small demo models" not in page
+
+
+def test_a_tables_sentences_show_and_can_be_given_to_a_reader(pair, tmp_path):
+    row = {"before": pair.before, "after": pair.after, "sentences_before": ["A hut."], "sentences_after": ["A barn."]}
+    visitor = Local(datasets=[str(write(tmp_path / "mine.json", [row]))], systems=["dirl"])
+    assert re.search("The dataset's sentences .*A hut.*A barn", text_of(region(visitor.send("go"), "viewer")))
+    assert re.search("A barn.*A hut", text_of(region(visitor.send("swap"), "viewer")))
+    assert 'id="table-sentences"' in visitor.send("go", systems=["matcher"], panel="edit")["html"]
+    assert re.search("What the model read .*A barn.*A hut", text_of(visitor.send("use_table_sentences")["html"]))
+
+
+def test_how_it_works_shows_the_open_pair_or_else_an_example():
+    visitor = Local()
+    compare = visitor.send("open_pair", pair="4")["html"]
+    about = visitor.send("go", page="about")["html"]
+    stages = re.findall(r'data-stage="(\w+)">([^<]+)', about)
+    assert len(stages) == 3 and all(caption in card(compare, name) for name, caption in stages)
+    assert about.count("data-heat") == 4 and "the pair that you have open" in about
+    assert "an example pair" in visitor.send("go", own="photo-rocket")["html"]

@@ -1,0 +1,270 @@
+import csv
+import io
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from conftest import lacking, stand_in_server, write
+from hypothesis import given
+from hypothesis import strategies as st
+from matplotlib.figure import Figure
+from PIL import Image
+
+from cortex.annotations.overrides import Overrides
+from cortex.data.inputs import SIDES, InputPair
+from cortex.data.predictions.files import Matched
+from cortex.evaluation.compared import ComparedPair
+from cortex.evaluation.judges.judging import Override, Truth
+from cortex.evaluation.results import Results, Selection
+from cortex.explanation import Change, Explanation, Outcome, SystemInfo
+from cortex.export.figures import chart_figure, fonts
+from cortex.export.figures.charts import probe_chart
+from cortex.export.figures.pairs import FOUND_BOX, TRUE_BOX, Panel, draw_figure
+from cortex.export.html.templating import environment
+from cortex.export.overview import Overview
+from cortex.export.tables import latex
+from cortex.export.tables.overview_tables import TABLE_KINDS, SplitView
+from cortex.export.tables.paper_table import format_tables
+
+HARD_NAMES = ["λ=0.1", "[a]_50%_&_#1 $x^2$ ~ \\input{x} ± é 模型 " + "very-long-name_" * 6]
+
+
+@pytest.fixture(scope="module")
+def overview(examples):
+    """a misses every move. b also invents a change in every other no-change pair. c covers no-change pairs only."""
+    a = {p.id: "nothing has changed" if p.change_type == "move" else p.references[0] for p in examples.pairs}
+    b = a | {p.id: "the red cube moved" for p in examples.pairs[1::4]}
+    c = {p.id: b[p.id] for p in examples.pairs if p.change_type == "no_change"}
+    return Overview(Results(examples, examples.pairs, [Matched("a", a), Matched("b", b), Matched("c", c)]))
+
+
+def text_of(svg):
+    return " ".join(re.findall(">([^<>]+)</text>", svg.decode() if isinstance(svg, bytes) else svg))
+
+
+def chart_named(overview, title):
+    return next(chart for chart in overview.charts if chart.title == title)
+
+
+def test_groups_filters_search_and_sort(overview):
+    results = overview.results
+    assert results.table["group"].value_counts().to_dict() == {"both": 78, "first": 30, "neither": 12}
+    assert set(results.select(Selection(verdict="missed"))["type"]) == {"move"}
+    assert len(results.select(Selection(system="b", said="move"))) == 30
+    assert len(results.select(Selection(system="b", verdict="any_error"))) == 42
+    assert list(results.select(Selection(search="000004.PNG nothing", type="move"))["id"]) == ["000004.png"]
+    assert results.select(Selection(sort="-verdict 1"))["verdict 1"].iloc[0] == "missed"
+
+
+def test_every_bar_and_cell_says_how_many_pairs_it_counts_and_leads_to_them(overview):
+    assert len(overview.charts) == 9
+    marks = [mark for chart in overview.charts for series in chart.series for mark in series.marks if mark]
+    for mark in marks:
+        assert len(overview.results.select(Selection(**mark.selection))) == mark.pairs == int(mark.text.split()[-1])
+
+
+def test_page_and_print_put_a_partial_systems_bar_under_the_same_label(overview):
+    chart = chart_named(overview, "By change type")
+    page = str(environment().get_template("chart.html").module.several([chart]))
+    on_page = re.findall(r'title="(\w), ([\w ]+)">.*?width: ([\d.]+)%.*?"count">([^<]+)', page, re.DOTALL)
+    assert [bar for bar in on_page if bar[0] == "c"] == [("c", "no change", "50.0", "30 of 60")]
+
+    chart_figure._bars(chart, axes := Figure().add_subplot())
+    labels = [label.get_text() for label in axes.get_yticklabels()]
+    in_print = [
+        (labels[round(bar.get_center()[1])], round(bar.get_width(), 2), text.get_text())
+        for bar, text in zip(axes.patches, axes.texts, strict=True)
+    ]
+    assert sorted(in_print) == sorted((label, float(value), text) for _, label, value, text in on_page)
+
+
+def test_every_kind_of_chart_is_saved_with_its_whole_legend(overview, monkeypatch):
+    row = {"right": 80.0, "false_changes": 5.0, "pairs": 20, "intervals": {"right": [70, 90], "false_changes": [0, 9]}}
+    name = "a system whose name is much longer than thirty-one characters, and than a column"
+    lines = probe_chart("blur", {name: {"0": row, "1": row}})
+    for chart in (overview.main_charts[0], overview.confusion_charts[0], lines):
+        words = text_of(chart_figure.draw_chart(chart, "svg"))
+        assert chart.title in words and all(series.name in words for series in chart.series)
+
+    chinese = probe_chart("blur", {"模型": {"0": row}})
+    if fonts.families_for("模型"):
+        assert "模 型" in text_of(chart_figure.draw_chart(chinese, "svg")) and not chart_figure.chart_warnings(chinese)
+    monkeypatch.setattr(fonts, "_installed_fonts", list)
+    assert "Series 1" in text_of(chart_figure.draw_chart(chinese, "svg"))
+    assert "install a font" in chart_figure.chart_warnings(chinese)[0]
+
+
+def test_scores_are_set_as_papers_set_them(overview):
+    view = SplitView(overview, "examples, test", ["A caveat."])
+    text = format_tables(view.tables("scores"), "latex")
+    assert r"\multicolumn{4}{c}{Total} & \multicolumn{4}{c}{Semantic Change}" in text
+    body = text.split("\\midrule\n")[1].split("\\bottomrule")[0].splitlines()
+    assert [line.split(" & ")[0] for line in body] == ["a", "b", "c", "best constant caption"]
+    assert [line.split(" & ")[4] for line in body] == [r"\textbf{90.0}", "65.0", "50.0", "50.0"]
+    for words in ("(examples, test)", "cover different pairs", "Judge: CLEVR", "CIDEr-D", "A caveat."):
+        assert words in text
+    assert "scriptsize" not in text
+    with_intervals = format_tables(view.tables("scores", intervals=True), "latex", intervals=True)
+    assert "scriptsize" in with_intervals and "a $-$ b" in with_intervals
+
+
+def test_what_the_judge_does_not_check_is_never_a_zero(overview):
+    rows = csv.DictReader(io.StringIO(format_tables(SplitView(overview, "examples").tables("verdicts"), "csv")))
+    values = {row["Column"]: row["Value"] for row in rows if row["Row"] == "a"}
+    assert (values["Correct"], values["Missed"], values["Wrong type"]) == ("108", "12", "0")
+    assert values["Unsupported"] == "not checked"
+
+
+def test_a_persons_verdicts_count_everywhere(overview, examples):
+    moves = [pair.id for pair in examples.pairs if pair.change_type == "move"]
+    given = {pair_id: {"nothing has changed": Override("correct")} for pair_id in moves[:6]}
+    overruled = overview.overruled(Overrides(given))
+    assert [count for *_, count in overruled.groups] == [84, 30, 0, 6]
+    assert overruled.scores.summary["a"]["Right %"] == pytest.approx(95)
+    assert overruled.scores.summary["a"]["slices"]["move"]["Right %"] == pytest.approx(50)
+    assert chart_named(overruled, "By change type").series[0].marks[4].text == "6 of 12"
+    assert list(overruled.results.select(Selection(verdict="by_you"))["id"]) == moves[:6]
+    assert (overruled.agreement.captions, overruled.agreement.same_verdict) == (6, 0)
+    for kind in ("scores", "verdicts", "slices"):
+        assert "A person gave 12" in format_tables(SplitView(overruled, "examples").tables(kind), "markdown")
+    assert overview.scores.summary["a"]["Right %"] == pytest.approx(90), "other visitors keep the judge's counts"
+
+
+@given(st.text())
+def test_any_text_becomes_plain_latex_with_balanced_braces(text):
+    escaped = latex.paragraph(text)
+    unescaped = re.sub(r"\\.", "", escaped)
+    assert escaped.isascii() and unescaped.count("{") == unescaped.count("}")
+    assert not set("%&#_") & set(unescaped) and unescaped.count("$") % 2 == 0
+
+
+@pytest.mark.download
+@pytest.mark.parametrize("columns", ["onecolumn", "twocolumn"])
+def test_pdflatex_compiles_every_table_with_no_overfull_box(columns, overview, cli, examples, tmp_path):
+    if not shutil.which("pdflatex"):
+        lacking("pdflatex is absent. Install it with: apt install texlive-latex-base texlive-latex-recommended")
+    every_escape = " ".join([*latex.ESCAPES, *(f"a{accent}" for accent in latex.ACCENTS), "µ ﬁ ё 😀"])
+    systems = [Matched(name, s.captions) for name, s in zip(HARD_NAMES, overview.results.systems, strict=False)]
+    view = SplitView(Overview(Results(examples, examples.pairs, systems)), HARD_NAMES[1], [every_escape])
+    parts = [
+        format_tables(view.tables(kind, intervals), "latex", intervals)
+        for kind in TABLE_KINDS
+        for intervals in (False, True)
+    ]
+    for seed, system in enumerate(systems):
+        write(tmp_path / f"seed{seed}.json", system.captions)
+    score = "score", "--references", "examples", "--metrics", "bleu,rouge,cider", "--format", "latex", "--intervals"
+    parts.append(cli(*score, "--group", f"λ=0.1={tmp_path}/seed*".replace("=", "≈", 1), tmp_path / "seed0.json").out)
+    start = rf"\documentclass[{columns}]{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}"
+    write(tmp_path / "paper.tex", "\n".join([start, "Text.\n\\clearpage\n".join(parts), r"\end{document}"]))
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout[-3000:]
+    assert r"$\lambda$=0.1" in parts[0] and "2 runs" in parts[-1]
+
+
+def compared(examples, pair, **explanations):
+    outcomes = {name: Outcome(SystemInfo("function"), said) for name, said in explanations.items()}
+    return ComparedPair.of(InputPair.of(pair), outcomes, Truth.of(examples, pair))
+
+
+def peaked_at(box):
+    grid = np.zeros((10, 15))
+    grid[int(5 * (box[1] + box[3])), int(7.5 * (box[0] + box[2]))] = 1
+    return grid
+
+
+def test_maps_stand_side_by_side_with_letters_ids_and_the_true_change(examples):
+    panels = []
+    for pair in examples.pairs[0:4:2]:
+        grids = {side: peaked_at(box) for side, box in examples.scene(pair).boxes_of_change().items()}
+        said = Explanation("the cube moved", maps={"change": grids})
+        panels.append(Panel(compared(examples, pair, one=said, two=said)))
+    svg = draw_figure(panels, "svg", style="maps").content.decode()
+    assert "(a) Pair 000000.png Before, after one two" in text_of(svg) and "(b) Pair 000001.png" in text_of(svg)
+    assert svg.count(f"stroke: {TRUE_BOX}") == 4
+
+
+def test_a_map_leaves_the_object_that_it_points_at_as_it_is(examples, pair):
+    box = examples.scene(pair).boxes_of_change()["before"]
+    said = Explanation("x", maps={"change": dict.fromkeys(SIDES, peaked_at(box))})
+    panels = [Panel(compared(examples, pair, one=said))]
+    clean, mapped = (
+        np.asarray(Image.open(io.BytesIO(draw_figure(panels, "png", maps, columns=1).content)).convert("RGB"), float)
+        for maps in (False, True)
+    )
+    top, width = int(22 * 300 / 72), int(116.5 * 300 / 72)  # of the before image, in pixels
+    row, column = np.unravel_index(peaked_at(box).argmax(), (10, 15))
+    y, x = top + int((row + 0.5) / 10 * width / 1.5), int((column + 0.5) / 15 * width)
+    on_object = np.s_[y - 5 : y + 5, x - 5 : x + 5]
+    assert np.abs(mapped[on_object] - clean[on_object]).max() < 12
+    assert mapped[top + 20, 20].sum() > 1.2 * clean[top + 20, 20].sum()
+
+
+def test_a_photos_figure_has_the_boxes_and_warnings_and_no_folded_caption(pair):
+    found = Change("drop", "plant", [0, 0, 9, 9], "the plant is gone", dict.fromkeys(SIDES, (0.1, 0.1, 0.4, 0.5)))
+    spotted = Explanation("the plant is gone", changes=[found], warnings=["The camera moved."])
+    nonsense = Explanation("the red cube moved", {side: ["A cube."] for side in SIDES}, unfamiliar=True)
+    outcomes = {"spotter": Outcome(SystemInfo("spotter"), spotted), "cortex": Outcome(SystemInfo("bundled"), nonsense)}
+    panels = [Panel(ComparedPair.of(InputPair.of(pair), outcomes))]
+    svg = draw_figure(panels, "svg").content.decode()
+    assert "Warning: The camera moved." in text_of(svg) and svg.count(f"stroke: {FOUND_BOX}") == 2
+    assert "cube" not in text_of(svg)
+    with pytest.raises(ValueError, match="needs a system with sentences"):
+        draw_figure(panels, "svg", style="sentences")
+
+
+def test_a_figure_marks_cues_and_takes_any_text(cli, pair, tmp_path):
+    wrong = pair.references[0].replace("small", "big").replace("tiny", "big")
+    said = write(tmp_path / "$\\bad{$.json", {"0": wrong, "1": "a $\\frac{ b"})
+    figure = "figure", "examples", "--pair", 0, "--pair", 1, "--predictions", said
+    for name in ("f.svg", "f.pdf", "f.png"):
+        assert cli(*figure, "--out", tmp_path / name).status == 0
+    assert re.search(r"fill: #0b5cc4[^>]*>(?!right|cue)", (tmp_path / "f.svg").read_text())
+    assert (tmp_path / "f.pdf").read_bytes().startswith(b"%PDF")
+    assert Image.open(tmp_path / "f.png").width == 2100
+    assert "pdf, svg, png" in cli(*figure, "--out", tmp_path / "f.doc").err
+    assert "needs a system with a change map" in cli(*figure, "--style", "maps", "--out", tmp_path / "f.svg").err
+
+
+@pytest.mark.parametrize(("style", "columns", "text"), [("sentences", 2, "sphere"), ("itda", 1, "dynamic")])
+def test_the_papers_styles_come_at_both_widths_with_text_of_one_size(style, columns, text, cli, tmp_path):
+    options = "--style", style, "--columns", columns, "--maps", "--system", "cortex"
+    cli("figure", "examples", "--pair", 0, *options, "--out", tmp_path / "f.svg")
+    figure = (tmp_path / "f.svg").read_text()
+    assert f'width="{(239, 504)[columns - 1]}pt"' in figure and text in text_of(figure)
+    assert "not the paper's" in text_of(figure)
+    assert set(re.findall(r"font(?:-size)?:[^;]*?([\d.]+)px", figure)) == {"8"}
+
+
+def test_a_report_is_one_file_that_fetches_nothing(cli, tmp_path):
+    said = write(tmp_path / "mine.json", {"0": "<script>alert(1)</script>", "2": "the cube moved"})
+    report = "report", "examples", "--predictions", said, "--pair", 0, "--out"
+    assert cli(*report, tmp_path / "r.html").status == cli(*report, tmp_path / "r.tex").status == 0
+    body = (tmp_path / "r.html").read_text().split("</main>")[0]
+    assert "mine on examples, test" in body and "covers 2 of 120" in body
+    assert "Pair 000000.png" in body and "<script" not in body
+    assert not re.search(r'(src|href)="(?!data:)', body)
+    assert r"\caption{Verdicts (examples, test)}" in (tmp_path / "r.tex").read_text()
+
+
+def test_a_groups_mean_and_deviation_are_bold_together(cli, overview, tmp_path):
+    for seed, system in enumerate(overview.results.systems):
+        write(tmp_path / f"seed{seed}.json", system.captions)
+    score = "score", "--references", "examples", "--metrics", "rouge", "--group", f"a_b={tmp_path}/seed[01].json"
+    score += (tmp_path / "seed2.json", "--format")
+    text = cli(*score, "latex").out
+    assert r"\toprule" in text and r"a\_b (2 runs)" in text and r"\textbf{77.5 $\pm$ 17.7}" in text
+    assert "**77.5 ± 17.7**" in cli(*score, "markdown").out
+
+
+def test_a_report_names_the_language_model_that_judged_it(cli, tmp_path):
+    said = write(tmp_path / "mine.json", {"0": "something is off", "2": "hard to say"})
+    answer = {"choices": [{"message": {"content": '{"verdict": "correct"}'}}]}
+    with stand_in_server(lambda _: (200, answer)) as (url, requests):
+        done = cli("report", "examples", "--predictions", said, "--judge", f"{url}#tiny", "--out", tmp_path / "r.md")
+    tables = (tmp_path / "r.md").read_text()
+    assert done.status == 0 and len(requests) == 2 and "100.0" in tables
+    assert tables.count("Judge:") == len(re.findall("Judge:[^.]*tiny", tables)) > 2

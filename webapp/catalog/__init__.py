@@ -1,0 +1,1 @@
+"""The datasets, systems and prediction files on offer."""
