@@ -8,7 +8,7 @@ if os.environ.get("SPACES_ZERO_GPU"):
     import spaces  # noqa: F401  (must come before torch)
 
 from cortex import CortexError
-from cortex.data.app_config import Contents
+from cortex.data.app_config import AppConfig
 from cortex.garbage_collection import collector_paused
 
 with collector_paused():
@@ -18,7 +18,7 @@ with collector_paused():
 
 if __name__ == "__main__":
     try:
-        serve(Contents.read(Path(os.environ.get("CORTEX_CONFIG") or Path(__file__).with_name("cortex.yaml"))))
+        serve(AppConfig.read(Path(os.environ.get("CORTEX_CONFIG") or Path(__file__).with_name("cortex.yaml"))))
     except CortexError as error:
         print(f"cortex: {error}", file=sys.stderr)
         sys.exit(2)

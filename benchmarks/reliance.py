@@ -27,7 +27,7 @@ from cortex.data.layouts.folders import open_dataset
 from cortex.evaluation.judges.judging import Truth
 from cortex.explanation import System
 from cortex.files import bundled_systems
-from cortex.storage.disk_cache import Store
+from cortex.storage.disk_cache import DiskCache
 from cortex.systems.loading import load_systems
 from cortex.systems.options import RunOptions
 from cortex.systems.runner import NO_SENTENCES
@@ -95,7 +95,7 @@ def percent_right(system: System, labelled: Sequence[Labelled]) -> float:
     return 100 * float(np.mean(hits))
 
 
-def labelled_pairs(dataset: Dataset, store: Store, changed: bool) -> list[Labelled]:
+def labelled_pairs(dataset: Dataset, store: DiskCache, changed: bool) -> list[Labelled]:
     def test_of(truth: Truth) -> Callable[[str], bool]:
         return lambda caption: truth.judge(caption).is_right
 
@@ -149,7 +149,7 @@ def main() -> None:
     parser.add_argument("--pairs", type=int, default=500, help="changed pairs (default: %(default)s)")
     arguments = parser.parse_args()
     dataset = open_dataset(WorkFolder(arguments.work).render_test_scenes(workers=2))
-    labelled = labelled_pairs(dataset, Store(), changed=True)[: arguments.pairs]
+    labelled = labelled_pairs(dataset, DiskCache(), changed=True)[: arguments.pairs]
 
     results = {}
     for name, system in load_systems(arguments.system or bundled_systems(), RunOptions()).items():

@@ -103,12 +103,12 @@ def run_inside(job: str, root: Path) -> None:
 
 def open_overview(root: Path, files: list[str]) -> float:
     """Waits for the page as a browser does. Returns the CPU milliseconds of a filter with search and sort."""
-    from cortex.data.app_config import Contents
+    from cortex.data.app_config import AppConfig
     from cortex.systems.loading import RunOptions
     from webapp.framework.dispatch import respond
     from webapp.workspace import Policy, Workspace
 
-    workspace = Workspace(Contents([str(root)], predictions=files), RunOptions(), Policy())
+    workspace = Workspace(AppConfig([str(root)], predictions=files), RunOptions(), Policy())
     state = {"page": "overview", "split": "test"}
     selection = {"group": "first", "search": "red cube", "sort": "-verdict 1"}
     request = {"state": state, "command": "narrow", "arguments": selection}

@@ -36,8 +36,8 @@ class Comparison:
             raise CortexError(f"sentences: were given, but none of these systems reads any: {', '.join(systems)}.")
         compared = ComparedPair.of(pair, runner.outcomes(systems, pair))
         for name, cause in compared.failures.items():
-            if not systems[name].info.foreign or not compared.answers:
-                raise CortexError(f"{name}: {cause}" if systems[name].info.foreign else cause)
+            if not systems[name].info.user_code or not compared.answers:
+                raise CortexError(f"{name}: {cause}" if systems[name].info.user_code else cause)
         return cls(compared)
 
     @property

@@ -36,7 +36,7 @@ class SystemInfo:
     cheap: bool = False  # answers in a fraction of a second on one core
     exclusive: bool = False  # takes every core or the GPU, so such systems run one at a time
     remote: bool = False  # only waits for a server
-    foreign: bool = False  # the user's own code: it may fail, and may change without our knowing
+    user_code: bool = False  # the user's own code: it may fail, and may change without our knowing
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cortex.data.app_config import Contents
+from cortex.data.app_config import AppConfig
 from cortex.encoders.hub import HUB_ID, hub_errors
 from cortex.errors import CortexError
 from cortex.files import bundled, bundled_systems, write_json, write_text
@@ -82,7 +82,7 @@ def assemble_space(folder: Path, config: Path | None = None) -> None:
     for name in SPACE_FILES:
         shutil.copyfile(bundled(name), folder / name)
     config = config or (Path("cortex.yaml") if Path("cortex.yaml").is_file() else bundled("cortex.yaml"))
-    contents = Contents.read(config, resolve=False)
+    contents = AppConfig.read(config, resolve=False)
     shutil.copyfile(config, folder / "cortex.yaml")
     for name in (*contents.datasets, *contents.predictions, *contents.systems, *contents.gpu_systems):
         source = config.parent / name

@@ -213,13 +213,13 @@ class Local:
     """A visitor without the browser and the HTTP in between."""
 
     def __init__(self, policy=None, **contents):
-        from cortex.data.app_config import Contents
+        from cortex.data.app_config import AppConfig
         from cortex.systems.options import RunOptions
         from webapp.pages import compare
         from webapp.workspace import Policy, Workspace
 
         compare.prefetch = lambda *_: None  # work for a next step that most tests never take
-        self.workspace = Workspace(Contents(**contents), RunOptions(), policy or Policy())
+        self.workspace = Workspace(AppConfig(**contents), RunOptions(), policy or Policy())
         self.state, self.token = {}, "x" * 32
 
     def send(self, command, **arguments):

@@ -17,7 +17,7 @@ from typing import Any
 import anyio
 import gradio as gr
 
-from cortex.data.app_config import Contents
+from cortex.data.app_config import AppConfig
 from cortex.encoders.devices import on_accelerator, on_zero_gpu, pick_device
 from cortex.errors import CortexError
 from cortex.export.html.templating import SCRIPTS, static_text
@@ -133,7 +133,7 @@ def build(workspace: Workspace) -> gr.Blocks:
     return app.queue(max_size=QUEUE_SIZE, default_concurrency_limit=WORKERS, api_open=False)
 
 
-def open_workspace(contents: Contents, serving: Serving, options: RunOptions) -> Workspace:
+def open_workspace(contents: AppConfig, serving: Serving, options: RunOptions) -> Workspace:
     options = replace(options, device=options.device or os.environ.get("CORTEX_DEVICE") or contents.device)
     device = pick_device(options.device)
     workspace = Workspace(contents, options, serving.policy)
@@ -143,7 +143,7 @@ def open_workspace(contents: Contents, serving: Serving, options: RunOptions) ->
     return workspace
 
 
-def serve(contents: Contents, serving: Serving | None = None, options: RunOptions | None = None) -> None:
+def serve(contents: AppConfig, serving: Serving | None = None, options: RunOptions | None = None) -> None:
     serving = serving or Serving()
     serving = replace(serving, login=serving.login or os.environ.get("CORTEX_LOGIN"))
     gc.freeze()  # the libraries' million objects never die, and scanning them stalls a request now and then

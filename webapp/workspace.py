@@ -10,10 +10,10 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cortex.data.app_config import Contents
+from cortex.data.app_config import AppConfig
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.inputs import InputImage, InputPair
-from cortex.data.predictions.files import Matched, read_as_one
+from cortex.data.predictions.files import Predictions, read_as_one
 from cortex.data.readers.fields import FieldRule
 from cortex.errors import CortexError
 from cortex.export.html.templating import image_uri
@@ -40,7 +40,7 @@ class Policy:
 
 
 class Workspace:
-    def __init__(self, contents: Contents, options: RunOptions, policy: Policy) -> None:
+    def __init__(self, contents: AppConfig, options: RunOptions, policy: Policy) -> None:
         if policy.hosted and (code := [spec for spec in contents.systems if kind_of(spec, True) == "function"]):
             raise CortexError(f"{code[0]}: a hosted app runs nobody's own code. Add --login and --trusted to share it.")
         self.policy, self.tasks = policy, Tasks()
@@ -51,7 +51,7 @@ class Workspace:
         self._named_paths = [*contents.systems, *contents.predictions]
         self._images = BoundedCache[InputImage](48 * MB, lambda image: image.nbytes)
         self._pictures = BoundedCache[Picture](16 * MB, lambda picture: ENTRY_BYTES + len(picture.uri))
-        self._files = BoundedCache[Matched](96 * MB, lambda matched: matched.nbytes)
+        self._files = BoundedCache[Predictions](96 * MB, lambda matched: matched.nbytes)
 
     def inputs(self, row: Pair) -> InputPair:
         pair = InputPair.of(row, self.runner.store)
@@ -92,7 +92,7 @@ class Workspace:
 
         return self._pictures.get_or_make((path, file_state(path)), make).uri
 
-    def matched(self, file: OwnFile, dataset: Dataset) -> Matched:
+    def matched(self, file: OwnFile, dataset: Dataset) -> Predictions:
         paths = file.on_disk()
         rule = FieldRule("predictions", file.id_field or None, file.caption_field or None)
         key = (*paths, file.name, rule, dataset)

@@ -15,7 +15,7 @@ from cortex.files import DEFAULT_SYSTEMS
 
 if TYPE_CHECKING:
     from cortex.data.dataset import Dataset, Pair
-    from cortex.data.predictions.files import Matched
+    from cortex.data.predictions.files import Predictions
     from cortex.data.readers.fields import FieldRule
     from cortex.explanation import System
     from cortex.systems.options import RunOptions
@@ -155,7 +155,7 @@ def chosen_groups(arguments: Namespace) -> dict[str, list[str]]:
     return groups
 
 
-def matched_files(paths: Sequence[str], dataset: Dataset, arguments: Namespace) -> list[Matched]:
+def matched_files(paths: Sequence[str], dataset: Dataset, arguments: Namespace) -> list[Predictions]:
     from cortex.data.predictions.files import read_all_predictions
 
     systems = [file.match_some(dataset) for file in read_all_predictions(paths, field_rule(arguments))]
@@ -163,21 +163,21 @@ def matched_files(paths: Sequence[str], dataset: Dataset, arguments: Namespace) 
     return systems
 
 
-def with_files(systems: dict[str, System], files: Sequence[Matched]) -> dict[str, System]:
+def with_files(systems: dict[str, System], files: Sequence[Predictions]) -> dict[str, System]:
     """A file that is named after a system is told from it."""
-    from cortex.systems.adapters.prediction_file import QuotedSystem
+    from cortex.systems.adapters.prediction_file import PredictionFileSystem
 
     for file in files:
         if file.name in systems:
             file.name += " (file)"
-    return systems | {file.name: QuotedSystem(file) for file in files}
+    return systems | {file.name: PredictionFileSystem(file) for file in files}
 
 
 def new_runner(arguments: Namespace) -> Runner:
-    from cortex.storage.disk_cache import Store
+    from cortex.storage.disk_cache import DiskCache
     from cortex.systems.runner import Runner
 
-    return Runner(Store(reuse=not arguments.no_cache))
+    return Runner(DiskCache(reuse=not arguments.no_cache))
 
 
 def with_progress(steps: Generator[int, None, Result], total: int, label: str) -> Result:
@@ -191,7 +191,7 @@ def with_progress(steps: Generator[int, None, Result], total: int, label: str) -
                 return finished.value  # type: ignore[no-any-return]
 
 
-def captions_of(name: str, system: System, dataset: Dataset, pairs: Sequence[Pair], runner: Runner) -> Matched:
+def captions_of(name: str, system: System, dataset: Dataset, pairs: Sequence[Pair], runner: Runner) -> Predictions:
     from cortex.systems.split_run import CaptionRun
 
     run = CaptionRun(name, system, pairs, runner)

@@ -19,7 +19,7 @@ BUNDLED_NAMES = ("cortex", "examples")  # a system and a dataset, though the pro
 
 
 @dataclass(frozen=True)
-class Contents:
+class AppConfig:
     datasets: Sequence[str] = ()
     systems: Sequence[str] = ()
     predictions: Sequence[str] = ()
@@ -29,7 +29,7 @@ class Contents:
     fields: FieldRule = PREDICTIONS
 
     @classmethod
-    def read(cls, path: Path, resolve: bool = True) -> Contents:
+    def read(cls, path: Path, resolve: bool = True) -> AppConfig:
         """With `resolve`, names of files beside the config become their paths."""
         values = read_yaml(path)
         check_version(path, values.pop("version", FORMAT_VERSION), FORMAT_VERSION)

@@ -18,7 +18,7 @@ from cortex.data.images.loading import ImageSource, Loaded, decoded_bytes, load_
 from cortex.data.images.rasters import may_be_deep
 from cortex.errors import CortexError
 from cortex.storage.digests import code_digest, file_state, fingerprint
-from cortex.storage.disk_cache import Store
+from cortex.storage.disk_cache import DiskCache
 
 SIDES = ("before", "after")
 MAX_SENTENCES = 60  # for one image
@@ -36,7 +36,7 @@ def other_side(side: str) -> str:
 class InputImage:
     source: ImageSource | None
     place: tuple[str, str] | None = None  # pair id and side; only for finding the user's precomputed files
-    store: Store | None = None
+    store: DiskCache | None = None
     partner: ImageSource | None = None  # the pair's other image; two images of over 8 bits get the same stretch
     table_text: TableText | None = None  # what the dataset's table says about this image
     results: dict[str, Any] = field(default_factory=dict)  # filled by `memo` and `per_image`
@@ -167,7 +167,7 @@ class InputPair:
     ablation: Ablation | None = None
 
     @classmethod
-    def of(cls, pair: Pair, store: Store | None = None) -> InputPair:
+    def of(cls, pair: Pair, store: DiskCache | None = None) -> InputPair:
         before = InputImage(pair.before, (pair.id, "before"), store, pair.after, pair.sentences_before)
         after = InputImage(pair.after, (pair.id, "after"), store, pair.before, pair.sentences_after)
         unchanged = pair.change_type == NO_CHANGE and pair.id.endswith(TWIN)
@@ -178,7 +178,7 @@ class InputPair:
         return cls(InputImage(before, partner=after).checked(), InputImage(after, partner=before).checked(), sentences)
 
     @classmethod
-    def sharing(cls, rows: Sequence[Pair], store: Store | None = None) -> list[InputPair]:
+    def sharing(cls, rows: Sequence[Pair], store: DiskCache | None = None) -> list[InputPair]:
         """As `of`, but a scene's changed and unchanged pair share one before image, which is then read once."""
         shared: dict[Hashable, InputImage] = {}
         pairs = []

@@ -13,7 +13,7 @@ import pandas as pd
 from cortex.annotations.overrides import Overrides
 from cortex.data.changes import PAIR_TYPES
 from cortex.data.dataset import Dataset, Pair
-from cortex.data.predictions.files import Matched
+from cortex.data.predictions.files import Predictions
 from cortex.evaluation.judges.judging import Judge, Judgement, Scope, Truth, caption_key, scope_of
 from cortex.extensions import extensions
 
@@ -52,7 +52,7 @@ class Results:
     """In `table`, the columns of system k are named as in "verdict 0"."""
 
     def __init__(
-        self, dataset: Dataset, pairs: Sequence[Pair], systems: Sequence[Matched], judge: Judge | None = None
+        self, dataset: Dataset, pairs: Sequence[Pair], systems: Sequence[Predictions], judge: Judge | None = None
     ) -> None:
         self.dataset, self.judge = dataset, judge
         self.overrides = Overrides()
@@ -162,9 +162,9 @@ class Results:
         return table.assign(group=np.select(conditions, ["", "both", "first", "second"], "neither"))
 
 
-def restricted(system: Matched, pairs: Sequence[Pair]) -> Matched:
+def restricted(system: Predictions, pairs: Sequence[Pair]) -> Predictions:
     captions = {pair.id: system.captions[pair.id] for pair in pairs if pair.id in system.captions}
-    return Matched(system.name, captions, leak=system.leak)
+    return Predictions(system.name, captions, leak=system.leak)
 
 
 def overruled_verdicts(captions: Mapping[str, str], overrides: Overrides) -> dict[str, str]:

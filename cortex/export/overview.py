@@ -8,7 +8,7 @@ from copy import copy
 from cortex.annotations.overrides import Overrides
 from cortex.data.changes import PAIR_TYPES
 from cortex.data.dataset import Dataset, Pair
-from cortex.data.predictions.files import Matched
+from cortex.data.predictions.files import Predictions
 from cortex.evaluation.errors.findings import Findings
 from cortex.evaluation.errors.frequent_captions import Habits
 from cortex.evaluation.metrics import published
@@ -91,7 +91,9 @@ class Overview:
         self.confusion_charts = [confusion_chart(results, k) for k in judged if "type" in results.known_facets]
 
 
-def group_scoreboard(dataset: Dataset, pairs: Sequence[Pair], groups: Mapping[str, Sequence[Matched]]) -> Scoreboard:
+def group_scoreboard(
+    dataset: Dataset, pairs: Sequence[Pair], groups: Mapping[str, Sequence[Predictions]]
+) -> Scoreboard:
     """Each group's runs as one method."""
     methods = {name: [restricted(run, pairs) for run in runs] for name, runs in groups.items()}
     sheet = ScoreSheet.of(dataset, [], WITHOUT_JAVA, use_java=False, groups=methods)

@@ -47,11 +47,11 @@ class SentenceSource(Protocol):
     def describe(self, images: Sequence[InputImage]) -> list[Description]:
         """Each image on its own."""
 
-    def doubts(self, image: InputImage) -> list[str]:
+    def warnings(self, image: InputImage) -> list[str]:
         """Reasons not to trust the sentences about this image."""
         return []
 
     def record(self, image: InputImage) -> dict[str, Any]:
         """What `cortex describe --json` and /describe say of one image."""
         remarks = [f"This image {remark}." for remark in image.remarks]
-        return {**self.describe([image])[0].to_dict(image.size), "warnings": remarks + self.doubts(image)}
+        return {**self.describe([image])[0].to_dict(image.size), "warnings": remarks + self.warnings(image)}

@@ -31,7 +31,7 @@ SCHEMA = "PRAGMA synchronous = OFF; CREATE TABLE IF NOT EXISTS entries (key TEXT
 _warned: set[Path] = set()
 
 
-class Store:
+class DiskCache:
     """Values are JSON, an array, or a dict of small arrays. A cache that does not work costs time, and one warning."""
 
     def __init__(self, folder: Path | None = None, keep_large: bool = False, reuse: bool = True) -> None:
@@ -127,7 +127,7 @@ class Store:
 
 def images_folder() -> Path:
     """For images that came inside a table. They are written again whenever their table is opened."""
-    return Store().folder / IMAGES
+    return DiskCache().folder / IMAGES
 
 
 def cache_sizes() -> dict[Path, int]:
@@ -140,7 +140,7 @@ def cache_sizes() -> dict[Path, int]:
 
 
 def clear_cache() -> None:
-    """Deletes what any release's Store wrote, and nothing else: the user may have named a folder with other files."""
+    """Deletes what any release's DiskCache wrote, and nothing else: the user may have named a folder with other files."""
     for folder in _version_folders():
         for file in folder.glob(f"{DATABASE}*"):
             file.unlink()

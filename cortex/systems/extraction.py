@@ -10,7 +10,7 @@ from tqdm import tqdm
 from cortex.data.dataset import Pair
 from cortex.data.inputs import InputImage, InputPair
 from cortex.errors import CortexError
-from cortex.storage.disk_cache import Store
+from cortex.storage.disk_cache import DiskCache
 from cortex.systems.failures import failures_in_words
 from cortex.systems.processes import processes
 from cortex.systems.split_run import BATCH, BatchedRun, left_out
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Work = Callable[[Sequence[InputPair]], Sequence[object]]
 
 
-def extract(parts: FrozenParts, pairs: Sequence[Pair], store: Store) -> None:
+def extract(parts: FrozenParts, pairs: Sequence[Pair], store: DiskCache) -> None:
     """Every process must call it, and it returns when all have done their share.
 
     A pair that fails is named in an error at the end, when the other pairs are in the cache.
@@ -49,7 +49,7 @@ def _described_images(parts: FrozenParts, pair: InputPair) -> Sequence[InputImag
     return [pair.before] if parts.authors_protocol and pair.known_unchanged else pair.images
 
 
-def _fill(label: str, work: Work, pairs: Sequence[Pair], store: Store, batch: int) -> dict[str, str]:
+def _fill(label: str, work: Work, pairs: Sequence[Pair], store: DiskCache, batch: int) -> dict[str, str]:
     """Gives the cause for each pair that failed."""
     run = BatchedRun(pairs, failures_in_words()(work), store, batch)
     failed_writes = store.failed_writes
@@ -58,6 +58,6 @@ def _fill(label: str, work: Work, pairs: Sequence[Pair], store: Store, batch: in
     return run.failures
 
 
-def _stop_if_writes_failed(store: Store, failed_before: int) -> None:
+def _stop_if_writes_failed(store: DiskCache, failed_before: int) -> None:
     if store.failed_writes > failed_before:
         raise CortexError(store.fault)

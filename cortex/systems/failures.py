@@ -15,17 +15,17 @@ PACKAGE = str(Path(__file__).parent.parent)
 
 
 @contextmanager
-def failures_in_words(foreign: bool = False) -> Iterator[None]:
-    """Every failure leaves the block as a CortexError. `foreign` means that it runs the user's own code."""
+def failures_in_words(user_code: bool = False) -> Iterator[None]:
+    """Every failure leaves the block as a CortexError. `user_code` means that it runs the user's own code."""
     try:
         yield
     except CortexError:
         raise
     except (Exception, SystemExit) as error:
-        raise CortexError(cause_of(error, foreign)) from error
+        raise CortexError(cause_of(error, user_code)) from error
 
 
-def cause_of(error: BaseException, foreign: bool) -> str:
+def cause_of(error: BaseException, user_code: bool) -> str:
     """For a person. In their own code, the line helps them; in ours, the log helps us."""
     kind = type(error).__name__
     text = " ".join(str(getattr(error, "message", error)).split())[:MAX_TEXT]
@@ -33,7 +33,7 @@ def cause_of(error: BaseException, foreign: bool) -> str:
         return f"The device ran out of memory. Choose a smaller model, or another --device. {text}"
     if kind == "Error" and type(error).__module__.startswith("gradio"):  # ZeroGPU's quota and queue
         return text
-    if foreign:
+    if user_code:
         return f"{kind}: {text}{_line_in_their_code(error)}"
     logging.getLogger(__name__).error("A system failed", exc_info=error)
     return f"{kind}: {text}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from cortex.storage.disk_cache import Store
+from cortex.storage.disk_cache import DiskCache
 
 
 @dataclass(frozen=True)
@@ -17,5 +17,5 @@ class RunOptions:
     vocab: str | None = None  # for a checkpoint of the authors' code
     no_cache: bool = False  # use nothing that an earlier run left in the cache
 
-    def open_store(self, keep_large: bool = False) -> Store:
-        return Store(keep_large=keep_large, reuse=not self.no_cache)
+    def open_store(self, keep_large: bool = False) -> DiskCache:
+        return DiskCache(keep_large=keep_large, reuse=not self.no_cache)

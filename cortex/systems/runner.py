@@ -10,7 +10,7 @@ from cortex.data.inputs import InputImage, InputPair
 from cortex.errors import CortexError
 from cortex.explanation import Explanation, Outcome, System, SystemInfo
 from cortex.storage.digests import code_digest
-from cortex.storage.disk_cache import Store
+from cortex.storage.disk_cache import DiskCache
 from cortex.storage.memory import BoundedCache
 from cortex.systems.scheduler import Scheduler
 
@@ -21,7 +21,7 @@ NO_SENTENCES = ((), ())
 
 
 class Runner:
-    def __init__(self, store: Store | None = None, memory: int = 0, serving: bool = False) -> None:
+    def __init__(self, store: DiskCache | None = None, memory: int = 0, serving: bool = False) -> None:
         """`store` keeps captions on disk, and `memory` bytes keep explanations. `serving` means many callers."""
         self.store, self.scheduler = store, Scheduler(serving)
         self._explanations = BoundedCache[Explanation](memory, lambda value: value.nbytes) if memory else None
@@ -72,7 +72,7 @@ class Runner:
 
     def keeps_captions(self, system: System) -> bool:
         """Not those of a file, which are at hand, nor of a user's function, whose changes we cannot see."""
-        return self.store is not None and system.info.live and not system.info.foreign
+        return self.store is not None and system.info.live and not system.info.user_code
 
     def kept_captions(self, system: System, pairs: Sequence[InputPair]) -> list[str | None]:
         """From the disk cache alone. No model runs."""

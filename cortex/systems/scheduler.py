@@ -58,7 +58,7 @@ class Scheduler:
                 raise CortexError("Cancelled.")
             if self.serving:
                 self._set_torch_threads(info.cheap)
-            with failures_in_words(info.foreign):
+            with failures_in_words(info.user_code):
                 yield
 
     def _lock_for(self, model_id: str, info: SystemInfo) -> AbstractContextManager[object]:

@@ -9,11 +9,11 @@ from typing import Generic, TypeVar
 
 from cortex.data.dataset import Pair
 from cortex.data.inputs import InputPair
-from cortex.data.predictions.files import LEAK, Matched
+from cortex.data.predictions.files import LEAK, Predictions
 from cortex.errors import CortexError
 from cortex.explanation import System
 from cortex.plurals import counted, some
-from cortex.storage.disk_cache import Store
+from cortex.storage.disk_cache import DiskCache
 from cortex.systems.runner import Runner
 
 BATCH = 8
@@ -32,7 +32,7 @@ class BatchedRun(Generic[Result]):
         self,
         pairs: Sequence[Pair],
         work: Callable[[Sequence[InputPair]], Sequence[Result]],
-        store: Store | None,
+        store: DiskCache | None,
         batch: int = BATCH,
     ) -> None:
         self.pairs, self.work, self.store, self.batch = pairs, work, store, batch
@@ -81,7 +81,7 @@ class SplitRun(BatchedRun[Result]):
         runner: Runner,
         ask: Callable[[System, Sequence[InputPair]], Sequence[Result]],
     ) -> None:
-        batch = 1 if system.info.foreign else BATCH  # a user's function is never called twice for a pair
+        batch = 1 if system.info.user_code else BATCH  # a user's function is never called twice for a pair
         super().__init__(usable_pairs(system, pairs), partial(ask, system), runner.store, batch)
         self.system, self.runner = system, runner
 
@@ -105,7 +105,7 @@ class SplitRun(BatchedRun[Result]):
 class CaptionRun(SplitRun[str]):
     def __init__(self, name: str, system: System, pairs: Sequence[Pair], runner: Runner) -> None:
         super().__init__(system, pairs, runner, runner.caption)
-        self.captions = Matched(name, leak=system.info.leak, digest=uuid.uuid4().hex)
+        self.captions = Predictions(name, leak=system.info.leak, digest=uuid.uuid4().hex)
 
     def steps(self) -> Generator[int, None, None]:
         """Does the work, and yields after each pair."""

@@ -82,9 +82,9 @@ def build_task(config: TrainConfig, options: RunOptions, device: str = "cpu", da
 
 def build_corpus(config: TrainConfig, options: RunOptions, device: str, dataset: Dataset) -> Corpus:
     parts = build_parts(config.parts, Path(), options)
-    doubt = parts.rte and unknown_images(parts.rte, dataset)
-    if doubt:
-        raise CortexError(f"{dataset.root}: the RTE source does not know these images. {doubt} {SENTENCE_SOURCES}")
+    warning = parts.rte and unknown_images(parts.rte, dataset)
+    if warning:
+        raise CortexError(f"{dataset.root}: the RTE source does not know these images. {warning} {SENTENCE_SOURCES}")
     kind = next((kind for kind in extensions("corpus") if kind.suits(dataset, parts, config)), Corpus)
     unmet = [name for name in NEEDS_SCENE_GRAPHS if getattr(config, name) and not kind.has_scene_graphs]
     if unmet:
@@ -102,8 +102,8 @@ def unknown_images(source: SentenceSource, dataset: Dataset) -> str | None:
     if pairs and dataset.scene(pairs[0]):  # generated scenes are what it learns from
         return None
     sample = pairs[:: max(1, len(pairs) // CHECKED_IMAGES)]
-    doubts = [doubt for pair in sample for doubt in source.doubts(InputPair.of(pair).before)]
-    return doubts[0] if len(doubts) > UNKNOWN_SHARE * len(sample) else None
+    warnings = [warning for pair in sample for warning in source.warnings(InputPair.of(pair).before)]
+    return warnings[0] if len(warnings) > UNKNOWN_SHARE * len(sample) else None
 
 
 def checkpoint_record(corpus: Corpus, config: TrainConfig, options: RunOptions) -> dict[str, Any]:

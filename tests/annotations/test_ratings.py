@@ -17,7 +17,7 @@ from cortex.annotations.overrides import OverrideStore
 from cortex.annotations.ratings.files import Entry, Rating, read_ratings
 from cortex.annotations.ratings.statistics import summarize
 from cortex.annotations.ratings.studies import Study, StudyStore
-from cortex.data.predictions.files import Matched
+from cortex.data.predictions.files import Predictions
 from cortex.errors import CortexError
 from webapp.rater import rater_routes
 from webapp.workspace import Policy
@@ -89,8 +89,8 @@ def test_unreadable_ratings_name_the_cause(cli, tmp_path, content, cause):
 
 @pytest.fixture
 def systems(examples):
-    good = Matched("zebra-net", {pair.id: pair.references[0] for pair in examples.pairs})
-    return [good, Matched("yak-net", dict.fromkeys(good.captions, "the pink cube moved"))]
+    good = Predictions("zebra-net", {pair.id: pair.references[0] for pair in examples.pairs})
+    return [good, Predictions("yak-net", dict.fromkeys(good.captions, "the pink cube moved"))]
 
 
 def test_a_seed_fixes_the_sample_and_each_rater_has_a_balanced_order(examples, systems):
@@ -100,7 +100,7 @@ def test_a_seed_fixes_the_sample_and_each_rater_has_a_balanced_order(examples, s
     assert sorted(turn.item for turn in first.turns("x")) == list(range(10))
     assert sum(turn.swapped for turn in first.turns("x")) == 5
     with pytest.raises(CortexError, match="same caption for every pair"):
-        Study.sampled(examples, "all", [systems[0], Matched("copy", systems[0].captions)], 10, 0, True)
+        Study.sampled(examples, "all", [systems[0], Predictions("copy", systems[0].captions)], 10, 0, True)
 
 
 def test_a_damaged_or_newer_file_is_named_and_left_as_it_is(tmp_path, examples, systems):

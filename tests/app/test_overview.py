@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 
 from cortex.annotations.overrides import OverrideStore
 from cortex.data.inputs import SIDES
-from cortex.data.predictions.files import Matched
+from cortex.data.predictions.files import Predictions
 from cortex.evaluation.errors.causes import diagnose
 from cortex.evaluation.probes import suite as split_tests
 from cortex.evaluation.results import Results
@@ -171,7 +171,9 @@ def test_findings_need_three_pairs(examples):
     def findings(errors):
         said = {pair.id: pair.references[0] for pair in examples.pairs[:20]}
         said |= {pair.id: WRONG for pair in examples.pairs[: 2 * errors : 2]}
-        return [finding.key for finding in Overview(Results(examples, examples.pairs, [Matched("a", said)])).findings]
+        return [
+            finding.key for finding in Overview(Results(examples, examples.pairs, [Predictions("a", said)])).findings
+        ]
 
     assert findings(2) == [] and findings(3) == ["errors a"]
 
@@ -194,7 +196,7 @@ def test_groups_of_seeds_are_judged_and_no_interval_passes_100(examples, tmp_pat
 
 def test_the_floor_gets_a_metric_that_is_added(examples):
     said = {pair.id: "a dog" for pair in examples.pairs}
-    overview = Overview(Results(examples, examples.pairs, [Matched("a", said)]))
+    overview = Overview(Results(examples, examples.pairs, [Predictions("a", said)]))
     overview.board.add_metric("BLEU-1")
     summary = overview.overruled(overview.results.overrides).scores.summary
     assert summary["best constant caption"]["BLEU-1"] > summary["a"]["BLEU-1"]

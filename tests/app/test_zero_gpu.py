@@ -14,7 +14,7 @@ from conftest import ROOT, stand_in_server, write
 from tiny_vlm import save_tiny_vlm
 
 from benchmarks.common import running
-from cortex.data.app_config import Contents
+from cortex.data.app_config import AppConfig
 from cortex.systems.options import RunOptions
 from webapp import server
 from webapp.hosting import space
@@ -103,7 +103,7 @@ def test_a_signed_in_visitor_uses_their_own_quota_and_its_end_stays_in_one_card(
 def test_a_space_without_gpu_systems_still_declares_a_gpu_function(monkeypatch):
     declared = []
     monkeypatch.setattr(server, "on_accelerator", declared.append)
-    server.open_workspace(Contents(), server.Serving(), RunOptions())
+    server.open_workspace(AppConfig(), server.Serving(), RunOptions())
     assert declared  # or ZeroGPU never reports a start
 
 

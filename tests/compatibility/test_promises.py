@@ -10,7 +10,7 @@ import pytest
 import cortex
 from cortex.annotations.notes import Note, Notes
 from cortex.cli import build_parser
-from cortex.data.app_config import Contents
+from cortex.data.app_config import AppConfig
 from cortex.files import bundled
 from cortex.storage.disk_cache import fingerprint
 from cortex.training.state import read_progress
@@ -104,4 +104,4 @@ def test_a_finished_run_is_left_as_it_is(old, cli):
 
 
 def test_the_config_still_opens():
-    assert Contents.read(RELEASED / "cortex.yaml").systems == ["cortex", "dirl"]
+    assert AppConfig.read(RELEASED / "cortex.yaml").systems == ["cortex", "dirl"]

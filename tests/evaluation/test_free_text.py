@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from benchmarks.free_text_answers import Answer, answers
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.layouts.folders import open_dataset
-from cortex.data.predictions.files import Matched, read_predictions
+from cortex.data.predictions.files import Predictions, read_predictions
 from cortex.evaluation.judges.free_text.reading import read
 from cortex.evaluation.judges.judging import Truth, words_of
 from cortex.evaluation.results import Results
@@ -121,7 +121,7 @@ def test_the_real_runs_give_up_their_habits(shared):
 def test_a_planted_weakness_is_found_and_noise_is_not(examples):
     def slices(wrong):
         said = {p.id: "the red cube is missing" if wrong(p) else p.references[0] for p in examples.pairs}
-        findings = Overview(Results(examples, examples.pairs, [Matched("a", said)])).findings
+        findings = Overview(Results(examples, examples.pairs, [Predictions("a", said)])).findings
         return [finding for finding in findings if finding.key.startswith("slice")]
 
     assert len(slices(lambda pair: pair.change_type == "move")[0].ids) == 12

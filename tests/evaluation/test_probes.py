@@ -7,7 +7,7 @@ from cortex.clevr.truth import graph_of
 from cortex.data.inputs import InputPair
 from cortex.evaluation.probes.one_pair import MapTests, covered, sentence_influence
 from cortex.evaluation.probes.pointing import pointing
-from cortex.storage.disk_cache import Store
+from cortex.storage.disk_cache import DiskCache
 from cortex.systems.loading import load_system
 from cortex.systems.runner import Runner
 from cortex.systems.split_run import CaptionRun
@@ -64,7 +64,7 @@ def test_the_bundled_maps_beat_chance(examples):
 
 
 def test_a_stopped_run_carries_on_from_the_cache(examples, tmp_path, monkeypatch):
-    system, runner, asked = load_system("dirl"), Runner(Store(tmp_path)), []
+    system, runner, asked = load_system("dirl"), Runner(DiskCache(tmp_path)), []
     next(CaptionRun("dirl", system, examples.pairs[:20], runner).steps())
     caption = system.caption
     monkeypatch.setattr(system, "caption", lambda cases: asked.extend(cases) or caption(cases))

@@ -14,7 +14,7 @@ from PIL import Image
 
 from cortex.annotations.overrides import Overrides
 from cortex.data.inputs import SIDES, InputPair
-from cortex.data.predictions.files import Matched
+from cortex.data.predictions.files import Predictions
 from cortex.evaluation.compared import ComparedPair
 from cortex.evaluation.judges.judging import Override, Truth
 from cortex.evaluation.results import Results, Selection
@@ -37,7 +37,7 @@ def overview(examples):
     a = {p.id: "nothing has changed" if p.change_type == "move" else p.references[0] for p in examples.pairs}
     b = a | {p.id: "the red cube moved" for p in examples.pairs[1::4]}
     c = {p.id: b[p.id] for p in examples.pairs if p.change_type == "no_change"}
-    return Overview(Results(examples, examples.pairs, [Matched("a", a), Matched("b", b), Matched("c", c)]))
+    return Overview(Results(examples, examples.pairs, [Predictions("a", a), Predictions("b", b), Predictions("c", c)]))
 
 
 def text_of(svg):
@@ -146,7 +146,7 @@ def test_pdflatex_compiles_every_table_with_no_overfull_box(columns, overview, c
     if not shutil.which("pdflatex"):
         lacking("pdflatex is absent. Install it with: apt install texlive-latex-base texlive-latex-recommended")
     every_escape = " ".join([*latex.ESCAPES, *(f"a{accent}" for accent in latex.ACCENTS), "µ ﬁ ё 😀"])
-    systems = [Matched(name, s.captions) for name, s in zip(HARD_NAMES, overview.results.systems, strict=False)]
+    systems = [Predictions(name, s.captions) for name, s in zip(HARD_NAMES, overview.results.systems, strict=False)]
     view = SplitView(Overview(Results(examples, examples.pairs, systems)), HARD_NAMES[1], [every_escape])
     parts = [
         format_tables(view.tables(kind, intervals), "latex", intervals)

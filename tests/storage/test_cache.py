@@ -15,7 +15,7 @@ from tiny_vlm import save_tiny_vlm
 
 from cortex.files import bundled
 from cortex.storage import digests
-from cortex.storage.disk_cache import Store
+from cortex.storage.disk_cache import DiskCache
 from cortex.storage.memory import BoundedCache
 from cortex.systems.trained import TrainedSystem
 
@@ -127,7 +127,7 @@ def test_an_old_cache_stays_whole_and_unused_until_it_is_emptied(release, predic
 def test_extract_fails_with_a_cache_that_predict_can_do_without(fault, predict, cli, own_home, monkeypatch):
     if fault == "fills up":
         monkeypatch.setattr(
-            "cortex.storage.disk_cache.SCHEMA", f"{sys.modules[Store.__module__].SCHEMA}; PRAGMA max_page_count=4"
+            "cortex.storage.disk_cache.SCHEMA", f"{sys.modules[DiskCache.__module__].SCHEMA}; PRAGMA max_page_count=4"
         )
     else:
         write(own_home / ("cache" if fault == "no folder" else "cache/v2/cache.sqlite"), "x" * 4096)
@@ -141,7 +141,7 @@ def test_extract_fails_with_a_cache_that_predict_can_do_without(fault, predict, 
 
 def test_many_writers_share_a_new_cache_without_a_write_ahead_log(tmp_path):
     def fill(folder, number):
-        store = Store(folder)
+        store = DiskCache(folder)
         store.put({str(number): number})
         return store.get(str(number)), store.fault
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import cortex
 from cortex.data.inputs import InputPair
 from cortex.data.predictions.files import read_predictions
-from cortex.systems.adapters.prediction_file import QuotedSystem
+from cortex.systems.adapters.prediction_file import PredictionFileSystem
 
 
 def with_map(grid):
@@ -86,7 +86,7 @@ def test_predicted_maps_come_back_and_a_damaged_one_costs_only_itself(cli, examp
     records = json.loads((tmp_path / "out.json").read_text())
     records[1]["maps"]["change"]["after"][0][0] = float("nan")
     records[2]["maps"] = "none"
-    file = QuotedSystem(read_predictions(write(tmp_path / "run.json", records)).match(examples))
+    file = PredictionFileSystem(read_predictions(write(tmp_path / "run.json", records)).match(examples))
     whole, holed, bare = file.explain(list(map(InputPair.of, pairs)))
     live = cortex.compare(pairs[0].before, pairs[0].after, "cortex").to_dict()["systems"]["cortex"]
     assert (whole.caption, whole.sentences) == (live["caption"], live["sentences"])

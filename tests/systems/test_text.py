@@ -8,7 +8,7 @@ from cortex.clevr.judge import judge
 from cortex.clevr.training.evaluation import evaluate
 from cortex.clevr.truth import graph_of
 from cortex.files import bundled_systems
-from cortex.storage.disk_cache import Store
+from cortex.storage.disk_cache import DiskCache
 from cortex.systems.loading import load_system
 
 CORTEXES = [name for name in bundled_systems() if name.startswith("cortex")]
@@ -16,7 +16,7 @@ CORTEXES = [name for name in bundled_systems() if name.startswith("cortex")]
 
 @pytest.fixture(scope="module")
 def changed_pairs(examples):
-    return labelled_pairs(examples, Store(), changed=True)
+    return labelled_pairs(examples, DiskCache(), changed=True)
 
 
 @pytest.mark.parametrize("name", CORTEXES)

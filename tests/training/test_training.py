@@ -22,7 +22,7 @@ from cortex.models.captioner import Captioner, Inputs
 from cortex.models.config import ModelConfig
 from cortex.models.detectors.base import Cells, Targets
 from cortex.models.itda import Text
-from cortex.storage.disk_cache import Store
+from cortex.storage.disk_cache import DiskCache
 from cortex.systems.checkpoints.networks import build_network
 from cortex.systems.options import RunOptions
 from cortex.training.captioner import objective
@@ -255,17 +255,17 @@ def test_a_models_settings_are_read_by_their_types():
 
 def test_large_features_are_memory_mapped(tmp_path):
     features = np.random.default_rng(0).random((1024, 14, 14), np.float32)
-    Store(tmp_path, keep_large=True).put({"key": features})
-    found = Store(tmp_path).get("key")
+    DiskCache(tmp_path, keep_large=True).put({"key": features})
+    found = DiskCache(tmp_path).get("key")
     assert isinstance(found, np.memmap) and (found == features).all()
 
 
 KILLED = """
 import os, signal, sys
 from pathlib import Path
-from cortex.storage.disk_cache import Store
+from cortex.storage.disk_cache import DiskCache
 
-store = Store(Path(sys.argv[1]))
+store = DiskCache(Path(sys.argv[1]))
 store.put({"kept": "whole"})
 database = store._database()
 database.executemany("INSERT INTO entries VALUES (?, 'json', ?)", [(str(n), "x" * 9000) for n in range(900)])
@@ -275,7 +275,7 @@ os.kill(os.getpid(), signal.SIGKILL)
 
 def test_the_cache_survives_a_kill_in_mid_write(tmp_path):
     assert subprocess.run([sys.executable, "-c", KILLED, tmp_path]).returncode == -9
-    assert (Store(tmp_path).get("kept"), Store(tmp_path).get("0")) == ("whole", None)
+    assert (DiskCache(tmp_path).get("kept"), DiskCache(tmp_path).get("0")) == ("whole", None)
 
 
 @pytest.mark.download

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import asdict, replace
 from typing import NamedTuple
 
-from cortex.data.app_config import Contents
+from cortex.data.app_config import AppConfig
 from cortex.data.dataset import Dataset
 from cortex.data.layouts.folders import open_dataset
 from cortex.data.predictions.files import read_all_predictions
@@ -40,7 +40,7 @@ class Lost(NamedTuple):
 class Catalog:
     """Each dict is replaced and never changed, since other threads may be reading it."""
 
-    def __init__(self, contents: Contents, options: RunOptions, remember: bool, allow_code: bool) -> None:
+    def __init__(self, contents: AppConfig, options: RunOptions, remember: bool, allow_code: bool) -> None:
         self.options = options
         self.datasets: dict[str, Dataset] = {}
         self.systems = _bundled(contents, options)
@@ -159,7 +159,7 @@ class Catalog:
         self.datasets = {**self.datasets, dataset.name: dataset}
         return dataset.name
 
-    def _open_files(self, contents: Contents) -> dict[str, NamedFile]:
+    def _open_files(self, contents: AppConfig) -> dict[str, NamedFile]:
         datasets = sorted(self.datasets.values(), key=lambda dataset: dataset is self.examples)  # they lose a tie
         opened = {}
         for file in read_all_predictions(contents.predictions, contents.fields):
@@ -236,7 +236,7 @@ class Catalog:
             self.remembered.remove(entry)
 
 
-def _bundled(contents: Contents, options: RunOptions) -> dict[str, OfferedSystem]:
+def _bundled(contents: AppConfig, options: RunOptions) -> dict[str, OfferedSystem]:
     """--rte and its like are meant for the systems that were named, if any were."""
     plain = RunOptions(options.device, no_cache=options.no_cache)
     named = [spec.lower() for spec in contents.systems] or bundled_systems()

@@ -16,7 +16,7 @@ from pydantic import BaseModel, Field
 
 from cortex.data.dataset import Dataset
 from cortex.data.identity import PairKey
-from cortex.data.predictions.files import Matched, PredictionFile
+from cortex.data.predictions.files import PredictionFile, Predictions
 from cortex.errors import CortexError
 from cortex.files import atomic, data_dir
 from cortex.plurals import counted, some
@@ -28,7 +28,7 @@ Text = Annotated[str, Field(max_length=1000)]
 
 class NamedFile(NamedTuple):
     dataset: str
-    matched: Matched
+    matched: Predictions
 
     def belongs_to(self, dataset: Dataset) -> bool:
         return dataset.name == self.dataset
@@ -81,7 +81,7 @@ class KeptFile(OwnFile, frozen=True):
                 path.parent.rmdir()
 
 
-def best_fit(file: PredictionFile, datasets: Sequence[Dataset]) -> tuple[Dataset, Matched]:
+def best_fit(file: PredictionFile, datasets: Sequence[Dataset]) -> tuple[Dataset, Predictions]:
     """The dataset that most of the file's ids belong to; the first of several equal ones."""
     matches, errors = [], []
     for dataset in datasets:
@@ -96,7 +96,7 @@ def best_fit(file: PredictionFile, datasets: Sequence[Dataset]) -> tuple[Dataset
     return dataset, matched
 
 
-def require_fit(matched: Matched, dataset: Dataset, advice: str) -> None:
+def require_fit(matched: Predictions, dataset: Dataset, advice: str) -> None:
     if not matched.belongs_to(dataset):
         raise CortexError(
             f"{matched.name}: seems to be of another dataset than {dataset.name}: only "

@@ -11,10 +11,10 @@ from pydantic import ConfigDict, validate_call
 
 from cortex.annotations.notes import LOCAL_OWNER, Note, Notes
 from cortex.data.dataset import Dataset, Pair
-from cortex.data.predictions.files import Matched
+from cortex.data.predictions.files import Predictions
 from cortex.errors import CortexError
 from cortex.explanation import System
-from cortex.systems.adapters.prediction_file import QuotedSystem
+from cortex.systems.adapters.prediction_file import PredictionFileSystem
 from webapp.catalog.prediction_files import NamedFile, OwnFile
 from webapp.framework.reply import Reply
 from webapp.framework.state import Star, State
@@ -101,7 +101,7 @@ class PageRequest:
         """Those of this dataset."""
         return {name: file for name, file in self.all_files.items() if file.belongs_to(self.dataset)}
 
-    def matched(self, name: str) -> Matched:
+    def matched(self, name: str) -> Predictions:
         file = self.all_files[name]
         return file.matched if isinstance(file, NamedFile) else self.workspace.matched(file, self.dataset)
 
@@ -112,7 +112,7 @@ class PageRequest:
         for name in dict.fromkeys([*self.also, *self.state.systems]):
             offered = self.catalog.systems.get(name)
             try:
-                ready[name] = offered.system if offered else QuotedSystem(self.matched(name))
+                ready[name] = offered.system if offered else PredictionFileSystem(self.matched(name))
             except CortexError as error:
                 reasons[name] = str(error)
             if offered is None:

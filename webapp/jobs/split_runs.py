@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.inputs import InputPair
-from cortex.data.predictions.files import Matched
+from cortex.data.predictions.files import Predictions
 from cortex.errors import CortexError
 from cortex.explanation import System
 from cortex.export.html.templating import system_title
@@ -95,7 +95,7 @@ class SplitRuns:
         for unrun in self.unrun:
             self._start(unrun.name, self.systems[unrun.name])
 
-    def _captions(self, name: str, system: System) -> Matched | None:
+    def _captions(self, name: str, system: System) -> Predictions | None:
         if not system.info.live:
             matched = self.request.matched(name)
             self.coverage += _coverage(matched, self.request.dataset)
@@ -179,5 +179,5 @@ def _images_state(dataset: Dataset, split: str, _moment: float) -> int:
 
 
 @lru_cache(maxsize=8)
-def _coverage(matched: Matched, dataset: Dataset) -> list[str]:
+def _coverage(matched: Predictions, dataset: Dataset) -> list[str]:
     return matched.report(dataset)

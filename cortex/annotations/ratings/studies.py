@@ -16,7 +16,7 @@ from cortex.annotations.overrides import Overrides
 from cortex.annotations.ratings.files import TIE, Entry, Rating
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.identity import PairKey
-from cortex.data.predictions.files import Matched
+from cortex.data.predictions.files import Predictions
 from cortex.errors import CortexError
 from cortex.evaluation.judges.judging import Truth, caption_key, scope_of
 from cortex.evaluation.metrics.per_pair import WITHOUT_JAVA, Scores
@@ -68,7 +68,7 @@ class Study:
 
     @classmethod
     def sampled(
-        cls, dataset: Dataset, split: str, systems: Sequence[Matched], size: int, seed: int, only_differing: bool
+        cls, dataset: Dataset, split: str, systems: Sequence[Predictions], size: int, seed: int, only_differing: bool
     ) -> Study:
         """The same pairs, captions and seed give the same sample."""
         if systems[0].name == systems[1].name:
@@ -111,7 +111,7 @@ class Study:
         return cls(**fields, items=items)
 
 
-def _candidates(pairs: Sequence[Pair], systems: Sequence[Matched], only_differing: bool) -> list[Pair]:
+def _candidates(pairs: Sequence[Pair], systems: Sequence[Predictions], only_differing: bool) -> list[Pair]:
     one, other = (system.captions for system in systems)
     candidates = [pair for pair in pairs if pair.has_images and pair.id in one and pair.id in other]
     if not candidates:
@@ -123,7 +123,7 @@ def _candidates(pairs: Sequence[Pair], systems: Sequence[Matched], only_differin
     return sorted(candidates, key=lambda pair: pair.id)
 
 
-def _entries(dataset: Dataset, pairs: Sequence[Pair], system: Matched) -> list[Entry]:
+def _entries(dataset: Dataset, pairs: Sequence[Pair], system: Predictions) -> list[Entry]:
     """CIDEr takes its IDF from the sample."""
     captions = {pair.id: system.captions[pair.id][:MAX_CAPTION] for pair in pairs}
     by_pair: dict[str, dict[str, float]] = {pair.id: {} for pair in pairs}

@@ -30,7 +30,7 @@ class Describer(SentenceSource):
     def describe(self, images: Sequence[InputImage]) -> list[Description]:
         return [self._describe(reading) for reading in self.reader.read(images)]
 
-    def doubts(self, image: InputImage) -> list[str]:
+    def warnings(self, image: InputImage) -> list[str]:
         reason = self.reader.unfamiliar(image)
         return [f"This image {reason}."] if reason else []
 

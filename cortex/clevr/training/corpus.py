@@ -22,7 +22,7 @@ from cortex.data.dataset import Dataset, Pair
 from cortex.data.inputs import SIDES, InputImage
 from cortex.encoders.pixels import INPUT, NEUTRAL
 from cortex.models.captioner import Inputs
-from cortex.storage.disk_cache import Store
+from cortex.storage.disk_cache import DiskCache
 from cortex.systems.frozen import FrozenParts
 from cortex.training.captioner.corpus import GENERATED, Corpus, Sample
 from cortex.training.captioner.objective import MapTruth
@@ -43,7 +43,9 @@ class SceneCorpus(Corpus):
         generated = any(graph_of(dataset, pair) for pair in dataset.pairs[:1])
         return generated and config.backbone["kind"] in ("small", "scene") and not parts.authors_protocol
 
-    def __init__(self, dataset: Dataset, parts: FrozenParts, config: TrainConfig, store: Store, device: str) -> None:
+    def __init__(
+        self, dataset: Dataset, parts: FrozenParts, config: TrainConfig, store: DiskCache, device: str
+    ) -> None:
         super().__init__(dataset, parts, config, store, device)
         self.graphs: dict[str, PairGraph] = {}
         for pair in self.train + self.validation:

@@ -9,7 +9,7 @@ import numpy as np
 from cortex.data.dataset import Dataset
 from cortex.evaluation.probes.pointing import change_pointing, static_pointing
 from cortex.explanation import System
-from cortex.storage.disk_cache import Store
+from cortex.storage.disk_cache import DiskCache
 from cortex.systems.runner import Runner
 from cortex.systems.split_run import SplitRun
 
@@ -20,7 +20,7 @@ class Evaluation(NamedTuple):
 
 
 def evaluate(system: System, dataset: Dataset) -> Evaluation:
-    runner = Runner(Store())
+    runner = Runner(DiskCache())
     captions, change, static = {}, [], []
     for pair, explanation in SplitRun(system, dataset.pairs, runner, runner.explain).results():
         scene = dataset.scene(pair)

@@ -16,7 +16,7 @@ from cortex.plurals import counted
 if TYPE_CHECKING:
     from cortex.annotations.overrides import Overrides
     from cortex.data.dataset import Dataset
-    from cortex.data.predictions.files import Matched
+    from cortex.data.predictions.files import Predictions
     from cortex.evaluation.judges.judging import Judge, Judgement, Scope
 
 EXAMPLE = "cortex errors cortex.json --references examples"
@@ -38,7 +38,7 @@ def add_judge(parser: ArgumentParser) -> None:
     parser.add_argument("--only-unparsed", action="store_true", help="ask that model only what the rules cannot read")
 
 
-def chosen_judge(arguments: Namespace, dataset: Dataset, systems: Sequence[Matched]) -> Judge | None:
+def chosen_judge(arguments: Namespace, dataset: Dataset, systems: Sequence[Predictions]) -> Judge | None:
     """The model of --judge, once it has answered for every caption of `systems`."""
     if arguments.judge is None:
         if arguments.only_unparsed:
@@ -46,10 +46,10 @@ def chosen_judge(arguments: Namespace, dataset: Dataset, systems: Sequence[Match
         return None
     from cortex.evaluation.judges.judging import Truth
     from cortex.evaluation.judges.model_judge import ModelJudge
-    from cortex.storage.disk_cache import Store
+    from cortex.storage.disk_cache import DiskCache
     from cortex.systems.split_run import SERVER_REMARK
 
-    store = Store(reuse=not arguments.no_cache)
+    store = DiskCache(reuse=not arguments.no_cache)
     judge = ModelJudge.at(arguments.judge, store, arguments.only_unparsed)
     captions = [
         (caption, Truth.of(dataset, dataset.by_id[pair_id]))
@@ -108,7 +108,7 @@ def run(arguments: Namespace) -> str:
     return _table(counts, scope) + "\n" + "\n".join(notes)
 
 
-def _one_system(arguments: Namespace, dataset: Dataset) -> Matched:
+def _one_system(arguments: Namespace, dataset: Dataset) -> Predictions:
     systems = options.matched_files([arguments.predictions], dataset, arguments)
     if len(systems) > 1:
         names = ", ".join(system.name for system in systems)
@@ -119,7 +119,7 @@ def _one_system(arguments: Namespace, dataset: Dataset) -> Matched:
     return systems[0]
 
 
-def _overrides(arguments: Namespace, dataset: Dataset, system: Matched) -> Overrides:
+def _overrides(arguments: Namespace, dataset: Dataset, system: Predictions) -> Overrides:
     """Those on this system's captions."""
     from cortex.annotations.overrides import Overrides, OverrideStore
 

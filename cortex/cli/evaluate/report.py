@@ -14,7 +14,7 @@ from cortex.files import check_writable, write_text
 
 if TYPE_CHECKING:
     from cortex.data.dataset import Dataset, Pair
-    from cortex.data.predictions.files import Matched
+    from cortex.data.predictions.files import Predictions
     from cortex.evaluation.results import Results
     from cortex.explanation import System
     from cortex.systems.runner import Runner
@@ -94,14 +94,14 @@ def run(arguments: Namespace) -> None:
 
 def _captions(
     systems: Mapping[str, System], dataset: Dataset, pairs: Sequence[Pair], runner: Runner, alone: bool
-) -> list[Matched]:
+) -> list[Predictions]:
     """A user's function that fails does not stop the report of other systems."""
     runs = []
     for name, system in systems.items():
         try:
             runs.append(options.captions_of(name, system, dataset, pairs, runner))
         except CortexError as error:
-            if alone or not system.info.foreign:
+            if alone or not system.info.user_code:
                 raise CortexError(f"{name}: {error}") from error
             options.warn([f"{name} failed. {error}"])
     return runs

@@ -44,9 +44,9 @@ def _java() -> str:
 
 
 def _cache() -> str:
-    from cortex.storage.disk_cache import Store, cache_sizes
+    from cortex.storage.disk_cache import DiskCache, cache_sizes
 
-    store = Store()
+    store = DiskCache()
     fault = store.check()
     sizes = cache_sizes()
     line = f"{cache_dir()} ({_megabytes(sum(sizes.values()))}"

@@ -33,7 +33,7 @@ def run(arguments: Namespace) -> None:
         server = import_module("webapp.server")
     groups = options.chosen_groups(arguments)
     files = list(dict.fromkeys([*arguments.predictions, *(file for files in groups.values() for file in files)]))
-    contents = server.Contents(
+    contents = server.AppConfig(
         arguments.dataset, arguments.system, files, groups=groups, fields=options.field_rule(arguments)
     )
     serving = server.Serving(arguments.host, arguments.port, arguments.share, arguments.login, arguments.trusted)

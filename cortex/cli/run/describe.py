@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> str:
     for path in tqdm(arguments.images, "Describing", unit="image", disable=source.cheap):
         image = InputImage(path) if records else first
         records.append({"image": path, **runner.describe(source, image)})
-        warn(f"Warning: {path}: {doubt}" for doubt in records[-1]["warnings"])
+        warn(f"Warning: {path}: {warning}" for warning in records[-1]["warnings"])
     if arguments.json:
         return json.dumps(records)
     return "\n\n".join("\n  ".join([record["image"], *record["sentences"]]) for record in records)

@@ -36,8 +36,8 @@ class PredictionFile:
     ids: str = "found"  # or "given" by the user, or "rows" for a file without any
     images: Sequence[str] = ()  # each entry's two images, where every record names them
 
-    def match(self, dataset: Dataset) -> Matched:
-        matched = Matched(self.name, leak=self.leak, digest=self.digest, notes=list(self.notes))
+    def match(self, dataset: Dataset) -> Predictions:
+        matched = Predictions(self.name, leak=self.leak, digest=self.digest, notes=list(self.notes))
         spellings = [spelling for spelling, _ in self.entries]
         found = self._pair_ids(dataset, spellings, matched.notes)
         for (spelling, caption), pair_id in zip(self.entries, found, strict=True):
@@ -51,7 +51,7 @@ class PredictionFile:
                     matched.extras[pair_id] = self.extras[spelling]
         return matched
 
-    def match_some(self, dataset: Dataset) -> Matched:
+    def match_some(self, dataset: Dataset) -> Predictions:
         matched = self.match(dataset)
         if not matched.captions:
             raise CortexError(
@@ -97,7 +97,7 @@ class PredictionFile:
 
 
 @dataclass(eq=False)
-class Matched:
+class Predictions:
     """One system's captions, by the dataset's own ids."""
 
     name: str

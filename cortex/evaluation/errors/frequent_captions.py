@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cortex.data.predictions.files import Matched
+from cortex.data.predictions.files import Predictions
 from cortex.evaluation.judges.judging import judge_for
 from cortex.evaluation.results import Results
 from cortex.storage.disk_cache import fingerprint
@@ -98,7 +98,7 @@ class Habits:
                 yield from self._topic(system, topic, ids, in_captions, in_references)
 
     def _topic(
-        self, system: Matched, topic: str, ids: Sequence[str], in_captions: np.ndarray, in_references: np.ndarray
+        self, system: Predictions, topic: str, ids: Sequence[str], in_captions: np.ndarray, in_references: np.ndarray
     ) -> Iterator[Finding]:
         rate, usual = in_captions.mean(), in_references.mean()
         low, high = sorted((rate, usual))

@@ -13,7 +13,7 @@ from cortex.errors import CortexError
 from cortex.evaluation.judges.judging import VERDICTS, Judge, Judgement, Scope, Truth, judge_for, scope_of
 from cortex.rte.server import REQUESTS_AT_ONCE, RequestRefusedError, ServerVlm
 from cortex.storage.digests import fingerprint
-from cortex.storage.disk_cache import Store
+from cortex.storage.disk_cache import DiskCache
 
 MAX_TOKENS = 200
 MAX_CAPTION, MAX_REASON, MAX_ANSWER = 10_000, 500, 20_000  # characters
@@ -37,7 +37,7 @@ _LABELLED = re.compile(r"^\W*(verdict|reason)[\s*_]*:[\s*_]*(.+)$", re.IGNORECAS
 
 
 class ModelJudge(Judge):
-    def __init__(self, server: ServerVlm, store: Store, only_unparsed: bool = False) -> None:
+    def __init__(self, server: ServerVlm, store: DiskCache, only_unparsed: bool = False) -> None:
         """With `only_unparsed`, the dataset's rules judge all that they can read."""
         self.server, self.store, self.only_unparsed = server, store, only_unparsed
         self.name = f"language model {server.name}"
@@ -46,7 +46,7 @@ class ModelJudge(Judge):
         self.malformed = self.refused = 0
 
     @classmethod
-    def at(cls, address: str, store: Store, only_unparsed: bool = False) -> ModelJudge:
+    def at(cls, address: str, store: DiskCache, only_unparsed: bool = False) -> ModelJudge:
         url, _, model = address.partition("#")
         if not model or not url.lower().startswith(("http://", "https://")):
             raise CortexError(f"--judge {address}: expected URL#MODEL, as in http://localhost:8000/v1#MODEL.")

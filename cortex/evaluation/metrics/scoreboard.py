@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from cortex.annotations.overrides import Overrides
-from cortex.data.predictions.files import Matched
+from cortex.data.predictions.files import Predictions
 from cortex.errors import CortexError
 from cortex.evaluation.judges.judging import Judge, Truth, scope_of
 from cortex.evaluation.metrics.floor import FLOOR
@@ -23,7 +23,7 @@ class Scoreboard:
     def __init__(
         self,
         sheet: ScoreSheet,
-        methods: Mapping[str, Sequence[Matched]],
+        methods: Mapping[str, Sequence[Predictions]],
         with_floor: bool = False,
         title: Title = str,
         judge: Judge | None = None,

@@ -13,7 +13,7 @@ import numpy as np
 
 from cortex.data.changes import CHANGE_TYPES, NO_CHANGE, PAIR_TYPES, SOME_CHANGE
 from cortex.data.dataset import Dataset
-from cortex.data.predictions.files import LEAK, Matched
+from cortex.data.predictions.files import LEAK, Predictions
 from cortex.errors import CortexError
 from cortex.evaluation.judges.free_text.judge import change_types
 from cortex.evaluation.metrics.floor import FLOOR, Floor, best_constant
@@ -68,15 +68,15 @@ class ScoreSheet:
     def of(
         cls,
         dataset: Dataset,
-        systems: Sequence[Matched],
+        systems: Sequence[Predictions],
         metrics: Sequence[str],
         use_java: bool = True,
-        groups: Mapping[str, Sequence[Matched]] | None = None,
+        groups: Mapping[str, Sequence[Predictions]] | None = None,
     ) -> ScoreSheet:
         groups = groups or {}
         references = {pair.id: pair.references for pair in dataset.pairs}
 
-        def score(run: Matched) -> Scores:
+        def score(run: Predictions) -> Scores:
             try:
                 return Scores(run.captions, references, use_java).compute(metrics)
             except CortexError as error:
@@ -126,7 +126,7 @@ class ScoreSheet:
         floor = best_constant([self.dataset.by_id[pair_id] for pair_id in ids])
         if floor is None:
             return None
-        constant = Matched(FLOOR, dict.fromkeys(ids, floor.caption))
+        constant = Predictions(FLOOR, dict.fromkeys(ids, floor.caption))
         sheet = ScoreSheet.of(self.dataset, [constant], self.metrics, use_java)
         sheet.slices = self.slices
         return floor, sheet

@@ -14,7 +14,7 @@ from cortex.evaluation.probes.over_split import TESTS as PROBES
 from cortex.evaluation.probes.over_split import SplitProbe, obstacle
 from cortex.evaluation.results import Results
 from cortex.explanation import System
-from cortex.systems.adapters.prediction_file import QuotedSystem
+from cortex.systems.adapters.prediction_file import PredictionFileSystem
 from cortex.systems.runner import Runner
 
 MAPS, CAUSES = "maps", "causes"
@@ -59,7 +59,7 @@ class SplitTester:
     def _can_take(self, name: str, test: str) -> bool:
         system = self.systems[name]
         # Only its answers tell whether another's model gives sentences and maps.
-        may_give_more = bool(system.file.extras) if isinstance(system, QuotedSystem) else system.info.foreign
+        may_give_more = bool(system.file.extras) if isinstance(system, PredictionFileSystem) else system.info.user_code
         if test == MAPS:
             return system.info.probabilities or may_give_more
         if test == CAUSES:

@@ -27,7 +27,7 @@ SPEC = re.compile(r"(?P<source>.+\.py|[^\W\d][\w.]*):(?P<name>[^\W\d][\w.]*)")
 
 
 class FunctionSystem(System):
-    info = SystemInfo("function", any_scene=True, foreign=True)
+    info = SystemInfo("function", any_scene=True, user_code=True)
 
     def __init__(self, function: Function) -> None:
         # It may depend on any file, so nothing that it says is kept beyond the life of this object.
@@ -52,7 +52,7 @@ def source_of(spec: str) -> Path | None:
     try:
         found = importlib.util.find_spec(source)
     except (Exception, SystemExit) as error:
-        raise CortexError(f"{spec}: could not be imported. {cause_of(error, foreign=True)}") from error
+        raise CortexError(f"{spec}: could not be imported. {cause_of(error, user_code=True)}") from error
     if found is None:
         raise CortexError(f"{spec}: there is no module {source}. Name a file as FILE.py:NAME.")
     return Path(found.origin) if found.origin and found.origin.endswith(".py") else None
@@ -64,7 +64,7 @@ def load_function(spec: str) -> FunctionSystem:
     try:
         module = _module(path, source) if path else importlib.import_module(source)
     except (Exception, SystemExit) as error:
-        raise CortexError(f"{spec}: could not be imported. {cause_of(error, foreign=True)}") from error
+        raise CortexError(f"{spec}: could not be imported. {cause_of(error, user_code=True)}") from error
     function: object = module
     for attribute in name.split("."):
         function = getattr(function, attribute, None)

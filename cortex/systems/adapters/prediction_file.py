@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cortex.data.inputs import InputPair
-from cortex.data.predictions.files import Matched
+from cortex.data.predictions.files import Predictions
 from cortex.data.predictions.map_spans import MapSpan
 from cortex.errors import CortexError
 from cortex.explanation import Explanation, System, SystemInfo
@@ -14,8 +14,8 @@ from cortex.storage.digests import fingerprint
 from cortex.systems.adapters.given import explanation_of
 
 
-class QuotedSystem(System):
-    def __init__(self, file: Matched) -> None:
+class PredictionFileSystem(System):
+    def __init__(self, file: Predictions) -> None:
         self.file, self.id = file, f"file-{fingerprint(file.digest, file.name)}"
         self.info = SystemInfo("file", leak=file.leak, needs_images=False, live=False, cheap=True)
 

@@ -25,7 +25,7 @@ from cortex.files import atomic, write_json
 from cortex.models.detectors.base import Cells
 from cortex.models.itda import Text
 from cortex.storage.digests import code_digest, file_state, fingerprint
-from cortex.storage.disk_cache import Store
+from cortex.storage.disk_cache import DiskCache
 from cortex.systems.frozen import FrozenParts
 
 CHUNK = 8  # images that a part reads at once
@@ -41,7 +41,7 @@ class ImageOfPair(NamedTuple):
 class ImageList:
     """Numbers the images of some pairs. A changed pair and its no-change pair share their before image."""
 
-    def __init__(self, pairs: Sequence[Pair], store: Store) -> None:
+    def __init__(self, pairs: Sequence[Pair], store: DiskCache) -> None:
         self.store = store
         self.images: list[ImageOfPair] = []
         self.rows: dict[str, tuple[int, int]] = {}  # by pair id

@@ -11,7 +11,7 @@ from cortex.data.dataset import Dataset, Pair
 from cortex.data.ids import TWIN
 from cortex.errors import CortexError
 from cortex.models.captioner import Inputs
-from cortex.storage.disk_cache import Store
+from cortex.storage.disk_cache import DiskCache
 from cortex.systems.frozen import FrozenParts
 from cortex.training.captioner.arrays import FeatureArrays, ImageList, TextArrays
 from cortex.training.captioner.objective import MapTruth
@@ -37,7 +37,9 @@ def usable_pairs(dataset: Dataset, split: str, needs_images: bool = True) -> lis
 class Corpus:
     has_scene_graphs = False  # then it knows where objects are, and can write captions and sentences of its own
 
-    def __init__(self, dataset: Dataset, parts: FrozenParts, config: TrainConfig, store: Store, device: str) -> None:
+    def __init__(
+        self, dataset: Dataset, parts: FrozenParts, config: TrainConfig, store: DiskCache, device: str
+    ) -> None:
         self.dataset = dataset
         self.parts = parts
         self.config = config
