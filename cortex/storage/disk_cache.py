@@ -140,7 +140,7 @@ def cache_sizes() -> dict[Path, int]:
 
 
 def clear_cache() -> None:
-    """Deletes what any release's DiskCache wrote, and nothing else: the user may have named a folder with other files."""
+    """Deletes what any release cached, and nothing else: the user may have named a folder with other files."""
     for folder in _version_folders():
         for file in folder.glob(f"{DATABASE}*"):
             file.unlink()
