@@ -66,6 +66,17 @@ class Itda(nn.Module, ABC):
         image = self.attention.keys_and_values(self.images(detection)[side])
         return self.attention.attend_with_scores(sentences, image, self.score_limit)
 
+    def match_scores(self, sentences: Tensor, images: Tensor) -> Tensor:
+        """Ours: how well each sentence (S, W) fits its best cells of each of `images` (B, N, W), as (B, S)."""
+        return self.cell_scores(sentences, images).logsumexp(-1)
+
+    def cell_scores(self, sentences: Tensor, images: Tensor) -> Tensor:
+        """(B, S, N): the attention's logits, averaged over heads, which is one product over the whole width."""
+        attention = self.attention
+        queries = attention.query(sentences) * (attention.scale / attention.heads)
+        scores = (queries @ attention.key(images).mT).float()
+        return scores.clamp(-self.score_limit, self.score_limit) if self.score_limit else scores
+
     @abstractmethod
     def images(self, detection: Detection) -> Both:
         """What the sentences attend to."""

@@ -17,7 +17,7 @@ model:
   max_length: 18
   normed_words: true
 difference_gain: 6
-losses: {dirl: 0.001, ccr: 0.001}
+losses: {dirl: 0.03, ccr: 0.05}
 align_weight: 1.0e-4
 grounding: 0
 cells_per_step: 44

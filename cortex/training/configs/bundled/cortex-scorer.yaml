@@ -17,7 +17,7 @@ model:
   max_length: 18
   normed_words: true
 difference_gain: 6
-losses: {match: 0.01, cbr: 0.001}
+losses: {match: 0.1, cbr: 0.001}
 align_weight: 1.0e-3
 grounding: 0.2
 cells_per_step: 44

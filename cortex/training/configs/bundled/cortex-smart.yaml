@@ -17,7 +17,7 @@ model:
   max_length: 18
   normed_words: true
 difference_gain: 6
-losses: {pos: 0.4, con: 0.01, map: 0.0025}
+losses: {pos: 0.4, con: 0.1, map: 0.0025}
 align_weight: 1.0e-4
 grounding: 0.2
 cells_per_step: 44

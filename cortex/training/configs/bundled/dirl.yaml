@@ -12,7 +12,7 @@ model:
   dropout: 0.0
   max_length: 18
   normed_words: true
-losses: {dirl: 0.001, ccr: 0.001}
+losses: {dirl: 0.03, ccr: 0.05}
 grounding: 0.2
 cells_per_step: 44
 loss_pairs: 6

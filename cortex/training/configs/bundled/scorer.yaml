@@ -12,7 +12,7 @@ model:
   dropout: 0.0
   max_length: 18
   normed_words: true
-losses: {match: 0.01, cbr: 0.001}
+losses: {match: 0.1, cbr: 0.001}
 grounding: 0.2
 cells_per_step: 44
 loss_pairs: 6

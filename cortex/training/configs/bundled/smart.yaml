@@ -12,7 +12,7 @@ model:
   dropout: 0.0
   max_length: 18
   normed_words: true
-losses: {pos: 0.4, con: 0.01, map: 0.0025}
+losses: {pos: 0.4, con: 0.1, map: 0.0025}
 grounding: 0.2
 cells_per_step: 44
 all_cells_from: 0.86 # SMART sums and normalises over cells, so it needs longer to get used to their full number

@@ -18,7 +18,7 @@ model:
 standardise: true
 input_noise: 0.6
 difference_gain: 6
-losses: {dirl: 0.001, ccr: 0.001}
+losses: {dirl: 0.03, ccr: 0.05}
 align_weight: 1.0e-4
 loss_pairs: 6
 no_sentences_share: 0.1
