@@ -7,14 +7,11 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset, KnownScene, Pair
 from cortex.extensions import extensions
-
-if TYPE_CHECKING:
-    from cortex.annotations.overrides import Overrides
 
 VERDICTS = {
     "unparsed": "cannot be read, or the references cannot",
@@ -27,6 +24,12 @@ VERDICTS = {
     "wrong_relation": "has a false spatial relation, reference object or place",
     "ambiguous": "fits several objects of the scene",
     "correct": "contradicts nothing known",
+}
+PARTLY_CHECKED = "partly_checked"
+# The rows of a table of verdicts. They count a correct caption apart if the judge could not check all of it.
+OUTCOMES = {verdict: meaning for verdict, meaning in VERDICTS.items() if verdict != "correct"} | {
+    PARTLY_CHECKED: "contradicts nothing known, and says more than the judge could check",
+    "correct": "is confirmed in all that it says",
 }
 NOT_CHECKED = "not checked"
 _WORD = re.compile(r"[^\W_]+")
@@ -50,6 +53,11 @@ class Override(NamedTuple):
     reason: str = ""
 
 
+class OverridesByPair(Protocol):
+    @property
+    def by_pair(self) -> Mapping[str, Mapping[str, Override]]: ...
+
+
 @dataclass(frozen=True)
 class Judgement:
     verdict: str
@@ -62,6 +70,16 @@ class Judgement:
     overlap: float | None = None  # of words with the closest reference, for an unparsed caption
     reason: str = ""  # for the whole verdict, where no cue gives it
     judges_verdict: str = ""  # where a person gave `verdict`: what the judge said
+    unchecked: tuple[str, ...] = ()  # of a correct caption: the words that the judge could not check
+
+    @property
+    def outcome(self) -> str:
+        """A key of OUTCOMES: what pages and tables show."""
+        return PARTLY_CHECKED if self.unchecked else self.verdict
+
+    @property
+    def confirmed(self) -> bool:
+        return self.outcome == "correct"
 
     @property
     def reasons(self) -> list[str]:
@@ -79,7 +97,7 @@ class Judgement:
 
     def overruled(self, override: Override) -> Judgement:
         """The judge's marks on the words stay only if the person confirms its verdict."""
-        judgement = replace(self, judges_verdict=self.verdict, vague=False)
+        judgement = replace(self, judges_verdict=self.verdict, vague=False, unchecked=())
         if override.verdict == self.verdict:
             return replace(judgement, reason=override.reason or self.reason)
         said = self.said
@@ -134,7 +152,9 @@ class Truth:
     chosen_judge: Judge | None = None  # in place of the dataset's own
 
     @classmethod
-    def of(cls, dataset: Dataset, pair: Pair, overrides: Overrides | None = None, judge: Judge | None = None) -> Truth:
+    def of(
+        cls, dataset: Dataset, pair: Pair, overrides: OverridesByPair | None = None, judge: Judge | None = None
+    ) -> Truth:
         on_pair = overrides.by_pair.get(pair.id, {}) if overrides is not None else {}
         return cls(pair, dataset.scene(pair), dataset, on_pair, judge)
 
@@ -145,6 +165,8 @@ class Truth:
     def judge(self, caption: str) -> Judgement:
         judge = self.chosen_judge or judge_for(self.dataset)
         judgement = judge.judge(caption, self) if judge else unparsed(caption, self.references)
+        if judgement.verdict == "correct":
+            judgement = replace(judgement, unchecked=_unchecked_words(caption, judgement.cues))
         override = self.overrides.get(caption_key(caption)) if self.overrides else None
         return judgement.overruled(override) if override else judgement
 
@@ -180,6 +202,11 @@ def first_verdict(verdicts: Collection[str]) -> str:
 def unparsed(caption: str, references: Sequence[str], true_type: str | None = None) -> Judgement:
     overlap = max((word_overlap(caption, reference) for reference in references), default=None)
     return Judgement("unparsed", true_type=true_type, overlap=overlap)
+
+
+def _unchecked_words(caption: str, cues: Sequence[Cue]) -> tuple[str, ...]:
+    places = {place for cue in cues if cue.right is None for place in range(*cue.span)}
+    return tuple(word[0] for place, word in enumerate(words_of(caption)) if place in places) if places else ()
 
 
 def caption_key(caption: str) -> str:
