@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import re
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from pathlib import Path
@@ -15,10 +16,12 @@ from typing import Any
 
 from platformdirs import PlatformDirs
 from platformdirs.unix import Unix
+from safetensors import SafetensorError
 
 from cortex.errors import CortexError
 
 DEFAULT_SYSTEMS = ("cortex", "dirl")
+READ_SIZE = 2**22
 _SCRATCH = re.compile(r"\.(.+)\.[0-9a-f]{8}\.part")
 _STARTED = time.time()
 
@@ -74,8 +77,8 @@ def atomic(path: str | Path) -> Iterator[Path]:
         _remove_leftovers(path)
         yield scratch
         scratch.replace(path)
-    except OSError as error:
-        raise CortexError(f"{path}: cannot be written ({error.strerror or error}).") from error
+    except (OSError, SafetensorError) as error:
+        raise CortexError(f"{path}: cannot be written ({getattr(error, 'strerror', None) or error}).") from error
     finally:
         if scratch.parent.is_dir():
             scratch.unlink(missing_ok=True)
@@ -107,6 +110,72 @@ def check_writable(path: str | Path) -> None:
         raise CortexError(f"{path}: is a folder. Name a file to write.")
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise CortexError(f"{path}: cannot be written, because {folder} is not a writable folder.")
+
+
+class Output:
+    """A file that the user named for a command to write. Make it before the work, since it refuses at once.
+
+    It replaces only what the same command wrote and nobody changed since. That is known by content, so it may move.
+    """
+
+    def __init__(self, path: str | Path, command: str, inputs: Iterable[str | Path | None] = ()) -> None:
+        self.path, self.command = Path(path), command
+        check_writable(self.path)
+        _check_no_input(self.path, inputs)
+        self._check_replaceable()
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """As `atomic`."""
+        with atomic(self.path) as scratch:
+            yield scratch
+            self._check_replaceable()
+            with suppress(OSError):  # without its receipt, the file is only safer
+                receipt = self._receipt(scratch)
+                receipt.parent.mkdir(parents=True, exist_ok=True)
+                receipt.touch()
+
+    def write(self, content: str | bytes) -> None:
+        with self.writing() as scratch:
+            scratch.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+
+    def _check_replaceable(self) -> None:
+        if not self.path.exists():
+            return
+        if not self.path.is_file() or (self.path.stat().st_size and not self._receipt(self.path).exists()):
+            raise CortexError(
+                f"{self.path}: already exists, and is not as `cortex {self.command}` wrote it. "
+                "Name another file, or delete this one."
+            )
+
+    def _receipt(self, file: Path) -> Path:
+        return data_dir() / "written" / self.command / content_digest(file)
+
+
+def check_output_folder(
+    folder: Path, names: Iterable[str], inputs: Iterable[str | Path | None] = (), *, is_own: bool = False
+) -> None:
+    """For a command that writes the files and folders `names`. `is_own` where it found its own earlier record there."""
+    inputs = list(inputs)
+    check_writable(folder / ".cortex")
+    for path in filter(Path.exists, (folder / name for name in names)):
+        _check_no_input(path, inputs)
+        if not is_own and not (path.is_dir() and not any(path.iterdir())):
+            raise CortexError(f"{path}: already exists, and this command did not make it. Name another folder.")
+
+
+def _check_no_input(path: Path, inputs: Iterable[str | Path | None]) -> None:
+    for source in (Path(source).resolve() for source in inputs if source and os.path.exists(source)):
+        if path.exists() and any(map(path.samefile, (source, *source.parents))):
+            raise CortexError(f"{path}: would be written over, and this command reads {source}. Name another output.")
+
+
+def content_digest(path: str | Path) -> str:
+    digest = hashlib.blake2b(digest_size=16)
+    with open(path, "rb") as file:
+        while chunk := file.read(READ_SIZE):
+            digest.update(chunk)
+    return digest.hexdigest()
 
 
 def write_text(path: str | Path, text: str) -> None:

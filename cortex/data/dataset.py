@@ -31,6 +31,12 @@ class Pair(NamedTuple):
     split: str | None = None
     sentences_before: TableText | None = None  # None where the table has no such column, or an empty cell
     sentences_after: TableText | None = None
+    box: str | None = None  # where it changed, as the table wrote it; `images.regions` reads this and the mask
+    mask: str | None = None  # a path
+
+    @property
+    def has_region(self) -> bool:
+        return bool(self.after and (self.box or self.mask))
 
     @property
     def has_images(self) -> bool:

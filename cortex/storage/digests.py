@@ -11,9 +11,10 @@ from importlib import metadata
 from importlib.util import resolve_name
 from pathlib import Path
 
+from cortex.files import content_digest
+
 SOURCE_ROOT = Path(__file__).resolve().parents[2]  # the folder that holds the package
 LIBRARIES = ("numpy", "pillow", "torch", "transformers")  # another version may give other numbers
-READ_SIZE = 2**22
 _IMPORT = re.compile(r"^[ \t]*(?:from ([\w.]+) )?import (\([^)]*\)|.*)", re.MULTILINE)
 
 
@@ -59,11 +60,7 @@ def code_digest(*modules: str) -> str:
 
 @lru_cache(maxsize=50_000)
 def _file_digest(path: str, _state: object) -> str:
-    digest = hashlib.blake2b(digest_size=16)
-    with open(path, "rb") as file:
-        while chunk := file.read(READ_SIZE):
-            digest.update(chunk)
-    return digest.hexdigest()
+    return content_digest(path)
 
 
 def _package_files(package: str) -> list[Path]:

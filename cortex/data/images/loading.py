@@ -52,7 +52,7 @@ def load_image(source: ImageSource, content: bytes | None = None, partner: bytes
         raster = read_raster(content, name)
         if raster:
             return _prepare_raster(as_bytes(raster, _same_kind(raster, partner)), name)
-        with _open(io.BytesIO(content)) as image:
+        with open_image(io.BytesIO(content)) as image:
             return _prepare(image, name)
     except CortexError:
         raise
@@ -71,7 +71,7 @@ def decoded_bytes(source: ImageSource | None) -> int:
     if source is None:
         return 0
     try:
-        with nullcontext(source) if isinstance(source, Image.Image) else _open(source) as image:
+        with nullcontext(source) if isinstance(source, Image.Image) else open_image(source) as image:
             width, height = image.size
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         width = height = WORKING_SIDE  # damaged, or of a kind that only tifffile reads
@@ -87,7 +87,7 @@ def encode_jpeg(image: Image.Image, side: int, quality: int = 90) -> bytes:
     return file.getvalue()
 
 
-def _open(file: str | Path | io.BytesIO) -> Image.Image:
+def open_image(file: str | Path | io.BytesIO) -> Image.Image:
     _register_heif()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # our own limit and messages follow

@@ -10,7 +10,15 @@ from pathlib import Path
 from cortex.data.dataset import Dataset
 from cortex.data.ids import canonical
 from cortex.data.images.loading import SUFFIXES
-from cortex.data.layouts.gathering import Gathered, captions_in, folders_in, groups_in, images_in
+from cortex.data.layouts.gathering import (
+    MASK_FOLDERS,
+    Gathered,
+    captions_in,
+    folders_in,
+    groups_in,
+    images_in,
+    masks_in,
+)
 from cortex.data.layouts.tables import read_table
 from cortex.data.readers.fields import SIDE_WORDS, FieldRule
 from cortex.data.readers.records import REFERENCES
@@ -62,6 +70,8 @@ def _open(path: str, rule: FieldRule) -> Dataset:
         raise CortexError(f"{root}: no such file or folder.")
     if root.is_file():
         return read_table(root, ("before", "after"), rule)
+    if rule.before or rule.after:
+        raise CortexError(f"{root}: is a folder. To choose the columns of the images, name the table itself.")
     root, layouts = root.resolve(), extensions("layout")
     inner = folders_in(root)
     unpacked_into = inner if len(inner) == 1 else [folder for folder in inner if folder.name == "data"]
@@ -110,10 +120,12 @@ def split_folders(root: Path) -> Dataset | None:
     found.add_rows(table.pairs)
     for split, *folders in places or [(None, *pair) for pair in _side_folders(root)[:1]]:
         before, after = map(images_in, folders)
+        masks = masks_in(folders[0].parent)
         for name, path in (after | before).items():
             key = f"{split}_{name}" if split and found.splits.get(name, split) not in ("", split) else name
             spelled.setdefault(key, key.removesuffix(name) + os.path.basename(path))
             found.splits[key] = found.splits.get(key) or split or ""
+            found.masks[key] = found.masks.get(key) or masks.get(name)
             if name in before:
                 found.before[key] = before[name]
             if name in after:
@@ -168,7 +180,7 @@ def folder_pair(root: Path) -> Dataset | None:
     """before/ and after/ with matching file names"""
     for before, after in _side_folders(root):
         return _two_folders(root, before, after)
-    folders = folders_in(root)
+    folders = [folder for folder in folders_in(root) if folder.name.lower() not in MASK_FOLDERS]
     if len(folders) != 2:
         return None
     first, second = sorted(folders, key=lambda folder: ("aft" in folder.name.lower(), folder.name))
@@ -181,6 +193,7 @@ def folder_pair(root: Path) -> Dataset | None:
 
 def _two_folders(root: Path, before: Path, after: Path) -> Dataset:
     found = Gathered(images_in(before), images_in(after), splits=groups_in(root / "splits.json"))
+    found.masks |= masks_in(root)
     tables = [root / f"captions.{kind}" for kind in TABLES]
     for table in [file for file in tables if file.is_file()][:1]:
         found.add_rows(read_table(table, ("id", "caption")).pairs)

@@ -16,6 +16,8 @@ from cortex.data.text import read_json
 from cortex.errors import CortexError
 from cortex.plurals import some
 
+MASK_FOLDERS = ("label", "labels", "mask", "masks", "gt")
+
 
 @dataclass
 class Gathered:
@@ -27,6 +29,8 @@ class Gathered:
     types: dict[str, str] = field(default_factory=dict)
     splits: dict[str, str] = field(default_factory=dict)
     sentences: dict[str, tuple[TableText | None, TableText | None]] = field(default_factory=dict)
+    boxes: dict[str, str | None] = field(default_factory=dict)
+    masks: dict[str, str | None] = field(default_factory=dict)
 
     def add_rows(self, pairs: Iterable[Pair]) -> None:
         """All that a table says of its pairs, apart from their images."""
@@ -36,6 +40,8 @@ class Gathered:
             self.types[key] = pair.change_type or ""
             self.splits[key] = pair.split or self.splits.get(key, "")
             self.sentences[key] = pair.sentences_before, pair.sentences_after
+            self.boxes[key] = pair.box
+            self.masks[key] = pair.mask or self.masks.get(key)
 
     def dataset(self, root: Path, layout: str, spell: Callable[[str], str] = str) -> Dataset:
         present = self.before.keys() | self.after.keys() | self.captions.keys() or self.splits.keys()
@@ -49,6 +55,8 @@ class Gathered:
                 self.types.get(key) or None,
                 self.splits.get(key) or None,
                 *self.sentences.get(key, (None, None)),
+                self.boxes.get(key),
+                self.masks.get(key),
             )
             for key in sorted(present, key=_natural_order)
         ]
@@ -84,6 +92,12 @@ def images_in(folder: Path) -> dict[str, str]:
             for entry in entries
             if entry.name.lower().endswith(SUFFIXES) and not entry.name.startswith(".")
         }
+
+
+def masks_in(root: Path) -> dict[str, str]:
+    """Those of the folder of masks in `root`, if it has one."""
+    folders = [folder for folder in folders_in(root) if folder.name.lower() in MASK_FOLDERS]
+    return next(filter(None, map(images_in, folders)), {})
 
 
 def captions_in(*paths: Path, suffix: str = "") -> dict[str, list[str]]:

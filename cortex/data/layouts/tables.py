@@ -11,7 +11,7 @@ from pathlib import Path
 from cortex.data.changes import NO_CHANGE, SOME_CHANGE
 from cortex.data.dataset import Dataset, Pair, TableText
 from cortex.data.ids import TWIN, canonical
-from cortex.data.readers.fields import FieldRule, Record, plain_name
+from cortex.data.readers.fields import FieldRule, Record, image_name, is_blank, plain_name
 from cortex.data.readers.parquet import is_parquet
 from cortex.data.readers.records import REFERENCES, SENTENCE_COLUMNS, read_records
 from cortex.errors import CortexError
@@ -46,7 +46,8 @@ def read_table(path: Path, required: Collection[str], rule: FieldRule = REFERENC
         before, after = (_find(places, first.get(side)) for side in ("before", "after"))
         text_before, text_after = (_one_text(path, pair_id, column, rows) for column in SENTENCE_COLUMNS)
         change_type = _stated_type(first, pair_id)
-        pairs.append(Pair(pair_id, before, after, references, change_type, first["split"], text_before, text_after))
+        pair = Pair(pair_id, before, after, references, change_type, first["split"], text_before, text_after)
+        pairs.append(pair._replace(box=_boxes(rows), mask=_mask(places, rows)))
     notes = [f"{path.name}: {note}." for note in records.notes]
     return Dataset(path.stem, "table", folder, pairs, notes=notes, other_names=dict(other_names), file=path.resolve())
 
@@ -93,6 +94,18 @@ def _one_text(path: Path, pair_id: str, column: str, rows: list[Record]) -> Tabl
     if len(texts) > 1:
         raise CortexError(f"{path}: the rows of pair {pair_id} have different {column}. Give them once, or all alike.")
     return next(iter(texts), None)
+
+
+def _boxes(rows: list[Record]) -> str | None:
+    """A pair with several changes may have a row for each."""
+    cells = dict.fromkeys(str(row["box"]) for row in rows if not is_blank(row.get("box")))
+    return ", ".join(cells) or None
+
+
+def _mask(places: list[str], rows: list[Record]) -> str | None:
+    """A file that is missing keeps its path, to be named when it is needed."""
+    name = next((image_name(row["mask"]) for row in rows if not is_blank(row.get("mask"))), None)
+    return _find(places, name) or os.path.join(places[0], str(name)) if name else None
 
 
 def _stated_type(record: Record, pair_id: str) -> str | None:

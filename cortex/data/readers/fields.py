@@ -27,6 +27,8 @@ FIXED = {
     "leak": ("leak",),
     "sentences_before": ("sentencesbefore", "beforesentences"),
     "sentences_after": ("sentencesafter", "aftersentences"),
+    "box": ("box", "boxes", "changebox"),
+    "mask": ("mask", "changemask", "maskpath", "maskfile", "maskfilename", "maskimage"),
 }
 
 PREDICTED = re.compile(r"pred\w*|gen|generat\w+|hyps?|hypothes\w+|candidates?|model")
@@ -56,6 +58,8 @@ class FieldRule:
     role: str  # "predictions" or "references"
     id: str | None = None  # the user's own choices
     caption: str | None = None
+    before: str | None = None
+    after: str | None = None
 
     @property
     def for_predictions(self) -> bool:
@@ -71,7 +75,9 @@ class FieldRule:
         `before` and `after` have the same column where it holds a list of both images.
         """
         columns = [name for name in record if isinstance(name, str) and name]
-        sides = _side_columns(columns)
+        chosen = {"before": self.named_by(self.before, columns), "after": self.named_by(self.after, columns)}
+        sides = _side_columns(columns) | {side: named[:1] for side, named in chosen.items() if named}
+        sides = sides if len(sides) == 2 else {}
         found = sides or _column_of_both_images(record, columns)
         free = [name for name in columns if [name] not in found.values()]
         for field, names in FIXED.items():
@@ -169,6 +175,11 @@ def names_a_system(name: str) -> bool:
     """Whether a column may say which model wrote a row."""
     words = [word for word in words_in(name) if word not in ("name", "id", "path")]
     return bool(words) and words[-1] in SYSTEM
+
+
+def is_blank(value: object) -> bool:
+    """An empty cell, also as pandas, R and JSON print one."""
+    return str(value).strip().lower() in ("", "none", "nan", "null", "na", "n/a")
 
 
 def image_name(value: Any) -> Any:

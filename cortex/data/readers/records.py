@@ -54,7 +54,7 @@ def read_records(
         raise CortexError(f"{path}: {error}.") from error
     if not raw:
         raise CortexError(f"{path}: holds an empty list: there are no captions in it.")
-    for wanted in (rule.caption, rule.id if rule.for_predictions else None):
+    for wanted in (rule.before, rule.after, rule.caption, rule.id if rule.for_predictions else None):
         if wanted and not rule.named_by(wanted, list(raw[0])):
             raise CortexError(f"{path}: has no column {wanted!r}. It has: {', '.join(map(str, raw[0]))}.")
     if rule.for_predictions:

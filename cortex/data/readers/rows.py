@@ -90,6 +90,8 @@ def _is_header(path: Path, rule: FieldRule, required: Collection[str], cells: li
         return False
     found = rule.choose(dict.fromkeys(cells, "")).keys()
     # One column that the user chose is enough. The other is then reported as lacking.
+    if any(rule.named_by(name, cells) for name in (rule.caption, rule.before, rule.after)):
+        return True
     if (rule.id and "id" in found) or (rule.caption and found & {"id", "caption"}):
         return True
     names_pairs = "id" in found or "before" in found
