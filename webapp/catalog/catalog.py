@@ -23,8 +23,8 @@ from cortex.systems.options import RunOptions
 from webapp.catalog.offered import OfferedSpotter, OfferedSystem
 from webapp.catalog.prediction_files import KeptFile, NamedFile, best_fit, location_of
 from webapp.catalog.remembered import Entry, Remembered
-from webapp.framework.state import MAX_SYSTEMS
 
+MAX_SYSTEMS = 8  # that a visitor may choose at once
 OPENING_SYSTEMS = ("cortex", "dirl", "matcher")
 OF_THE_START = ("device", "no_cache")  # options that hold for one start of the app, and are not remembered
 Key = tuple[str, str]  # an entry's kind and name
