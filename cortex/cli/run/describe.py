@@ -6,7 +6,8 @@ import json
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from cortex.cli.options import add_run_options, run_options, warn
+from cortex.cli.model_options import add_model_options, run_options
+from cortex.cli.options import warn
 
 EXAMPLE = "cortex describe scene.png --json"
 
@@ -14,7 +15,7 @@ EXAMPLE = "cortex describe scene.png --json"
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("images", nargs="+", metavar="IMAGE")
     parser.add_argument("--json", action="store_true", help="print sentences and objects as JSON")
-    add_run_options(parser)
+    add_model_options(parser, "machine", "sentences")
 
 
 def run(arguments: Namespace) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cortex.cli import options
+from cortex.cli.model_options import add_model_options, run_options
 from cortex.errors import CortexError
 from cortex.plurals import counted
 
@@ -22,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
     reader.add_argument("--system", default="cortex", metavar="NAME|PATH", help="extract what this system reads")
     reader.add_argument("--config", help="or what this training config reads")
     parser.add_argument("--split", default="all", help="train, val, test or all (the default)")
-    options.add_run_options(parser)
+    add_model_options(parser)
 
 
 def run(arguments: Namespace) -> str:
@@ -37,7 +38,7 @@ def run(arguments: Namespace) -> str:
     if not pairs:
         raise CortexError(f"{dataset.root}: has no pair with both images.")
     parts = _chosen_parts(arguments)
-    store = options.run_options(arguments).open_store(keep_large=True)
+    store = run_options(arguments).open_store(keep_large=True)
     extract(parts, pairs, store)
     if not team.is_main:
         return ""
@@ -51,10 +52,10 @@ def _chosen_parts(arguments: Namespace) -> FrozenParts:
     from cortex.systems.loading import load_system
     from cortex.training.config import load_config
 
-    run_options = options.run_options(arguments)
+    chosen = run_options(arguments)
     if arguments.config:
-        return build_parts(load_config(arguments.config).parts, Path(), run_options)
-    parts: FrozenParts | None = load_system(arguments.system, run_options, allow_code=True).parts
+        return build_parts(load_config(arguments.config).parts, Path(), chosen)
+    parts: FrozenParts | None = load_system(arguments.system, chosen, allow_code=True).parts
     if parts is None:
         raise CortexError(f"{arguments.system}: reads both images at once, so there is nothing to extract.")
     return parts
