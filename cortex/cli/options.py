@@ -97,7 +97,7 @@ def add_groups(parser: ArgumentParser) -> None:
 
 
 def add_split(parser: ArgumentParser) -> None:
-    parser.add_argument("--split", help="train, val, test or all (default: test if there is one, else all)")
+    parser.add_argument("--split", metavar="NAME|all", help="default: the test split, where there are several")
 
 
 def run_options(arguments: Namespace) -> RunOptions:
@@ -117,10 +117,13 @@ def chosen_systems(arguments: Namespace) -> dict[str, System]:
 
 
 def chosen_pairs(dataset: Dataset, split: str | None) -> list[Pair]:
+    from cortex.evaluation.metrics.splits import ALL, scored_split
+
     warn(dataset.report())
-    if split is None and len(dataset.splits) > 1 and dataset.default_split != "all":
-        warn([f"Using the {dataset.default_split} split. Choose another with --split."])
-    return dataset.in_split(split or dataset.default_split)
+    chosen = scored_split(dataset, asked=split)
+    if split is None and len(dataset.splits) > 1 and chosen != ALL:
+        warn([f"Using the {chosen} split. Choose another with --split."])
+    return dataset.in_split(chosen)
 
 
 def field_rule(arguments: Namespace) -> FieldRule:

@@ -4,9 +4,14 @@ from __future__ import annotations
 
 import json
 from argparse import ArgumentParser, Namespace
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
 
 from cortex.cli import options
 from cortex.errors import CortexError
+
+if TYPE_CHECKING:
+    from cortex.evaluation.metrics.scores import Scoring
 
 EXAMPLE = "cortex score cortex.json dirl.json --references examples"
 
@@ -25,6 +30,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--floor", action="store_true", help="also score the best constant caption")
     text = "in latex and markdown, also print 95%% intervals and differences (the other formats always do)"
     parser.add_argument("--intervals", action="store_true", help=text)
+    options.add_split(parser)
     options.add_groups(parser)
     options.add_fields(parser, references=True)
 
@@ -32,41 +38,66 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> str:
     from cortex.annotations.overrides import OverrideStore
     from cortex.evaluation.metrics import java
-    from cortex.evaluation.metrics.scoreboard import Scoreboard
-    from cortex.evaluation.metrics.scoring import ScoreSheet
-    from cortex.export.tables.plain import format_scores
+    from cortex.evaluation.metrics.registry import metrics_named
+    from cortex.evaluation.metrics.scores import Scoring
+    from cortex.export.tables.score_tables import long_table, score_table, scores_csv
+    from cortex.export.tables.table import format_tables
 
-    metrics = _chosen_metrics(arguments.metrics)
+    metrics = metrics_named(arguments.metrics)
     group_paths = options.chosen_groups(arguments)
     if not group_paths and not arguments.predictions:
         raise CortexError("Name a prediction file, or a --group of them.")
     dataset = options.chosen_references(arguments)
     groups = {name: options.matched_files(paths, dataset, arguments) for name, paths in group_paths.items()}
     systems = options.matched_files(arguments.predictions, dataset, arguments)
-    sheet = ScoreSheet.of(dataset, systems, metrics, use_java=True, groups=groups)
-    if any(run.tokenizer != "java" for run in sheet.runs):
+    scoring = Scoring(dataset, systems, arguments.split, metrics, groups=groups, floor=arguments.floor, use_java=True)
+    if any(corpus.tokenizer != "java" for corpora in scoring.corpora.values() for corpus in corpora):
         options.warn([f"A close Python copy of the tokenizer split the captions. The exact one {java.INSTALL}."])
-    options.warn(sheet.notes)
+    if arguments.format != "table":
+        options.warn([*scoring.notes, *scoring.floor_notes])
 
-    board = Scoreboard(sheet, {**groups, **{system.name: [system] for system in systems}}, with_floor=arguments.floor)
-    if arguments.format in ("latex", "markdown"):
-        overrides = OverrideStore().on(dataset)
-        summary, notes = board.judged_summary(overrides), board.judge_notes(overrides)
-    else:
-        summary, notes = board.summary(arguments.per_pair), []
     if arguments.format == "json":
-        return json.dumps(summary)
-    return format_scores(summary, metrics, arguments.format, notes + board.floor_notes, arguments.intervals)
+        return json.dumps(_report(scoring, groups, arguments.per_pair))
+    if arguments.format in ("latex", "markdown"):
+        table = score_table(scoring.judged_scores(OverrideStore().on(dataset)), arguments.intervals)
+        return format_tables([table], arguments.format, arguments.intervals)
+    per_pair = scoring.per_pair() if arguments.per_pair else None
+    if arguments.format == "csv":
+        return scores_csv(scoring.scores(), per_pair)
+    return format_tables([long_table(scoring.scores(), per_pair)])
 
 
-def _chosen_metrics(text: str) -> list[str]:
-    from cortex.evaluation.metrics.per_pair import BLEU_ORDERS, METRICS
+def _report(scoring: Scoring, groups: Collection[str], per_pair: bool) -> dict[str, dict[str, Any]]:
+    """What --json prints, by system."""
+    from cortex.data.predictions.files import LEAK
+    from cortex.evaluation.metrics.floor import FLOOR
+    from cortex.evaluation.metrics.splits import TOTAL
+    from cortex.export.tables.score_tables import by_slice, conclusion, differences, known, pairs_in, winner
 
-    labels_of = {name: [label] for name, label in METRICS.items()}
-    labels_of |= {"bleu": list(BLEU_ORDERS), "rouge-l": ["ROUGE-L"], "cider-d": ["CIDEr"]}
-    labels = []
-    for name in (name.strip().lower() for name in text.split(",")):
-        if name not in labels_of:
-            raise CortexError(f'--metrics: "{name}" is unknown. Choose from: bleu, {", ".join(METRICS)}.')
-        labels += labels_of[name]
-    return list(dict.fromkeys(labels))
+    scores = scoring.scores()
+    report: dict[str, dict[str, Any]] = {}
+    for (name, part), figures in by_slice(scores).items():
+        values = {"pairs": pairs_in(figures), **{metric: known(row.value) for metric, row in figures.items()}}
+        if part != TOTAL:
+            report[name]["slices"][part] = values
+            continue
+        runs = scoring.methods[name]
+        intervals = {metric: [row.low, row.high] for metric, row in figures.items() if known(row.low) is not None}
+        tokenizer = scoring.corpora[name][0].tokenizer
+        report[name] = {**values, "split": scoring.split, "slices": {}, "intervals": intervals, "tokenizer": tokenizer}
+        if name in groups:
+            report[name] |= {"runs": len(runs), "sd": {metric: known(row.sd) for metric, row in figures.items()}}
+        if any(run.leak for run in runs):
+            report[name]["leak"] = LEAK
+        if name == FLOOR:
+            report[name] |= {"caption": next(iter(runs[0].captions.values())), "method": scoring.floor_notes[0]}
+    for (name, other), gap in differences(scores).items():
+        report[name].setdefault("differences", {})[other] = {
+            "pairs": pairs_in(gap),
+            **{metric: {"value": row.value, "low": row.low, "high": row.high} for metric, row in gap.items()},
+            "winner": winner(gap),
+            "conclusion": conclusion(gap),
+        }
+    for (name, pair_id), values in scoring.per_pair().to_dict("index").items() if per_pair else ():
+        report[name].setdefault("per_pair", {})[pair_id] = values
+    return report

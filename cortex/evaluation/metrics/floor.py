@@ -3,58 +3,73 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from random import Random
 
 import numpy as np
 
-from cortex.data.dataset import Pair
+from cortex.data.dataset import Dataset, Pair
+from cortex.data.predictions.files import Predictions
+from cortex.evaluation.metrics import tokens
 from cortex.evaluation.metrics.cider import Cider
-from cortex.evaluation.metrics.tokens import tokenize
+from cortex.plurals import counted
 
 FLOOR = "best constant caption"
-FEWEST_PAIRS = 10
 SAMPLED_PAIRS = 400
+ENOUGH_PAIRS = 30  # to choose a caption on
 WHOLE_CANDIDATES = 12  # the commonest references
 PHRASE_CANDIDATES = 8  # the commonest beginnings, and as many endings
 PHRASE_WORDS = 4
-MOST_WORDS, MOST_CHARACTERS = 39, 1000  # of a reference that may become a candidate
+MOST_CHARACTERS = 300  # of a candidate, where there are shorter ones
 
 
-class Floor(NamedTuple):
-    caption: str
-    method: str
+def constant_captions(dataset: Dataset, scored: Collection[str]) -> Predictions:
+    """Never chosen on a pair that it is scored on. Its notes say how it was chosen, or why it has no captions."""
+    described = [pair for pair in dataset.pairs if any(pair.references)]
+    pairs = [pair for pair in described if pair.id in scored]
+    others = [pair for pair in described if pair.id not in scored]
+    if others and len(others) >= min(ENOUGH_PAIRS, len(pairs) / 2):
+        caption = _best_constant(others)
+        note = f"The {FLOOR} is “{caption}”. It was chosen on {counted(len(others), 'other pair')} of the dataset."
+        return Predictions(FLOOR, {pair.id: caption for pair in pairs}, notes=[note])
+    if len(pairs) < 2:
+        return Predictions(FLOOR, notes=[f"There is no {FLOOR}: it needs a second pair, to be chosen on."])
+
+    Random(0).shuffle(pairs)
+    halves = pairs[::2], pairs[1::2]
+    chosen = _best_constant(halves[1]), _best_constant(halves[0])
+    captions = {pair.id: caption for half, caption in zip(halves, chosen, strict=True) for pair in half}
+    quoted = " or ".join(f"“{caption}”" for caption in dict.fromkeys(chosen))
+    note = f"The {FLOOR} is {quoted}. Each half of the pairs gets the one that was chosen on the other half."
+    return Predictions(FLOOR, captions, notes=[note])
 
 
-def best_constant(scored: Sequence[Pair]) -> Floor | None:
-    """Chosen on the scored pairs: a training split may show other scenes, and would then give too low a floor."""
-    pairs = [pair for pair in scored if any(pair.references)]
-    counts = Counter(text for pair in pairs for text in pair.references if len(text) <= MOST_CHARACTERS)
-    texts = {text: count for text, count in counts.items() if 1 < len(text.split()) <= MOST_WORDS}
-    if len(pairs) < FEWEST_PAIRS or not texts:
-        return None
-    step = (len(pairs) // SAMPLED_PAIRS) | 1  # odd, since changed and unchanged pairs may alternate
-    sample = pairs[::step]
-    cider = Cider([""] * len(sample), [tokenize(pair.references) for pair in sample])
+def _best_constant(pairs: Sequence[Pair]) -> str:
+    """Among the commonest references, and their commonest beginnings and endings joined, that with the best CIDEr."""
+    counts = Counter(text for pair in pairs for text in pair.references if text)
+    counts = Counter({text: count for text, count in counts.items() if len(text) <= MOST_CHARACTERS}) or counts
+    by_character = tokens.lacks_word_breaks(list(counts))
+
+    def words(texts: Sequence[str]) -> list[str]:
+        return tokens.tokenize(list(map(tokens.spaced_out, texts)) if by_character else texts)
+
+    sample = Random(0).sample(pairs, min(len(pairs), SAMPLED_PAIRS))
+    cider = Cider([""] * len(sample), [words(pair.references) for pair in sample])
 
     def best_of(candidates: Sequence[str]) -> int:
-        return int(np.argmax([cider.of([text] * len(sample)).scores().mean() for text in tokenize(candidates)]))
+        return int(np.argmax([cider.of([text] * len(sample)).scores().mean() for text in words(candidates)]))
 
-    beginnings = _commonest(texts.items(), slice(PHRASE_WORDS), PHRASE_CANDIDATES)
-    endings = _commonest(texts.items(), slice(-PHRASE_WORDS, None), PHRASE_CANDIDATES)
-    beginning = beginnings[best_of([f"{beginning} {endings[0]}" for beginning in beginnings])]
-    candidates = _commonest(texts.items(), slice(None), WHOLE_CANDIDATES)
-    candidates += [f"{beginning} {ending}" for ending in endings]
-    caption = candidates[best_of(candidates)]
-    method = (
-        f"The {FLOOR} is “{caption}”. Among common references and their parts, it has the best CIDEr on "
-        f"{len(sample):,} of the scored pairs, so its scores are a little too high."
-    )
-    return Floor(caption, method)
+    candidates = _commonest(counts, slice(None), WHOLE_CANDIDATES)
+    if not by_character:
+        beginnings = _commonest(counts, slice(PHRASE_WORDS), PHRASE_CANDIDATES)
+        endings = _commonest(counts, slice(-PHRASE_WORDS, None), PHRASE_CANDIDATES)
+        beginning = beginnings[best_of([f"{beginning} {endings[0]}" for beginning in beginnings])]
+        candidates += [f"{beginning} {ending}" for ending in endings]
+    return candidates[best_of(candidates)]
 
 
-def _commonest(texts: Iterable[tuple[str, int]], words: slice, limit: int) -> list[str]:
+def _commonest(counts: Counter[str], words: slice, limit: int) -> list[str]:
     phrases: Counter[str] = Counter()
-    for text, count in texts:
+    for text, count in counts.items():
         phrases[" ".join(text.split()[words])] += count
     return [phrase for phrase, _ in phrases.most_common(limit)]

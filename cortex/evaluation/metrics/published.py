@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from cortex.data.dataset import Dataset
+
 SOURCE = 'Park et al., "Leveraging Textual Compositional Reasoning for Robust Change Captioning" (AAAI 2026)'
 COLUMNS = ("BLEU-4", "METEOR", "ROUGE-L", "CIDEr", "SPICE")
 Row = tuple[float | None, ...]
@@ -41,3 +43,13 @@ ABLATIONS: dict[str, Row] = {
     "dynamic loss only": (56.6, 41.8, 75.6, 128.9, 33.7),
     "generic prompt": (56.5, 41.6, 75.3, 129.5, 33.5),
 }
+# The pairs of each test split. Generated scenes have CLEVR-Change's layout too, so the layout alone proves nothing.
+TEST_PAIRS = {"CLEVR-Change": 7970, "CLEVR-DC": 4800, "Spot-the-Diff": 1270}
+
+
+def benchmark_of(dataset: Dataset, split: str) -> str | None:
+    """The key of PUBLISHED whose test split this is."""
+    is_generated = (dataset.root / "generator.json").exists()
+    if split != "test" or split not in dataset.splits or is_generated:
+        return None
+    return dataset.layout if len(dataset.in_split(split)) == TEST_PAIRS.get(dataset.layout) else None

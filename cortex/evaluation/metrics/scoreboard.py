@@ -9,7 +9,7 @@ from cortex.annotations.overrides import Overrides
 from cortex.data.predictions.files import Predictions
 from cortex.errors import CortexError
 from cortex.evaluation.judges.judging import Judge, Truth, scope_of
-from cortex.evaluation.metrics.floor import FLOOR
+from cortex.evaluation.metrics.old_floor import FLOOR
 from cortex.evaluation.metrics.per_pair import METRICS
 from cortex.evaluation.metrics.scoring import RIGHT, ScoreSheet, Summary, Title, with_percent_right
 from cortex.evaluation.metrics.significance import Difference, paired_difference

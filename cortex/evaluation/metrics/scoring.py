@@ -16,7 +16,7 @@ from cortex.data.dataset import Dataset
 from cortex.data.predictions.files import LEAK, Predictions
 from cortex.errors import CortexError
 from cortex.evaluation.judges.free_text.judge import change_types
-from cortex.evaluation.metrics.floor import FLOOR, Floor, best_constant
+from cortex.evaluation.metrics.old_floor import FLOOR, Floor, best_constant
 from cortex.evaluation.metrics.per_pair import Scores
 from cortex.evaluation.metrics.significance import (
     RESAMPLES,

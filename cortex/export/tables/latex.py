@@ -67,10 +67,14 @@ def paragraph(text: str) -> str:
     return " ".join(map(breakable, text.split()))
 
 
+def wrapped(text: str, width: int) -> list[str]:
+    """In lines of about `width` characters."""
+    return list(map(escaped, textwrap.wrap(text, width, break_on_hyphens=False, break_long_words=width > LONGEST_WORD)))
+
+
 def stacked(text: str, width: int, align: str) -> str:
-    """For a table's cell: in lines of about `width` characters."""
-    wrapped = textwrap.wrap(text, width, break_on_hyphens=False, break_long_words=width > LONGEST_WORD)
-    lines = [escaped(line) for line in wrapped]
+    """For a column's heading."""
+    lines = wrapped(text, width)
     if len(lines) < 2:
         return "".join(lines)
     return rf"\shortstack[{align}]{{" + r"\\".join(lines) + "}"
