@@ -5,11 +5,11 @@ from __future__ import annotations
 import glob
 import os
 import sys
-from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Generator, Iterable, Sequence
-from dataclasses import fields
 from typing import TYPE_CHECKING, TypeVar
 
+from cortex.cli.model_options import add_model_options, run_options
 from cortex.errors import CortexError
 from cortex.files import DEFAULT_SYSTEMS
 
@@ -18,21 +18,11 @@ if TYPE_CHECKING:
     from cortex.data.predictions.files import Predictions
     from cortex.data.readers.fields import FieldRule
     from cortex.explanation import System
-    from cortex.systems.options import RunOptions
     from cortex.systems.runner import Runner
 
 Result = TypeVar("Result")
 SYSTEM_HELP = "a bundled name, a checkpoint, a Hub id, spotter, vlm[:MODEL], FILE.py:NAME or MODULE:NAME"
 DATASET_HELP = 'a folder, a table, two folders as "BEFORE,AFTER", or examples'
-
-
-class _OneSource(Action):
-    def __call__(self, parser: ArgumentParser, namespace: Namespace, value: object, _: str | None = None) -> None:
-        if getattr(namespace, self.dest) not in (None, value):
-            parser.error(
-                "one --rte source describes every image: mixing sources would leak the label through their style"
-            )
-        setattr(namespace, self.dest, value)
 
 
 def count(text: str) -> int:
@@ -54,33 +44,14 @@ def add_systems(parser: ArgumentParser, predictions: bool = False) -> None:
         text = "a file of another model's captions; repeat for more"
         parser.add_argument("--predictions", action="append", default=[], metavar="FILE", help=text)
         add_fields(parser)
-    add_run_options(parser)
+    add_model_options(parser)
 
 
-def add_run_options(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("how models run")
-    group.add_argument("--device", help="cpu, cuda, cuda:N or mps (default: the best there is)")
-    group.add_argument(
-        "--rte",
-        action=_OneSource,
-        metavar="SOURCE",
-        help="who describes every image: describer, table (the dataset's columns sentences_before and "
-        "sentences_after), a VLM's Hub id, URL#MODEL, or a folder of the authors' text",
-    )
-    group.add_argument("--prompt", help="for a VLM: compositional, generic, or your own text")
-    group.add_argument("--features", metavar="DIR", help="read the authors' feature files instead of running ResNet")
-    group.add_argument("--vocab", metavar="FILE", help="the vocabulary of a checkpoint from the authors' code")
-    group.add_argument(
-        "--authors-protocol",
-        action="store_true",
-        help="give no-change pairs the before sentences twice, as the authors do; this leaks the label",
-    )
-    add_no_cache(group)
+add_run_options = add_model_options
 
 
-def add_no_cache(parser: _ActionsContainer) -> None:
-    text = "compute everything again; the new results replace those in the cache"
-    parser.add_argument("--no-cache", action="store_true", help=text)
+def add_no_cache(parser: ArgumentParser) -> None:
+    add_model_options(parser, "no_cache")
 
 
 def add_fields(parser: ArgumentParser, references: bool = False) -> None:
@@ -98,12 +69,6 @@ def add_groups(parser: ArgumentParser) -> None:
 
 def add_split(parser: ArgumentParser) -> None:
     parser.add_argument("--split", metavar="NAME|all", help="default: the test split, where there are several")
-
-
-def run_options(arguments: Namespace) -> RunOptions:
-    from cortex.systems.options import RunOptions
-
-    return RunOptions(**{option.name: getattr(arguments, option.name) for option in fields(RunOptions)})
 
 
 def chosen_systems(arguments: Namespace) -> dict[str, System]:
@@ -177,10 +142,9 @@ def with_files(systems: dict[str, System], files: Sequence[Predictions]) -> dict
 
 
 def new_runner(arguments: Namespace) -> Runner:
-    from cortex.storage.disk_cache import DiskCache
     from cortex.systems.runner import Runner
 
-    return Runner(DiskCache(reuse=not arguments.no_cache))
+    return Runner(run_options(arguments).open_store())
 
 
 def with_progress(steps: Generator[int, None, Result], total: int, label: str) -> Result:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cortex.cli import options
+from cortex.cli.model_options import add_model_options, run_options
 from cortex.errors import CortexError
 from cortex.files import atomic, check_writable
 from cortex.plurals import counted
@@ -29,7 +30,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--out", required=True, type=Path, metavar="FILE")
     parser.add_argument("--split", default="all", help="train, val, test or all (the default)")
     parser.add_argument("--maps", action="store_true", help="also write each pair's maps and sentences")
-    options.add_run_options(parser)
+    add_model_options(parser)
 
 
 def run(arguments: Namespace) -> None:
@@ -42,7 +43,7 @@ def run(arguments: Namespace) -> None:
     team = processes()
     dataset = open_dataset(arguments.dataset)
     pairs = options.chosen_pairs(dataset, arguments.split)
-    ((name, system),) = load_systems([arguments.system], options.run_options(arguments), allow_code=True).items()
+    ((name, system),) = load_systems([arguments.system], run_options(arguments), allow_code=True).items()
     pairs = usable_pairs(system, pairs)
     if not pairs:
         raise CortexError(f"{dataset.root}: has no pair with both images for {name} to caption.")
