@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from cortex.annotations.overrides import Overrides
 from cortex.data.changes import PAIR_TYPES
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.predictions.files import Predictions
+from cortex.evaluation.judges.control import shuffled_control
 from cortex.evaluation.judges.judging import Judge, Judgement, Scope, Truth, caption_key, scope_of
 from cortex.extensions import extensions
 
@@ -26,8 +28,8 @@ FACETS: dict[str, tuple[str, tuple[str, ...]]] = {
 GROUPS = ("both", "first", "second", "neither")  # which of the first two systems are right
 # Selections of several verdicts at once.
 ANY_ERROR, JUDGED, BY_PERSON = "any_error", "judged", "by_you"
-# For each system. "overruled" is the judge's verdict where a person gave the one in force, and else empty.
-SYSTEM_COLUMNS = ("caption", "verdict", "said", "overlap", "overruled")
+# For each system. Where a person gave the verdict in force, "overruled" is the judge's, and "reason" the person's.
+SYSTEM_COLUMNS = ("caption", "verdict", "outcome", "reason", "said", "overlap", "overruled")
 
 
 @dataclass(frozen=True)
@@ -60,11 +62,13 @@ class Results:
         self.systems = [restricted(system, self.pairs) for system in systems]
         self.names = [system.name for system in systems]
         self.table = self._grouped(self._rows(self.pairs))
+        self.controls = [shuffled_control(dataset, system.captions, judge) for system in self.systems]
 
     def overruled(self, overrides: Overrides) -> Results:
         """A copy in which a person's verdicts stand in for the judge's. Only their pairs are judged again."""
         results = copy(self)
         results.overrides = overrides
+        vars(results).pop("_searchable", None)  # it holds the reasons
         places = [row for row, pair in enumerate(self.pairs) if pair.id in overrides.by_pair]
         if places:
             changed = results._rows([self.pairs[row] for row in places]).set_axis(places)
@@ -90,6 +94,11 @@ class Results:
 
     def wrong(self, k: int) -> pd.Series:
         return self.judged(k) & (self.table[f"verdict {k}"] != "correct")
+
+    def outcomes(self, k: int, among: pd.Series | None = None) -> Counter[str]:
+        """Of system k's verdicts, with the partly checked apart from the correct."""
+        column = self.table[f"outcome {k}"]
+        return Counter((column if among is None else column[among]).tolist())
 
     def verdicts(self, k: int) -> dict[str, str]:
         """By pair, for those that system k has a caption for."""
@@ -126,11 +135,12 @@ class Results:
             return self.judged(k)
         if verdict == BY_PERSON:
             return self.table[f"overruled {k}"] != ""
-        return self.table[f"verdict {k}"] == verdict
+        return self.table[f"outcome {k}"] == verdict
 
     @cached_property
     def _searchable(self) -> pd.Series:
-        texts = self.table[["id", "reference", *(f"caption {k}" for k in range(len(self.names)))]]
+        by_system = [f"{column} {k}" for k in range(len(self.names)) for column in ("caption", "reason")]
+        texts = self.table[["id", "reference", *by_system]]
         return pd.Series(["\n".join(row).lower() for row in texts.itertuples(index=False)], dtype=object)
 
     def _rows(self, pairs: Sequence[Pair]) -> pd.DataFrame:
@@ -148,7 +158,8 @@ class Results:
             judgement = Judgement("") if caption is None else truth.judge(caption)
             facets |= judgement.facets
             overlap = np.nan if judgement.overlap is None else judgement.overlap
-            by_system += [caption or "", judgement.verdict, judgement.said, overlap, judgement.judges_verdict]
+            by_system += [caption or "", judgement.verdict, judgement.outcome, " ".join(judgement.reasons)]
+            by_system += [judgement.said, overlap, judgement.judges_verdict]
         reference = next(iter(truth.references), "")
         return [pair.id, reference, *(facets.get(name, "") for name in FACETS), *by_system]
 

@@ -10,7 +10,7 @@ from cortex.data.changes import PAIR_TYPES
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.predictions.files import Predictions
 from cortex.evaluation.errors.findings import Findings
-from cortex.evaluation.errors.frequent_captions import Habits
+from cortex.evaluation.errors.frequent_captions import FrequentCaptions
 from cortex.evaluation.metrics import published
 from cortex.evaluation.metrics.per_pair import WITHOUT_JAVA
 from cortex.evaluation.metrics.scoreboard import Scoreboard
@@ -43,8 +43,8 @@ class Overview:
         self.board = _scoreboard(results)
         self.floor_note = self.board.floor_notes if self.board else []
         self._against_floor = self.board.against_floor() if self.board else []
-        self._habits = Habits(results, system_title)
-        self.habits = self._habits.rows
+        self._frequent = FrequentCaptions(results, system_title)
+        self.frequent_captions = self._frequent.rows
         self._count(results)
 
     def overruled(self, overrides: Overrides) -> Overview:
@@ -67,7 +67,7 @@ class Overview:
         """All that follows from the verdicts."""
         self.results = results
         self.scores = ShownScores(self.board, results.overrides) if self.board else None
-        findings = Findings(results, self._habits, self._against_floor, system_title)
+        findings = Findings(results, self._frequent, self._against_floor, system_title)
         self.findings, self.subsets, self.comparisons = findings.items, findings.subsets, findings.comparisons
         self.groups = _groups(results)
         self.agreement = results.overrides.agreement(results.dataset, results.judge)

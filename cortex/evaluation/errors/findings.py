@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from scipy.stats import binomtest, fisher_exact
 
-from cortex.evaluation.errors.frequent_captions import Finding, Habits, Subset
+from cortex.evaluation.errors.frequent_captions import Finding, FrequentCaptions, Subset
 from cortex.evaluation.judges.judging import VERDICTS
 from cortex.evaluation.metrics.significance import Difference
 from cortex.evaluation.results import FACETS, Results
@@ -20,25 +20,29 @@ FEWEST_PAIRS = 3  # that show a finding
 FEWEST_IN_SLICE = 8  # and as many outside it
 FEWEST_AGAINST_FLOOR = 30  # with fewer pairs, no system is clearly ahead of anything
 WORSE_BY = 0.15  # a slice's rate of errors, over that of the other pairs
-REPEAT_WEIGHT = 0.7  # a second finding of one kind counts for less, so that one habit does not fill the list
+REPEAT_WEIGHT = 0.7  # a second finding of one kind counts for less, so that one kind does not fill the list
 
 
 class Findings:
     def __init__(
-        self, results: Results, habits: Habits, against_floor: Sequence[Difference], title: Callable[[str], str]
+        self,
+        results: Results,
+        frequent: FrequentCaptions,
+        against_floor: Sequence[Difference],
+        title: Callable[[str], str],
     ) -> None:
         self._results, self._title = results, title
-        self.comparisons = habits.comparisons
+        self.comparisons = frequent.comparisons
         kinds = [
-            habits.variety,
+            frequent.too_few,
             list(self._floor(against_floor)),
-            habits.topics,
+            frequent.topics,
             list(self._winner()),
             list(self._slices()),
             list(self._commonest_errors()),
         ]
         ranked = []
-        self.subsets = dict(habits.subsets)
+        self.subsets = dict(frequent.subsets)
         for kind in kinds:
             sound = sorted(filter(self._is_sound, kind), key=lambda finding: -finding.weight)
             ranked += [(finding.weight * REPEAT_WEIGHT**place, finding) for place, finding in enumerate(sound)]

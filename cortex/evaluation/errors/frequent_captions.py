@@ -34,30 +34,30 @@ class Subset(NamedTuple):
     ids: Sequence[str]
 
 
-class Habit(NamedTuple):
+class Variety(NamedTuple):
     name: str
     captions: int
     distinct: int
     words: float  # in a caption, on average
-    commonest: list[tuple[str, str, int]]  # a key of `Habits.subsets`, the caption, and its count
+    commonest: list[tuple[str, str, int]]  # a key of `FrequentCaptions.subsets`, the caption, and its count
 
 
-class Habits:
+class FrequentCaptions:
     def __init__(self, results: Results, title: Callable[[str], str]) -> None:
         self._title = title
         self._references = {pair.id: list(filter(None, pair.references)) for pair in results.pairs}
         self.subsets: dict[str, Subset] = {}
         self.comparisons = 0  # of rates, for the correction of p
-        self.rows = [self._habit(system.name, system.captions) for system in results.systems]
-        self.variety: list[Finding] = []
+        self.rows = [self._variety(system.name, system.captions) for system in results.systems]
+        self.too_few: list[Finding] = []
         first_references = {pair_id: texts[0] for pair_id, texts in self._references.items() if texts}
         if first_references:
-            usual = self._habit("first references", first_references)
-            self.variety = [self._few_captions(habit) for habit in self.rows if _lacks_variety(habit, usual)]
+            usual = self._variety("first references", first_references)
+            self.too_few = [self._few_captions(variety) for variety in self.rows if _lacks_variety(variety, usual)]
             self.rows.append(usual)
         self.topics = list(self._topics(results))
 
-    def _habit(self, name: str, captions: Mapping[str, str]) -> Habit:
+    def _variety(self, name: str, captions: Mapping[str, str]) -> Variety:
         plain = {pair_id: " ".join(caption.lower().split()).rstrip(" .") for pair_id, caption in captions.items()}
         counts = Counter(plain.values())
         commonest = []
@@ -67,15 +67,15 @@ class Habits:
             self.subsets[key] = Subset(f"{self._title(name)}: “{text}”", ids)
             commonest.append((key, text, count))
         words = fmean([len(text.split()) for text in plain.values()] or [0])
-        return Habit(name, len(captions), len(counts), words, commonest)
+        return Variety(name, len(captions), len(counts), words, commonest)
 
-    def _few_captions(self, habit: Habit) -> Finding:
-        key, _, count = habit.commonest[0]
+    def _few_captions(self, variety: Variety) -> Finding:
+        key, _, count = variety.commonest[0]
         text = (
-            f"{self._title(habit.name)} has only {habit.distinct:,} distinct captions for {habit.captions:,} "
+            f"{self._title(variety.name)} has only {variety.distinct:,} distinct captions for {variety.captions:,} "
             f"pairs, and gives one of them {count:,} times."
         )
-        return Finding(f"variety {habit.name}", text, self.subsets[key].ids, weight=1.0)
+        return Finding(f"variety {variety.name}", text, self.subsets[key].ids, weight=1.0)
 
     def _topics(self, results: Results) -> Iterator[Finding]:
         judge = judge_for(results.dataset)
@@ -117,9 +117,9 @@ class Habits:
         yield Finding(f"topic {system.name} {topic}", text, shown, weight, _p_of_zero_mean(in_captions - in_references))
 
 
-def _lacks_variety(habit: Habit, references: Habit) -> bool:
-    expected = references.distinct * habit.captions / references.captions
-    return habit.captions >= PAIRS_FOR_VARIETY and habit.distinct < FEW_CAPTIONS * expected
+def _lacks_variety(variety: Variety, references: Variety) -> bool:
+    expected = references.distinct * variety.captions / references.captions
+    return variety.captions >= PAIRS_FOR_VARIETY and variety.distinct < FEW_CAPTIONS * expected
 
 
 def _p_of_zero_mean(differences: np.ndarray) -> float:

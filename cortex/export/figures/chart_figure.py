@@ -1,149 +1,153 @@
-"""A chart record, drawn for print."""
+"""A chart record, drawn for print. Constrained layout makes room for every label."""
 
 from __future__ import annotations
 
+import io
 import textwrap
 from collections.abc import Sequence
-from functools import partial
 
-import numpy as np
+import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from cortex.export.figures.charts import Chart, Series
 from cortex.export.figures.fonts import FAMILY, FONT_ADVICE, families_for
-from cortex.export.figures.sheet import LINE, QUIET, Page, Piece, printing, text_width
+from cortex.export.figures.sheet import DPI, POINTS_PER_INCH, QUIET, printing, text_width
+from cortex.export.html.plots import PALE
 
-# In points.
-GAP = 6
-BAR_HEIGHT, CELL_HEIGHT, PLOT_HEIGHT = 9, 15, 110
-AXIS_ROOM = 26  # for an axis's numbers and its label
-SLANTED_AXIS_ROOM = 48
-LONGEST_LABEL = 18  # characters on one line of a category's name
+BAR, CELL, PLOT, LINE, AXIS, LEGEND_KEY, LONGEST_CATEGORY = 10, 16, 115, 11, 40, 36, 80  # points
+WRAP_MARGIN = 0.9  # textwrap counts characters, and some lines have wider ones than others
 
 
 def draw_chart(chart: Chart, kind: str, columns: int = 1) -> bytes:
-    chart = _drawable(chart)
-    with printing(kind, columns) as page:
-        top = page.paragraph([Piece(chart.title, bold=True)], 0, 0, page.width) + 2
-        if chart.kind != "grid":
-            top = _legend(page, chart.series, top)
-        place = {"bars": _place_bars, "lines": _place_lines, "grid": _place_grid}[chart.kind]
-        bottom = place(page, chart, top + GAP)
-        for note in chart.notes:
-            bottom = page.paragraph([Piece(note, QUIET)], 0, bottom, page.width)
-        return page.save(kind)
+    chart, file = _drawable(chart), io.BytesIO()
+    families = families_for("".join(_texts(chart))) or [FAMILY]
+    with printing(kind, columns) as sheet, mpl.rc_context({"font.family": families}):
+        _figure(chart, sheet.width).savefig(file, format=kind, dpi=DPI)
+    return file.getvalue()
 
 
 def chart_warnings(chart: Chart) -> list[str]:
-    names = [chart.title, *chart.categories, *(series.name for series in chart.series), *chart.notes]
-    lost = [name for name in names if families_for(name) is None]
+    lost = [text for text in _texts(chart) if families_for(text) is None]
     return [f"No font here can draw “{lost[0][:40]}”, so the chart has a stand-in. {FONT_ADVICE}"] if lost else []
 
 
+def _texts(chart: Chart) -> list[str]:
+    return [chart.title, *chart.categories, *(series.name for series in chart.series), *chart.notes]
+
+
 def _drawable(chart: Chart) -> Chart:
-    """A name that no font can draw is replaced by its place on the page."""
+    """A name that no font can draw is replaced by its place on the page, and elsewhere its characters by “?”."""
 
     def named(name: str, stand_in: str) -> str:
         return name if families_for(name) else stand_in
 
-    series = [one._replace(name=named(one.name, f"Series {n}")) for n, one in enumerate(chart.series, 1)]
-    categories = [named(name, f"Kind {n}") for n, name in enumerate(chart.categories, 1)]
-    return chart._replace(series=series, categories=categories)
+    def spelled(text: str) -> str:
+        return "".join(named(character, "?") for character in text)
+
+    return chart._replace(
+        title=spelled(chart.title),
+        series=[one._replace(name=named(one.name, f"Series {n}")) for n, one in enumerate(chart.series, 1)],
+        categories=[named(name, f"Kind {n}") for n, name in enumerate(chart.categories, 1)],
+        notes=list(map(spelled, chart.notes)),
+    )
 
 
-def _legend(page: Page, series: Sequence[Series], top: float) -> float:
-    """Each name is given whole, on as many lines as it needs."""
-    x, bottom = 0.0, top
-    for one in series:
-        pieces = [Piece("╍╍ " if one.dashed else "■ ", one.color), Piece(one.name)]
-        width = sum(text_width(piece.text) for piece in pieces)
-        if x and x + width > page.width:
-            x, top = 0, bottom
-        bottom = page.paragraph(pieces, x, top, page.width)
-        x += width + 2 * GAP
-    return bottom
+def _figure(chart: Chart, width: float) -> Figure:
+    figure = Figure(layout="constrained")
+    plot_height = {"bars": _bars, "lines": _lines, "grid": _grid}[chart.kind](chart, figure.add_subplot())
+    title, notes = _wrapped(chart.title, WRAP_MARGIN * width), _wrapped(" ".join(chart.notes), width)
+    figure.supxlabel(notes, x=0.01, ha="left", size="medium", color=QUIET)
+    listed = [] if chart.kind == "grid" else chart.series
+    names = [_wrapped(series.name, width - LEGEND_KEY) for series in listed]
+    across = max(1, int(width // (LEGEND_KEY + max(map(text_width, names), default=0))))
+    # The title is the legend's, since constrained layout would put a figure's own title in the same place.
+    figure.legend(
+        [_key(chart, series) for series in listed],
+        names,
+        title=title,
+        title_fontproperties={"weight": "bold"},
+        loc="outside upper left",
+        alignment="left",
+        ncols=across,
+        frameon=False,
+        borderpad=0,
+        columnspacing=1,
+    )
+    lines = sum(len(text.splitlines()) for text in (title, notes, *names[::across]))
+    figure.set_size_inches(width / POINTS_PER_INCH, (plot_height + AXIS + LINE * lines) / POINTS_PER_INCH)
+    return figure
 
 
-def _place_bars(page: Page, chart: Chart, top: float) -> float:
-    left = _label_room(chart.categories)
-    right = GAP + max(text_width(mark.text) for series in chart.series for mark in series.marks if mark)
-    lines = max(len(label.splitlines()) for label in _wrapped(chart.categories))
-    height = len(chart.categories) * (max(len(chart.series) * BAR_HEIGHT, lines * LINE) + GAP)
-    page.axes(left, top, page.width - left - right, height, partial(_bars, chart))
-    return _end(page, top + height + AXIS_ROOM)
+def _key(chart: Chart, series: Series) -> Line2D | Patch:
+    if chart.kind == "lines":
+        return Line2D([], [], color=series.color, linestyle=":" if series.secondary else "-")
+    return Patch(facecolor=series.color, alpha=PALE if series.secondary else 1)
 
 
-def _place_lines(page: Page, chart: Chart, top: float) -> float:
-    left = AXIS_ROOM + 2 * GAP
-    page.axes(left, top, page.width - left - GAP, PLOT_HEIGHT, partial(_lines, chart))
-    return _end(page, top + PLOT_HEIGHT + AXIS_ROOM)
-
-
-def _place_grid(page: Page, chart: Chart, top: float) -> float:
-    left, height = LINE + GAP + _label_room(chart.categories), len(chart.series) * CELL_HEIGHT
-    page.axes(left, top, page.width - left - 1, height, partial(_grid, chart))
-    return _end(page, top + height + SLANTED_AXIS_ROOM)
-
-
-def _end(page: Page, bottom: float) -> float:
-    page.height = max(page.height, bottom)
-    return bottom + 2
-
-
-def _bars(chart: Chart, axes: Axes) -> None:
+def _bars(chart: Chart, axes: Axes) -> float:
+    """Like the next two, it returns the height that its plot needs."""
     thickness = 0.85 / len(chart.series)
     for k, series in enumerate(chart.series):
         shift = (k - (len(chart.series) - 1) / 2) * thickness
         for row, mark in enumerate(series.marks):
             if mark is None:
                 continue
-            axes.barh(row + shift, mark.value, 0.9 * thickness, color=series.color)
+            y = row + shift
+            axes.barh(y, mark.value, 0.9 * thickness, color=series.color, alpha=PALE if series.secondary else 1)
+            if mark.partly:
+                axes.barh(y, mark.partly, 0.9 * thickness, mark.value, color=series.color, alpha=PALE)
             if mark.interval:
-                axes.plot(mark.interval, [row + shift] * 2, color="black", linewidth=0.6)
-            axes.text(1.02, row + shift, mark.text, transform=axes.get_yaxis_transform(), va="center")
-    axes.set_yticks(range(len(chart.categories)), _wrapped(chart.categories), family=_families(chart))
-    axes.set(xlabel=chart.unit, xlim=(0, chart.highest), ylim=(len(chart.categories) - 0.5, -0.5))
+                axes.plot(mark.interval, [y, y], color="black", linewidth=0.6)
+            axes.annotate(mark.text, (chart.highest, y), (4, 0), textcoords="offset points", va="center")
+    labels = _labels(chart.categories)
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set(xlabel=chart.unit, xlim=(0, chart.highest), ylim=(len(labels) - 0.5, -0.5))
     axes.locator_params("x", nbins=5, integer=True)
     axes.tick_params("y", length=0)
     axes.spines[["top", "right"]].set_visible(False)
+    lines = max(len(label.splitlines()) for label in labels)
+    return len(labels) * (max(BAR * len(chart.series), LINE * lines) + BAR / 2)
 
 
-def _lines(chart: Chart, axes: Axes) -> None:
+def _lines(chart: Chart, axes: Axes) -> float:
     for series in chart.series:
-        points = [(x, mark) for x, mark in enumerate(series.marks) if mark]
-        style = "--" if series.dashed else "-"
-        axes.plot([x for x, _ in points], [mark.value for _, mark in points], f".{style}", color=series.color, lw=1)
-        for x, mark in points:
+        marks = [mark for mark in series.marks if mark]
+        style = ".:" if series.secondary else ".-"
+        axes.plot(series.places, [mark.value for mark in marks], style, color=series.color, linewidth=1)
+        for x, mark in zip(series.places, marks, strict=True):
             if mark.interval:
                 axes.plot([x, x], mark.interval, color=series.color, linewidth=0.6)
     axes.set_xticks(range(len(chart.categories)), chart.categories)
     axes.set(xlabel=chart.category_unit, ylabel=chart.unit, ylim=(-0.02 * chart.highest, 1.02 * chart.highest))
     axes.spines[["top", "right"]].set_visible(False)
+    return PLOT
 
 
-def _grid(chart: Chart, axes: Axes) -> None:
+def _grid(chart: Chart, axes: Axes) -> float:
     for row, series in enumerate(chart.series):
         for column, mark in enumerate(series.marks):
             if mark:
                 axes.barh(row, 0.96, 0.92, column - 0.48, color=to_rgba(series.color, chart.shade(mark)))
                 axes.text(column, row, mark.text, ha="center", va="center")
-    places, families = np.arange(len(chart.categories)), _families(chart)
-    axes.set_xticks(places, _wrapped(chart.categories), rotation=30, ha="right", family=families)
-    axes.set_yticks(places, _wrapped([series.name for series in chart.series]), family=families)
+    places = range(len(chart.categories))
+    axes.set_xticks(places, _labels(chart.categories), rotation=30, ha="right")
+    axes.set_yticks(places, _labels([series.name for series in chart.series]))
     axes.set(xlabel=chart.category_unit, ylabel=chart.unit, xlim=(-0.5, len(places) - 0.5))
     axes.set_ylim(len(places) - 0.5, -0.5)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
+    return CELL * len(places) + 2 * LINE  # and the slanted labels
 
 
-def _families(chart: Chart) -> list[str]:
-    return families_for("".join(chart.categories)) or [FAMILY]
+def _labels(names: Sequence[str]) -> list[str]:
+    return [_wrapped(name, LONGEST_CATEGORY) for name in names]
 
 
-def _wrapped(labels: Sequence[str]) -> list[str]:
-    return [textwrap.fill(label, LONGEST_LABEL) for label in labels]
-
-
-def _label_room(labels: Sequence[str]) -> float:
-    return GAP + max(text_width(line) for label in _wrapped(labels) for line in label.split("\n"))
+def _wrapped(text: str, width: float) -> str:
+    if text_width(text) <= width:
+        return text
+    return textwrap.fill(text, max(1, int(WRAP_MARGIN * len(text) * width / text_width(text))))

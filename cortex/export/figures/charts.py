@@ -1,4 +1,4 @@
-"""The overview's charts, as plain records. templates/chart.html draws them for a page, and chart_figure for print."""
+"""The overview's charts, as plain records. Plotly draws them for a page, and Matplotlib for print."""
 
 from __future__ import annotations
 
@@ -9,11 +9,15 @@ from typing import Any, Literal, NamedTuple
 import pandas as pd
 
 from cortex.data.changes import PAIR_TYPES
-from cortex.evaluation.judges.judging import NOT_CHECKED, VERDICTS
+from cortex.evaluation.judges.control import CONTROL_NOTE, SHUFFLED
+from cortex.evaluation.judges.judging import NOT_CHECKED, PARTLY_CHECKED, VERDICTS
 from cortex.evaluation.metrics.significance import wilson
 from cortex.evaluation.probes.distractors import DISTRACTORS
 from cortex.evaluation.results import FACETS, JUDGED, Results, in_order
+from cortex.export.html.plots import plotly_figure
 from cortex.export.html.templating import spaced, system_title
+from cortex.plurals import counted
+from cortex.storage.digests import fingerprint
 
 # Okabe and Ito's colors, which stay apart for color-blind readers.
 COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999999", "#f0e442")
@@ -30,13 +34,18 @@ class Mark(NamedTuple):
     interval: Sequence[float] | None = None
     selection: Mapping[str, str] | None = None  # the filter that lists its pairs
     pairs: int = 0  # how many those are
+    partly: float = 0  # what the partly checked captions would add to `value`
 
 
 class Series(NamedTuple):
     name: str
     color: str
     marks: Sequence[Mark | None]  # one for each category; None where it has no pair
-    dashed: bool = False
+    secondary: bool = False  # dotted as a line, and pale as a bar
+
+    @property
+    def places(self) -> list[int]:
+        return [place for place, mark in enumerate(self.marks) if mark]
 
 
 class Chart(NamedTuple):
@@ -51,26 +60,56 @@ class Chart(NamedTuple):
     category_unit: str = ""
     notes: Sequence[str] = ()
 
+    @property
+    def id(self) -> str:
+        return f"chart-{fingerprint(self.title)[:8]}"
+
+    @property
+    def plotly(self) -> dict[str, Any]:
+        return plotly_figure(self)
+
+    def describe(self, k: int, place: int) -> list[str]:
+        """A mark of series k in words, as lines."""
+        series, category = self.series[k], self.categories[place]
+        mark = series.marks[place]
+        if mark is None:
+            return []
+        if self.kind == "grid":
+            return [f"{self.unit}: {series.name}", f"{self.category_unit}: {category}", counted(mark.pairs, "pair")]
+        lines = [series.name, f"{self.category_unit} {category}: {mark.text}".strip()]
+        if mark.interval:
+            lines.append(f"{mark.value:.1f}% ({mark.interval[0]:.1f} to {mark.interval[1]:.1f})")
+        if mark.partly:
+            lines.append(f"{mark.partly:.1f}% more are partly checked")
+        return lines
+
     def shade(self, mark: Mark) -> float:
         """The opacity of a grid's cell. The root makes a few confusions visible beside many right answers."""
         return LIGHTEST + (DARKEST - LIGHTEST) * math.sqrt(mark.value / self.highest)
 
 
 def verdict_chart(results: Results) -> Chart | None:
-    counts = [results.table[f"verdict {k}"].value_counts() for k in range(len(results.names))]
-    errors = [verdict for verdict in VERDICTS if verdict != "correct" and any(verdict in count for count in counts)]
+    counts = [results.outcomes(k) for k in range(len(results.names))]
+    given = {verdict for count in (*counts, *results.controls) for verdict in count}
+    errors = [verdict for verdict in VERDICTS if verdict != "correct" and verdict in given]
     if not errors:
         return None
 
     def mark(k: int, verdict: str) -> Mark:
-        count = int(counts[k].get(verdict, 0))
+        count = counts[k][verdict]
         if not results.scope.shows(verdict, count):
             return Mark(0, NOT_CHECKED)
         return Mark(count, f"{count:,}", selection={"system": results.names[k], "verdict": verdict}, pairs=count)
 
-    series = [_series(results, k, [mark(k, verdict) for verdict in errors]) for k in range(len(counts))]
-    highest = max(int(count.get(verdict, 0)) for count in counts for verdict in errors)
-    return Chart("bars", "Errors by kind", list(map(spaced, errors)), series, "pairs", highest)
+    series = []
+    for k, control in enumerate(results.controls):
+        series.append(_series(results, k, [mark(k, verdict) for verdict in errors]))
+        if control:
+            marks = [Mark(control[verdict], f"{control[verdict]:,}") for verdict in errors]
+            series.append(Series(f"{series[-1].name}, {SHUFFLED}", _color(k), marks, secondary=True))
+    highest = max(mark.value for one in series for mark in one.marks if mark)
+    notes = [CONTROL_NOTE] if any(results.controls) else []
+    return Chart("bars", "Errors by kind", list(map(spaced, errors)), series, "pairs", highest, notes=notes)
 
 
 def accuracy_chart(results: Results, facet: str) -> Chart:
@@ -79,7 +118,9 @@ def accuracy_chart(results: Results, facet: str) -> Chart:
         _series(results, k, [_share_right(results, k, facet, value) for value in values])
         for k in range(len(results.names))
     ]
-    return Chart("bars", f"By {FACETS[facet][0]}", list(map(spaced, values)), series, "% right")
+    has_partly = any(mark and mark.partly for one in series for mark in one.marks)
+    notes = ["The pale end of a bar is partly checked, and is not counted as right."] if has_partly else []
+    return Chart("bars", f"By {FACETS[facet][0]}", list(map(spaced, values)), series, "% right", notes=notes)
 
 
 def confusion_chart(results: Results, k: int) -> Chart:
@@ -111,7 +152,7 @@ def probe_chart(test: str, results: Mapping[str, Mapping[str, Any]], names: Sequ
             marks = [_probe_mark(rows[strength], measure) for strength in strengths]
             if any(marks):
                 label = f"{system_title(name)}, {MEASURES[measure]}"
-                series.append(Series(label, _color(names.index(name)), marks, dashed=measure == "false_changes"))
+                series.append(Series(label, _color(names.index(name)), marks, secondary=measure == "false_changes"))
         sizes.append(f"{system_title(name)} {rows[strengths[0]]['pairs']:,}")
     methods = {row["method"] for rows in results.values() for row in rows.values() if "method" in row}
     notes = [f"Pairs: {', '.join(sizes)}.", *sorted(methods)]
@@ -130,12 +171,13 @@ def _share_right(results: Results, k: int, facet: str, value: str) -> Mark | Non
     count = int(judged.sum())
     if not count:
         return None
-    right = count - int((inside & results.wrong(k)).sum())
+    outcomes = results.outcomes(k, inside)
+    right, partly = outcomes["correct"], 100 * outcomes[PARTLY_CHECKED] / count
     selection = {"system": results.names[k], facet: value}
     if count < inside.sum():
         selection["verdict"] = JUDGED
     share = wilson(right, count)
-    return Mark(share.value, f"{right:,} of {count:,}", (share.low, share.high), selection, count)
+    return Mark(share.value, f"{right:,} of {count:,}", (share.low, share.high), selection, count, partly)
 
 
 def _series(results: Results, k: int, marks: Sequence[Mark | None]) -> Series:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from cortex.data.dataset import Pair
 from cortex.evaluation.compared import ComparedPair
+from cortex.export.html.plots import PLOTLY_JS
 from cortex.export.html.templating import SCRIPTS, environment, static_text
 from cortex.export.html.viewer import Viewer
 
@@ -19,7 +20,9 @@ PER_GROUP = 3
 
 
 def report_html(view: SplitView, pairs: Sequence[ComparedPair]) -> str:
-    return _document(pairs, view=view)
+    has_charts = view.overview.charts or view.probe_charts
+    scripts = [PLOTLY_JS.read_text(encoding="utf-8"), static_text("chart.js")] if has_charts else []
+    return _document(pairs, scripts, view=view)
 
 
 def notebook_html(pair: ComparedPair) -> str:
@@ -39,14 +42,14 @@ def telling_pairs(results: Results) -> list[Pair]:
     return [results.dataset.by_id[pair_id] for rows in groups for pair_id in rows["id"][:PER_GROUP]]
 
 
-def _document(pairs: Sequence[ComparedPair], **values: object) -> str:
+def _document(pairs: Sequence[ComparedPair], scripts: Sequence[str] = (), **values: object) -> str:
     return (
         environment()
         .get_template("report.html")
         .render(
             viewers=[Viewer.of(pair) for pair in pairs],
             css=static_text("base.css", "viewer.css", "overview.css"),
-            script=static_text(*SCRIPTS),
+            scripts=[*scripts, static_text(*SCRIPTS)],
             **values,
         )
     )
