@@ -30,16 +30,16 @@ class NoteRow(NamedTuple):
 class Imported(NamedTuple):
     notes: int
     merges: int  # pairs that had a different note already
-    strays: list[str]  # rows that name no pair of an open dataset
+    orphan_notes: list[str]  # rows that name no pair of an open dataset
 
     @property
     def report(self) -> str:
         sentences = [f"Imported {counted(self.notes, 'note')}."]
         if self.merges:
             sentences.append(f"{counted(self.merges, 'was', 'were')} merged with an earlier note; both are kept.")
-        if self.strays:
-            rows = counted(len(self.strays), "row names", "rows name")
-            sentences.append(f"{rows} no pair of an open dataset: {some(self.strays)}.")
+        if self.orphan_notes:
+            rows = counted(len(self.orphan_notes), "row names", "rows name")
+            sentences.append(f"{rows} no pair of an open dataset: {some(self.orphan_notes)}.")
         return " ".join(sentences)
 
 
@@ -65,16 +65,16 @@ def import_notes(notes: Notes, path: Path, datasets: Sequence[Dataset]) -> Impor
     """Merges every row or none. A row that names no dataset belongs to the first."""
     by_name = {dataset.name.casefold(): dataset for dataset in reversed(datasets)} | {"": datasets[0]}
     found: dict[tuple[Dataset, str], Note] = {}
-    strays = []
+    orphan_notes = []
     for row in _read_rows(path):
         dataset = by_name.get(row.dataset.casefold())
         pair_id = dataset.index.find(row.pair) if dataset else None
         if dataset is None or pair_id is None:
-            strays.append(f"{row.dataset} {row.pair or '(no pair)'}".strip())
+            orphan_notes.append(f"{row.dataset} {row.pair or '(no pair)'}".strip())
         elif row.note != Note():
             found[dataset, pair_id] = found.get((dataset, pair_id), Note()).merged(row.note)
     merges = notes.merge([(dataset, dataset.by_id[pair_id], note) for (dataset, pair_id), note in found.items()])
-    return Imported(len(found), merges, strays)
+    return Imported(len(found), merges, orphan_notes)
 
 
 def _read_rows(path: Path) -> list[NoteRow]:

@@ -152,6 +152,12 @@ class Notes:
                 database.execute(rename, (self.owner, NUMBER.sub("", name)))
         return len(values)
 
+    def give_to(self, other: str) -> None:
+        """All of this owner's become the other's. Two notes on one pair show as one."""
+        if self.path.exists():
+            with self._transaction() as database:
+                database.execute("UPDATE notes SET owner = ? WHERE owner = ?", (other, self.owner))
+
     def _replace(
         self, database: sqlite3.Connection, old: Sequence[FiledNote], dataset: Dataset, pair: Pair, note: Note
     ) -> None:

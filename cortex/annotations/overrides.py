@@ -87,6 +87,13 @@ class Overrides:
         return Agreement(scope_of(dataset, judge).judge, len(verdicts), same_verdict, same_side)
 
 
+class OverrideEdit(NamedTuple):
+    """What was in force on a caption. To undo the edit, save `before`, having seen `after`."""
+
+    before: Override | None
+    after: Override | None
+
+
 class OverrideStore:
     """What one owner has in a file that many may share. Like a note, an override follows its pair's content."""
 
@@ -104,28 +111,40 @@ class OverrideStore:
             by_pair.setdefault(pair_id, {})[caption] = override
         return Overrides(by_pair)
 
-    def save(self, dataset: Dataset, pair: Pair, caption: str, verdict: str, reason: str = "") -> None:
-        """The judge's own verdict may be saved too: it confirms the judge, and counts in the agreement."""
-        if verdict not in VERDICTS:
+    def save(
+        self, dataset: Dataset, pair: Pair, caption: str, verdict: str, reason: str = "", seen: Override | None = None
+    ) -> OverrideEdit:
+        """`seen` is the override that the writer started from. An empty verdict takes that back.
+
+        The judge's own verdict may be saved too: it confirms the judge, and counts in the agreement.
+        """
+        if verdict and verdict not in VERDICTS:
             raise CortexError(f'"{verdict[:40]}" is not a verdict. Choose from: {", ".join(VERDICTS)}.')
         if len(reason) > MAX_REASON:
             raise CortexError(f"The reason for a verdict may have {MAX_REASON:,} characters.")
-        row = (self.owner, dataset.name, *PairKey.of(dataset, pair), caption_key(caption), verdict, reason.strip())
+        key, caption = PairKey.of(dataset, pair), caption_key(caption)
         with SCHEMA.transaction(self.path, write=True) as database:
-            self._delete(database, dataset, pair, caption)
-            database.execute("INSERT INTO overrides VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+            old = {row: override for row, _, text, override in self._rows(database, dataset, pair) if text == caption}
+            before = old[max(old)] if old else None
+            after = _edited(before, seen, Override(verdict, reason.strip()) if verdict else None)
+            database.executemany("DELETE FROM overrides WHERE rowid = ?", [(row,) for row in old])
+            if after:
+                values = (self.owner, dataset.name, *key, caption, *after)
+                database.execute("INSERT INTO overrides VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
             (count,) = database.execute("SELECT count(*) FROM overrides WHERE owner = ?", (self.owner,)).fetchone()
             if count > MAX_OVERRIDES:
                 raise CortexError(f"That would pass the limit of {MAX_OVERRIDES:,} verdicts of your own.")
+        return OverrideEdit(before, after)
 
     def remove(self, dataset: Dataset, pair: Pair, caption: str) -> None:
-        with SCHEMA.transaction(self.path, write=True) as database:
-            self._delete(database, dataset, pair, caption)
+        seen = self.on(dataset, pair).by_pair.get(pair.id, {}).get(caption_key(caption))
+        self.save(dataset, pair, caption, "", seen=seen)
 
-    def _delete(self, database: sqlite3.Connection, dataset: Dataset, pair: Pair, caption: str) -> None:
-        for row, _, stored, _ in self._rows(database, dataset, pair):
-            if stored == caption_key(caption):
-                database.execute("DELETE FROM overrides WHERE rowid = ?", (row,))
+    def give_to(self, other: str) -> None:
+        """All of this owner's become the other's. Where both judged a caption, the later verdict is in force."""
+        if self.path.exists():
+            with SCHEMA.transaction(self.path, write=True) as database:
+                database.execute("UPDATE overrides SET owner = ? WHERE owner = ?", (other, self.owner))
 
     def _rows(
         self, database: sqlite3.Connection, dataset: Dataset, only: Pair | None
@@ -141,6 +160,19 @@ class OverrideStore:
             for row, pair_id, images, captions, caption, verdict, reason in found
             if PairKey(pair_id, images, captions).is_in(dataset)
         ]
+
+
+def _edited(stored: Override | None, seen: Override | None, new: Override | None) -> Override | None:
+    """Where another edit came in between, the new verdict is in force, and its reason also tells of the other."""
+    if stored is None or stored == seen:
+        return new
+    if new is None or (new.verdict == stored.verdict and stored.reason.startswith(new.reason)):
+        return stored
+    earlier = f"Earlier verdict: {stored.verdict.replace('_', ' ')}. {stored.reason}"
+    reason = f"{new.reason} ({earlier.strip()})".strip()
+    if len(reason) > MAX_REASON:
+        raise CortexError("This caption got another verdict meanwhile, and both reasons do not fit. Reload to see it.")
+    return Override(new.verdict, reason)
 
 
 def _side(verdict: str) -> str:

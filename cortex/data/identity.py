@@ -1,15 +1,26 @@
-"""Pairs are known by their content, so that what belongs to one follows it when its dataset moves or grows."""
+"""Pairs are known by their content, so that what belongs to one follows it when its dataset moves or grows.
+
+A key holds a digest of the two files. A table in the data folder says which pixels those files showed, so the key also
+fits files that were saved again with the same pixels.
+"""
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from cortex.data.dataset import Dataset, Pair
-from cortex.data.images.loading import read_image_file
+from cortex.data.images.loading import load_image, read_image_file
 from cortex.errors import CortexError
+from cortex.files import data_dir
+from cortex.storage.database import Schema
 from cortex.storage.digests import file_state, fingerprint
+
+SCHEMA = Schema(
+    "the digests of images", version=1, upgrades={0: ("CREATE TABLE pixels (files TEXT PRIMARY KEY, pixels TEXT)",)}
+)
 
 
 class PairKey(NamedTuple):
@@ -20,14 +31,23 @@ class PairKey(NamedTuple):
     @classmethod
     def of(cls, dataset: Dataset, pair: Pair) -> PairKey:
         digests = [_digest(path, file_state(path)) if path else "" for path in (pair.before, pair.after)]
-        return cls(pair.id, fingerprint(digests) if all(digests) else "", fingerprint(pair.references or dataset.name))
+        images = fingerprint(digests) if all(digests) else ""
+        if images:
+            _record_pixels(_table_path(), images, pair.before, pair.after)
+        return cls(pair.id, images, fingerprint(pair.references or dataset.name))
 
     def is_in(self, dataset: Dataset) -> bool:
         pair = dataset.by_id.get(self.pair)
         if pair is None:
             return False
         other = PairKey.of(dataset, pair)
-        return self.images == other.images if self.images and other.images else self.captions == other.captions
+        if not (self.images and other.images):
+            return self.captions == other.captions
+        return self.images == other.images or _same_pixels(self.images, other.images)
+
+
+def _table_path() -> Path:
+    return data_dir() / "pixels.sqlite"
 
 
 @lru_cache(maxsize=50_000)
@@ -36,3 +56,25 @@ def _digest(path: str, _state: object) -> str:
         return fingerprint(read_image_file(Path(path)))
     except CortexError:
         return ""
+
+
+@lru_cache(maxsize=50_000)
+def _record_pixels(table: Path, files: str, *paths: str) -> None:
+    """Files that cannot be decoded, or recorded, are still known by their bytes."""
+    with suppress(CortexError):
+        if not _recorded_pixels(table, files):
+            pixels = fingerprint([fingerprint(each.image.tobytes(), each.size) for each in map(load_image, paths)])
+            with SCHEMA.transaction(table, write=True) as database:
+                database.execute("INSERT OR IGNORE INTO pixels VALUES (?, ?)", (files, pixels))
+
+
+def _recorded_pixels(table: Path, files: str) -> str:
+    with suppress(CortexError), SCHEMA.transaction(table) as database:
+        for (pixels,) in database.execute("SELECT pixels FROM pixels WHERE files = ?", (files,)):
+            return str(pixels)
+    return ""
+
+
+def _same_pixels(first: str, second: str) -> bool:
+    pixels = _recorded_pixels(_table_path(), first)
+    return bool(pixels) and pixels == _recorded_pixels(_table_path(), second)

@@ -1,3 +1,4 @@
+import codecs
 import shutil
 import sqlite3
 import subprocess
@@ -93,6 +94,17 @@ def test_the_command_needs_a_file_that_it_can_read(cli, tmp_path):
     assert "Name a file" in cli("notes", "examples").err
     result = cli("notes", "examples", "--import", write(tmp_path / "in.csv", "a,b\n1,2\n"))
     assert result.status == 2 and "in.csv: has no header" in result.err
+
+
+@pytest.mark.usefixtures("own_home")
+def test_an_export_opens_in_excel_and_never_replaces_its_input(cli, tmp_path):
+    file = write(tmp_path / "in.csv", rows := "pair,note\n0,naïve\nnowhere,keep me\n")
+    assert cli("notes", "examples", "--import", file, "--out", file).status == 2
+    assert cli("notes", "examples", "--out", file).status == 2
+    assert file.read_text(encoding="utf-8") == rows and Notes().all() == []
+    for _ in range(2):
+        assert cli("notes", "examples", "--import", file, "--out", tmp_path / "out.csv").status == 0
+    assert (tmp_path / "out.csv").read_bytes().startswith(codecs.BOM_UTF8 + b"dataset,pair")
 
 
 AWKWARD = st.lists(st.sampled_from([*"\n\r\t\"',;#=-\x00\uffff a1é", "Ã©", "examples,0,"]) | st.characters()).map(

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from cortex.annotations.overrides import OverrideStore
 from cortex.data.layouts.folders import open_dataset, open_references
-from cortex.evaluation.judges.judging import Truth
+from cortex.evaluation.judges.judging import Override, Truth
 from cortex.evaluation.judges.model_judge import ALLOWED, parse_answer
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -156,5 +156,5 @@ def test_an_override_does_not_hold_for_the_swapped_pair_and_can_be_removed():
     store.save(dataset, pair, "hmm", "correct")
     truth = Truth.of(dataset, pair, store.on(dataset))
     assert truth.judge("hmm").is_right and truth.swapped().judge("hmm").verdict == "unparsed"
-    store.remove(dataset, pair, "hmm")
+    store.save(dataset, pair, "hmm", "", seen=Override("correct"))
     assert not store.on(dataset)

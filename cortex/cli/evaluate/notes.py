@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cortex.cli import options
 from cortex.errors import CortexError
-from cortex.files import check_writable, write_bytes
+from cortex.files import Output
 from cortex.plurals import counted, some
 
 EXAMPLE = "cortex notes examples --out notes.csv"
@@ -29,12 +29,11 @@ def run(arguments: Namespace) -> None:
 
     if not (arguments.out or arguments.source):
         raise CortexError("Name a file: --out FILE.csv exports the notes, and --import FILE.csv imports some.")
-    if arguments.out:
-        check_writable(arguments.out)
     datasets, notes = [open_dataset(arguments.dataset)], Notes()
+    out = Output(arguments.out, "notes", inputs=[arguments.source, datasets[0].file]) if arguments.out else None
     if arguments.source:
         options.warn([import_notes(notes, arguments.source, datasets).report])
-    if not arguments.out:
+    if out is None:
         return
     rows, others = rows_on(notes, datasets), rows_elsewhere(notes, datasets)
     if arguments.all:
@@ -43,5 +42,5 @@ def run(arguments: Namespace) -> None:
         kept = counted(len(others), "note is", "notes are")
         names = some([f"{row.dataset} {row.pair}" for row in others], 5)
         options.warn([f"{kept} kept for other pairs ({names}); --all adds them."])
-    write_bytes(arguments.out, notes_csv(rows).encode())
+    out.write(notes_csv(rows).encode("utf-8-sig"))  # Excel knows UTF-8 by this mark
     options.warn([f"Wrote {counted(len(rows), 'note')} to {arguments.out}."])
