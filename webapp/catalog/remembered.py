@@ -5,6 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from filelock import FileLock
+
 from cortex.data.text import read_json
 from cortex.errors import CortexError
 from cortex.files import check_version, write_json
@@ -23,7 +25,7 @@ class DamagedListError(CortexError):
 
 
 class Remembered:
-    """Each change reads the file first, because another running app may have added to it."""
+    """Each change reads the file again under a lock, because another running app may be changing it too."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.set_aside = path, path.with_suffix(".damaged.json")
@@ -43,10 +45,15 @@ class Remembered:
         raise DamagedListError(f"{self.path}: is damaged.")
 
     def add(self, entry: Entry) -> None:
-        self._write([*self._others(entry), entry])
+        with self._lock():
+            self._write([*self._others(entry), entry])
 
     def remove(self, entry: Entry) -> None:
-        self._write(self._others(entry))
+        with self._lock():
+            self._write(self._others(entry))
+
+    def _lock(self) -> FileLock:
+        return FileLock(self.path.with_suffix(".lock"))
 
     def _others(self, entry: Entry) -> list[Entry]:
         try:
