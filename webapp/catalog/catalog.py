@@ -19,14 +19,13 @@ from cortex.errors import CortexError
 from cortex.export.html.templating import system_title
 from cortex.files import bundled_systems, data_dir
 from cortex.systems.loading import AUTHORS_PROTOCOL, SPOTTER, kind_of, system_names
-from cortex.systems.options import RunOptions
+from cortex.systems.options import MACHINE_OPTIONS, RunOptions
 from webapp.catalog.offered import OfferedSpotter, OfferedSystem
 from webapp.catalog.prediction_files import KeptFile, NamedFile, best_fit, location_of
 from webapp.catalog.remembered import Entry, Remembered
 
 MAX_SYSTEMS = 8  # that a visitor may choose at once
 OPENING_SYSTEMS = ("cortex", "dirl", "matcher")
-OF_THE_START = ("device", "no_cache")  # options that hold for one start of the app, and are not remembered
 Key = tuple[str, str]  # an entry's kind and name
 
 
@@ -87,7 +86,7 @@ class Catalog:
                 spec = _absolute(spec)
             name = self.offer(spec, options)
             if name not in known:
-                chosen = {option: value for option, value in asdict(options).items() if option not in OF_THE_START}
+                chosen = {option: value for option, value in asdict(options).items() if option not in MACHINE_OPTIONS}
                 self._remember(Entry("system", name, {"spec": spec, "options": chosen}))
             return name
 
@@ -198,7 +197,7 @@ class Catalog:
             return self._open(details["path"], name)
         if kind == "system":
             options = RunOptions(
-                **details["options"] | {option: getattr(self.options, option) for option in OF_THE_START}
+                **details["options"] | {option: getattr(self.options, option) for option in MACHINE_OPTIONS}
             )
             return self.offer(details["spec"], options, name=name)
         file = KeptFile(name=self.free_name(name), **details)

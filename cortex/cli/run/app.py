@@ -5,7 +5,8 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from cortex.cli import options
-from cortex.cli.options import DATASET_HELP, add_systems, positive, run_options
+from cortex.cli.model_options import run_options
+from cortex.cli.options import DATASET_HELP, add_systems, positive
 from cortex.garbage_collection import collector_paused
 
 EXAMPLE = "cortex app --dataset data/clevr-change --predictions sc_results.json"
