@@ -14,6 +14,7 @@ from cortex.errors import CortexError
 from cortex.plurals import counted, some
 
 if TYPE_CHECKING:
+    import numpy as np
     from PIL import Image
 
 Point = tuple[float, float]  # as fractions of the image's width and height
@@ -48,6 +49,12 @@ class KnownScene(Protocol):
 
     @property
     def change(self) -> str: ...
+
+    @property
+    def can_orbit(self) -> bool: ...
+
+    def cells_on(self, shape: Sequence[int], centres: Sequence[Point]) -> np.ndarray:
+        """True for the cells of a grid that lie on a thing at one of these places."""
 
     def swapped(self) -> KnownScene: ...
 

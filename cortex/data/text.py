@@ -5,6 +5,9 @@ from __future__ import annotations
 import json
 import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +18,7 @@ from cortex.errors import CortexError
 MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 32
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-WESTERN = (*UNICODE, "cp1252")
-ENCODINGS = (*WESTERN, "cp1251", "gb18030", "cp932")
-_NON_LATIN_WORD = re.compile(rb"(?<![A-Za-z])[\x80-\xff]{2}")  # Western text has its accents among plain letters
-_CONTROL_CODES = bytes([*range(1, 9), *range(14, 32)])  # as in a terminal's colors; chardet takes them for binary
-_SPACES = bytes.maketrans(_CONTROL_CODES, b" " * len(_CONTROL_CODES))
+_files_read: ContextVar[set[Path] | None] = ContextVar("files read", default=None)
 
 
 class JsonObject(dict[str, Any]):
@@ -29,7 +27,24 @@ class JsonObject(dict[str, Any]):
     repeated: list[tuple[str, Any]]
 
 
+@contextmanager
+def files_read() -> Iterator[set[Path]]:
+    """Collects the data files that are read inside the block, so that only those are published."""
+    files: set[Path] = set()
+    token = _files_read.set(files)
+    try:
+        yield files
+    finally:
+        _files_read.reset(token)
+
+
+def note_read(path: Path) -> None:
+    if (files := _files_read.get()) is not None:
+        files.add(path)
+
+
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
+    note_read(path)
     try:
         size = path.stat().st_size
         if size > limit:
@@ -41,8 +56,8 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
         raise CortexError(f"{path}: cannot be read ({getattr(error, 'strerror', error)}).") from error
 
 
-def too_large(path: Path, size: int, limit: int) -> CortexError:
-    return CortexError(f"{path}: is {math.ceil(10 * size / 2**20) / 10:,} MB; the limit is {limit // 2**20:,} MB.")
+def too_large(path: Path, size: int, limit: int, verb: str = "is") -> CortexError:
+    return CortexError(f"{path}: {verb} {math.ceil(10 * size / 2**20) / 10:,} MB; the limit is {limit // 2**20:,} MB.")
 
 
 def read_text(path: str | Path) -> str:
@@ -56,18 +71,11 @@ def decode(path: Path, data: bytes) -> str:
 
 def decode_as_found(path: Path, data: bytes) -> tuple[str, tuple[str, ...]]:
     """Also gives a note where the encoding is a guess."""
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise CortexError(f"{path}: is a workbook or an archive. Save it as CSV, or unpack it.")
-    candidates = ENCODINGS if not data.isascii() and _NON_LATIN_WORD.search(data) else WESTERN
-    encoding = chardet.detect(data.translate(_SPACES), max_bytes=len(data) + 1, include_encodings=candidates)[
-        "encoding"
-    ]
+    encoding = chardet.detect(data, max_bytes=len(data) + 1)["encoding"]
     try:
         text = data.decode(str(encoding)).lstrip("\ufeff").rstrip("\x00\x1a")
     except (LookupError, UnicodeDecodeError) as error:
         raise CortexError(f"{path}: is not text in an encoding that we can tell. Save it as UTF-8.") from error
-    if "\x00" in text:
-        raise CortexError(f"{path}: is not a text file.")
     if not text.strip():
         raise CortexError(f"{path}: is empty.")
     if re.match(r"\s*<(!doctype|html|head|body|\?xml|!--)", text[:2000], re.IGNORECASE):
@@ -133,4 +141,4 @@ def _too_deep(level: list[Any]) -> bool:
 
 def looks_like_json(path: str | Path, text: str) -> bool:
     suffix = Path(path).suffix.lower()
-    return suffix in (".json", ".jsonl", ".ndjson") or (suffix not in (".csv", ".tsv") and text.lstrip()[0] in "[{")
+    return suffix in JSON_SUFFIXES or (suffix not in (".csv", ".tsv") and text.lstrip()[0] in "[{")

@@ -15,6 +15,14 @@ from cortex.data.readers import spreadsheets
 ENTRIES = [("12", "the café, at last"), ("13", "no change")]
 RECORDS = [{"image_id": int(i), "caption": caption} for i, caption in ENTRIES]
 CSV = 'image_id,caption\n12,"the café, at last"\n13,no change\n'
+LEGACY = {
+    "cp1252": "la façade a été repeinte et un bâtiment a été détruit",
+    "mac_roman": "das Gebäude wurde abgerissen und die Straße ist größer",
+    "cp1250": "zbudowano nowy budynek przy głównej drodze",
+    "cp1254": "yolun yanına yeni bir bina yapıldı ve ağaçlar kesilmiş",  # noqa: RUF001
+    "cp949": "건물이 새로 지어졌고 나무가 사라졌다",
+    "big5": "路邊新建了一棟房子而樹木被砍掉了",
+}
 FILES = {
     "coco.json": json.dumps(RECORDS),
     "wrapped.json": json.dumps({"annotations": RECORDS}),
@@ -56,6 +64,7 @@ def test_every_shape_of_prediction_file_reads_alike(name, tmp_path):
         ("a.csv", "sample_id,model\n12,alpha\n", "no header"),
         ("a.csv", "id,caption\n12,red, blue\n", "line 2 has 3 cells"),
         ("a.csv", 'id,caption\n12,"open\n13,next\n', "line 2 is never closed"),
+        ("a.csv", b"id,caption\n1,\x1b[32mok\x1b[0m\n", "is not text"),
         ("a.xlsx", b"PK\x03\x04....", "workbook"),
         ("a.txt", "img_id: 1\ncandidates: __import__('os')", "line 2"),
     ],
@@ -163,10 +172,9 @@ def matched(tmp_path, files, references=TWO):
     ("content", "caption"),
     [
         ("id,caption\n1,café\n".encode("cp1252"), "café"),
-        ("id;caption\n1;été à Zürich\n".encode("cp1252"), "été à Zürich"),
+        *((f"id,caption\r\n1,{caption}\r\n".encode(code), caption) for code, caption in LEGACY.items()),
         ("id,caption\n1,дом снесли, и дороги нет\n".replace(", и", " и").encode("cp1251"), "дом снесли и дороги нет"),
         ("id,caption\n1,\x1b[1;32mcafé\x1b[0m\x1b[K\n".encode(), "café"),
-        (b"id,caption\n1,\x1b[32mok\x1b[0m\n", "ok"),
         ("id,caption\n1,дом\n".encode("utf-16-le"), "дом"),
         ("id,caption\n1,дом\n".encode("utf-16"), "дом"),
     ],

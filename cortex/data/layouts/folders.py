@@ -36,7 +36,7 @@ FOLDER_NAMES = (
 )
 SPLITS = ("train", "val", "valid", "validation", "dev", "test")
 NOT_PHOTOS = re.compile(r"sem|seg|label|mask|annot|depth|^gt")
-TABLES = ("json", "jsonl", "csv", "tsv", "parquet")
+TABLES = ("json", "jsonl", "csv", "tsv", "parquet", "xlsx")
 
 
 @collector_paused()

@@ -14,6 +14,7 @@ from cortex.data.ids import TWIN, canonical
 from cortex.data.readers.fields import FieldRule, Record, image_name, is_blank, plain_name
 from cortex.data.readers.parquet import is_parquet
 from cortex.data.readers.records import REFERENCES, SENTENCE_COLUMNS, read_records
+from cortex.data.readers.tool_exports import local_paths
 from cortex.errors import CortexError
 from cortex.storage.disk_cache import images_folder
 
@@ -120,6 +121,6 @@ def _find(places: list[str], name: object) -> str | None:
     """A path relative to one of `places`, with either kind of slash."""
     if not name:
         return None
-    relative = str(name).replace("\\", "/")
-    candidates = (os.path.join(place, relative) for place in places)
+    relatives = local_paths(str(name).replace("\\", "/"))
+    candidates = (os.path.join(place, relative) for relative in relatives for place in places)
     return next((path for path in candidates if os.path.isfile(path)), None)

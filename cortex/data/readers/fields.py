@@ -20,6 +20,7 @@ ID_NAMES = ("imageid", "imgid", "pairid", "uid", "filename", "id", "pair", "imag
 SAID_NAMES = ("prediction", "predictedcaption", "pred", "candidates", "candidate", "hypothesis", "output")
 TRUE_NAMES = ("references", "reference", "groundtruth", "gt")
 TEXT_NAMES = ("caption", "captions", "sentences", "sentence", "sents", "text")
+CHAT_NAMES = ("conversations", "conversation", "messages")
 FIXED = {
     "type": ("changetype", "type"),
     "changed": ("changeflag",),
@@ -47,6 +48,7 @@ SIDE_WORDS = (
 )
 PLAIN_SIDES = ("before", "bef", "pre", "t0", "t1")  # these name an image without a word such as `image` beside them
 MAX_NAME_WORDS = 4
+MTURK_PREFIX = re.compile(r"^(Input|Answer)\.")  # of the columns that are the requester's own
 
 
 class UnsureError(Exception):
@@ -75,6 +77,8 @@ class FieldRule:
         `before` and `after` have the same column where it holds a list of both images.
         """
         columns = [name for name in record if isinstance(name, str) and name]
+        if "AssignmentId" in columns and any(map(MTURK_PREFIX.match, columns)):
+            columns = list(filter(MTURK_PREFIX.match, columns))
         chosen = {"before": self.named_by(self.before, columns), "after": self.named_by(self.after, columns)}
         sides = _side_columns(columns) | {side: named[:1] for side, named in chosen.items() if named}
         sides = sides if len(sides) == 2 else {}
@@ -86,6 +90,8 @@ class FieldRule:
         ids = self._ids(record, free, bool(sides))
         texts = [name for name in free if [name] not in (*found.values(), ids) and _may_be_text(record[name], name)]
         captions = self.named_by(self.caption, columns) if self.caption else self._captions(texts)
+        if not captions and "before" in found and "instruction" in record:  # as Alpaca's training files have it
+            captions = _named(texts, ["output"])
         if _differ(ids) or _differ(captions):
             raise UnsureError(self._doubts(ids, captions, texts, names_pairs=bool(ids or "before" in found)))
         if ids:
@@ -131,6 +137,7 @@ class FieldRule:
             _named(columns, TEXT_NAMES, numbered=True),
             [] if self.for_predictions else hinted,
             [name for name in wordy if _has(name, TEXT)],
+            _named(columns, CHAT_NAMES),
         )
         return next(filter(None, groups), [])
 
@@ -157,7 +164,7 @@ class FieldRule:
 
 def plain_name(name: str) -> str:
     """`Image ID` and `image_id` are both `imageid`."""
-    return re.sub(r"[\W_]+", "", name.lower())
+    return re.sub(r"[\W_]+", "", MTURK_PREFIX.sub("", name).lower())
 
 
 def words_in(name: str) -> list[str]:
@@ -212,6 +219,7 @@ def _side_columns(columns: list[str]) -> dict[str, list[str]]:
 @lru_cache(maxsize=1024)
 def _side_word(name: str) -> str:
     """What is left of a name without its words for a picture."""
+    name = MTURK_PREFIX.sub("", name)
     glued = re.fullmatch("(before|after)(?:image|path)|image(before|after)", plain_name(name))
     return glued[1] or glued[2] if glued else " ".join(word for word in words_in(name) if word not in PICTURE)
 

@@ -21,7 +21,7 @@ from cortex.plurals import counted, some
 PREDICTIONS, REFERENCES = FieldRule("predictions"), FieldRule("references")
 SENTENCE_COLUMNS = ("sentences_before", "sentences_after")
 COLUMNS_SHOWN = 12
-_PRINTED_LIST = re.compile(r"""\[\s*(['"].*)?\]$""", re.DOTALL)
+_PRINTED_LIST = re.compile(r"""\[\s*(['"].*)?\]$|{"text":.*}$""", re.DOTALL)
 
 
 @dataclass
@@ -53,12 +53,16 @@ def read_records(
     except UnsureError as error:
         raise CortexError(f"{path}: {error}.") from error
     if not raw:
-        raise CortexError(f"{path}: holds an empty list: there are no captions in it.")
+        raise CortexError(f"{path}: holds an empty list or table: there are no captions in it.")
     for wanted in (rule.before, rule.after, rule.caption, rule.id if rule.for_predictions else None):
         if wanted and not rule.named_by(wanted, list(raw[0])):
             raise CortexError(f"{path}: has no column {wanted!r}. It has: {', '.join(map(str, raw[0]))}.")
     if rule.for_predictions:
         _fill_in_missing_answers(records)
+    elif any(record.get("caption") for record in records.rows):
+        for record in records.rows:
+            if "before" in record and _is_null(record.get("caption")):  # nobody has captioned this pair yet
+                record["caption"] = []
     removed: set[str] = set()
     for number, (record, given) in enumerate(zip(records.rows, raw, strict=True), 1):
         try:
@@ -194,6 +198,8 @@ def _list_in_cell(value: Any) -> Any:
 def _captions(value: Any) -> list[str]:
     if value is None:
         return []
+    if isinstance(value, dict) and isinstance(value.get("text"), list):  # several answers in Label Studio
+        value = value["text"]
     items = value if isinstance(value, list) else [value]
     return [item if isinstance(item, str) else _text_of(item) for item in items]
 

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cortex.data.readers import parquet
 from cortex.data.readers.fields import FieldRule, Record, is_naming
-from cortex.data.readers.spreadsheets import parse_table
+from cortex.data.readers.spreadsheets import read_spreadsheet
+from cortex.data.readers.tool_exports import dicts_in, flattened
+from cortex.data.readers.workbooks import is_workbook
 from cortex.data.text import decode, decode_as_found, looks_like_json, parse_json, read_bytes
 from cortex.errors import CortexError
 
@@ -35,13 +37,21 @@ def read_rows(path: Path, rule: FieldRule, required: Collection[str], data: byte
     if data is None and path.is_dir():
         return Rows([_row_of_file(file, rule) for file in pair_files(path)], in_cells=True)
     if parquet.is_parquet(path):
-        return Rows(parquet.parquet_rows(path, data, unpack_images="before" in required))
-    text, notes = decode_as_found(path, read_bytes(path) if data is None else data)
+        return _flat_rows(parquet.parquet_rows(path, data, unpack_images="before" in required))
+    data = read_bytes(path) if data is None else data
+    text, notes = ("", ()) if is_workbook(data) else decode_as_found(path, data)
     if re.match(r"\s*img_id:", text):
         return Rows(_text_blocks(path, text), notes=notes)
-    if looks_like_json(path, text):
-        return Rows(_json_rows(path, parse_json(path, text), rule), notes=notes)
-    return Rows(_table_rows(path, text, rule, required), in_cells=True, notes=notes)
+    if text and looks_like_json(path, text):
+        return _flat_rows(_json_rows(path, parse_json(path, text), rule), notes)
+    if table := read_spreadsheet(path, partial(_is_header, path, rule, required), data):
+        return Rows(table.rows, in_cells=True, notes=table.notes)
+    return Rows(_lines_without_header(path, text, rule, required), in_cells=True, notes=notes)
+
+
+def _flat_rows(rows: list[Record], notes: tuple[str, ...] = ()) -> Rows:
+    rows, left_out = flattened(rows)
+    return Rows(rows, notes=notes + left_out)
 
 
 def pair_files(folder: Path) -> list[Path]:
@@ -67,15 +77,12 @@ def _row_of_file(file: Path, rule: FieldRule) -> Record:
     return {"id": file.stem, "caption": " ".join(text.split())}
 
 
-def _table_rows(path: Path, text: str, rule: FieldRule, required: Collection[str]) -> list[Record]:
-    rows = parse_table(path, text, partial(_is_header, path, rule, required))
-    if rows is not None:
-        return rows
-    if path.suffix.lower() in (".csv", ".tsv") or "before" in required:
+def _lines_without_header(path: Path, text: str, rule: FieldRule, required: Collection[str]) -> list[Record]:
+    if not text or path.suffix.lower() in (".csv", ".tsv") or "before" in required:
         wanted = " and ".join(["id", "caption"] if "caption" in required else required)
         advice = "" if "before" in required else f" Name other columns with --id-field and {rule.caption_flag}."
-        start = text.strip()[:60]
-        raise CortexError(f"{path}: has no header that names the columns {wanted}. It starts {start!r}.{advice}")
+        start = f" It starts {text.strip()[:60]!r}." if text else ""
+        raise CortexError(f"{path}: has no header that names the columns {wanted}.{start}{advice}")
     lines = text.split("\n")[: text.rstrip().count("\n") + 1]
     if all(line.count("\t") == 1 for line in lines):
         return [dict(zip(("id", "caption"), line.split("\t"), strict=True)) for line in lines]
@@ -95,7 +102,7 @@ def _is_header(path: Path, rule: FieldRule, required: Collection[str], cells: li
     if (rule.id and "id" in found) or (rule.caption and found & {"id", "caption"}):
         return True
     names_pairs = "id" in found or "before" in found
-    may_lack_ids = lenient and (len(cells) > 1 or path.suffix.lower() == ".csv")
+    may_lack_ids = lenient and (len(cells) > 1 or path.suffix.lower() in (".csv", ".xlsx"))
     return (names_pairs or may_lack_ids) and set(required) <= found
 
 
@@ -122,17 +129,13 @@ def _coco_annotations(coco: dict[str, Any]) -> list[Any]:
     """Each with the other names that `images` gives its image."""
     names = {
         str(image.get("id")): {f"image {key}": name for key, name in image.items() if key != "id" and is_naming(key)}
-        for image in _dicts(coco.get("images"))
+        for image in dicts_in(coco.get("images"))
     }
-    for annotation in _dicts(coco["annotations"]):
+    for annotation in dicts_in(coco["annotations"]):
         if "image_id" in annotation:
             annotation.pop("id", None)  # the annotation's own, which names no image
             annotation.update(names.get(str(annotation["image_id"]), {}))
     return list(coco["annotations"])
-
-
-def _dicts(items: object) -> Iterable[Record]:
-    return (item for item in items if isinstance(item, dict)) if isinstance(items, list) else ()
 
 
 def _text_blocks(path: Path, text: str) -> list[Record]:
