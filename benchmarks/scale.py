@@ -139,8 +139,7 @@ def beside_pycocoevalcap(root: Path) -> list[list[str]]:
 
     from cortex.data.layouts.folders import open_dataset
     from cortex.data.predictions.files import read_predictions
-    from cortex.evaluation.metrics.per_pair import WITHOUT_JAVA
-    from cortex.evaluation.metrics.scoring import ScoreSheet
+    from cortex.evaluation.metrics.scores import Scoring
 
     dataset = open_dataset(root)
     system = read_predictions(root / "first.json").match(dataset)
@@ -154,7 +153,7 @@ def beside_pycocoevalcap(root: Path) -> list[list[str]]:
         Cider().compute_score(*tokenized)
 
     theirs = median_ms(stock, 1) / 1000
-    ours = median_ms(lambda: ScoreSheet.of(dataset, [system], WITHOUT_JAVA).summary(), 1) / 1000
+    ours = median_ms(lambda: Scoring(dataset, [system], "all", use_java=True).scores(), 1) / 1000
     return [
         [f"pycocoevalcap: BLEU-4, ROUGE-L and CIDEr on {len(dataset.pairs):,} pairs", f"{theirs:.1f} s"],
         ["Ours, with 1,000 resamples and all slices", f"{ours:.1f} s"],

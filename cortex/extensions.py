@@ -18,6 +18,7 @@ EXTENSIONS: dict[str, dict[str, str]] = {
     },
     "annotation": {"clevr": "cortex.clevr.layouts:annotate"},  # adds to an opened dataset
     "id prefix": {"clevr": "cortex.clevr.ids:PREFIXES"},
+    "foreign captions": {"clevr": "cortex.clevr.foreign_captions:evidence"},  # that a file is of another dataset
     "facets": {"clevr": "cortex.clevr.truth:FACETS"},  # labels, and values in their order
     "judge": {
         "clevr": "cortex.clevr.judge:GrammarJudge",

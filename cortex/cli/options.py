@@ -115,12 +115,25 @@ def chosen_groups(arguments: Namespace) -> dict[str, list[str]]:
         if not name or not pattern:
             raise CortexError(f"--group {name}: expected NAME=GLOB, as in 'mine=runs/seed*.json'.")
         pattern = os.path.expanduser(pattern)
-        is_one_file = os.path.exists(pattern) or os.path.isfile(pattern.rpartition("#")[0])
-        files = [pattern] if is_one_file else sorted(glob.glob(pattern, recursive=True))
+        without_system, mark, system = pattern.rpartition("#")
+        files = _files(pattern) or [f"{file}{mark}{system}" for file in _files(without_system)]
         if not files:
             raise CortexError(f"--group {name}: no file matches {pattern}.")
         groups[name] = list(dict.fromkeys([*groups.get(name, []), *files]))
     return groups
+
+
+def _files(pattern: str) -> list[str]:
+    return [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern, recursive=True))
+
+
+def matched_runs(paths: Sequence[str], dataset: Dataset, arguments: Namespace) -> list[Predictions]:
+    """Of one method: a file of several systems is refused, since their mean would be nobody's score."""
+    from cortex.data.predictions.files import read_predictions
+
+    runs = [read_predictions(path, field_rule(arguments)).match_some(dataset) for path in paths]
+    warn(line for run in runs for line in run.report(dataset))
+    return runs
 
 
 def matched_files(paths: Sequence[str], dataset: Dataset, arguments: Namespace) -> list[Predictions]:

@@ -13,10 +13,11 @@ from cortex.clevr.training.evaluation import Evaluation
 from cortex.clevr.truth import graph_of
 from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset
-from cortex.evaluation.metrics.per_pair import Scores, from_sums
+from cortex.evaluation.metrics.bootstrap import ScoredRun, intervals, paired_difference
+from cortex.evaluation.metrics.corpus import Corpus
 from cortex.evaluation.metrics.published import Row
-from cortex.evaluation.metrics.significance import Estimate, method_intervals, paired_difference
-from cortex.export.tables.plain import format_table
+from cortex.evaluation.metrics.significance import Estimate
+from cortex.export.tables.table import Table, format_tables
 
 CIDER = 3  # its place in a published row
 
@@ -31,15 +32,6 @@ class Variant:
     seeds: int = 1
 
 
-@dataclass
-class ScoredRun:
-    ids: list[str]
-    statistics: dict[str, np.ndarray]  # by measure: a row for each pair, whose sums give the measure
-
-    def on(self, ids: Sequence[str], metric: str) -> np.ndarray:
-        return self.statistics[metric]  # every run covers the same pairs
-
-
 def tabulate(variants: Sequence[Variant], results: dict[str, list[Evaluation]], test: Dataset) -> str:
     """Two Markdown tables: scores and differences. `results` has each variant's seeds, by label."""
     runs = {label: [_scored(seed.captions, test) for seed in seeds] for label, seeds in results.items()}
@@ -48,28 +40,24 @@ def tabulate(variants: Sequence[Variant], results: dict[str, list[Evaluation]], 
     differences = [["System", "Minus", "Changes right", "No change right", "CIDEr", "Published CIDEr"]]
     for variant in variants:
         label, base = variant.label, variant.against
-        means = method_intervals(runs[label])
-        by_seed = ", ".join(f"{from_sums('changes', run.statistics['changes'].sum(0)):.1f}" for run in runs[label])
+        means = intervals(runs[label])
+        by_seed = ", ".join(f"{run.score('changes'):.1f}" for run in runs[label])
         maps = [_pointing(results[label], kind) for kind in ("change", "static")]
         scores.append([label, by_seed, f"{means['same'].value:.1f}", f"{means['CIDEr'].value:.1f}", *maps])
-        difference = base and paired_difference((label, base), runs[label], runs[base])
-        if base and difference:
+        if base:
+            difference = paired_difference(runs[label], runs[base])
             gaps = [_signed(difference.by_metric[measure]) for measure in ("changes", "same", "CIDEr")]
             differences.append([label, base, *gaps, _published_gap(published[label], published[base])])
-    return "\n".join(format_table(rows, "markdown", len(rows[0])) for rows in (scores, differences))
+    return format_tables([Table.of("", lines) for lines in (scores, differences)], "markdown")
 
 
 def _scored(captions: dict[str, str], test: Dataset) -> ScoredRun:
     right = np.array([judge(captions[pair.id], graph=graph_of(test, pair)).is_right for pair in test.pairs])
     changed = np.array([pair.change_type != NO_CHANGE for pair in test.pairs])
-    scores = Scores(captions, {pair.id: pair.references for pair in test.pairs}, use_java=False).compute(["CIDEr"])
-    ids = [pair.id for pair in test.pairs]
-    statistics = {
-        "changes": np.stack([right & changed, changed], 1).astype(float),
-        "same": np.stack([right & ~changed, ~changed], 1).astype(float),
-        "CIDEr": scores.on(ids, "CIDEr"),
-    }
-    return ScoredRun(ids, statistics)
+    run = ScoredRun.of(Corpus(captions, {pair.id: pair.references for pair in test.pairs}), ["CIDEr"])
+    run.statistics["changes"] = np.stack([right & changed, changed], 1).astype(float)
+    run.statistics["same"] = np.stack([right & ~changed, ~changed], 1).astype(float)
+    return run
 
 
 def _pointing(seeds: Sequence[Evaluation], kind: str) -> str:

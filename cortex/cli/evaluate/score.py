@@ -48,7 +48,7 @@ def run(arguments: Namespace) -> str:
     if not group_paths and not arguments.predictions:
         raise CortexError("Name a prediction file, or a --group of them.")
     dataset = options.chosen_references(arguments)
-    groups = {name: options.matched_files(paths, dataset, arguments) for name, paths in group_paths.items()}
+    groups = {name: options.matched_runs(paths, dataset, arguments) for name, paths in group_paths.items()}
     systems = options.matched_files(arguments.predictions, dataset, arguments)
     scoring = Scoring(dataset, systems, arguments.split, metrics, groups=groups, floor=arguments.floor, use_java=True)
     if any(corpus.tokenizer != "java" for corpora in scoring.corpora.values() for corpus in corpora):
@@ -63,7 +63,8 @@ def run(arguments: Namespace) -> str:
         return format_tables([table], arguments.format, arguments.intervals)
     per_pair = scoring.per_pair() if arguments.per_pair else None
     if arguments.format == "csv":
-        return scores_csv(scoring.scores(), per_pair)
+        text = scores_csv(scoring.scores(), per_pair)
+        return text if text.isascii() else f"\ufeff{text}"  # by this mark, Excel knows UTF-8
     return format_tables([long_table(scoring.scores(), per_pair)])
 
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from cortex.cli import options
 from cortex.cli.model_options import add_model_options, run_options
 from cortex.errors import CortexError
-from cortex.files import atomic, check_writable
+from cortex.files import Output
 from cortex.plurals import counted
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("dataset", metavar="DATASET", help=options.DATASET_HELP)
     parser.add_argument("--system", default="cortex", metavar="NAME|PATH", help=options.SYSTEM_HELP)
     parser.add_argument("--out", required=True, type=Path, metavar="FILE")
-    parser.add_argument("--split", default="all", help="train, val, test or all (the default)")
+    parser.add_argument("--split", default="all", metavar="NAME|all", help="default: all")
     parser.add_argument("--maps", action="store_true", help="also write each pair's maps and sentences")
     add_model_options(parser)
 
@@ -39,9 +39,9 @@ def run(arguments: Namespace) -> None:
     from cortex.systems.processes import processes
     from cortex.systems.split_run import SplitRun, usable_pairs
 
-    check_writable(arguments.out)
     team = processes()
     dataset = open_dataset(arguments.dataset)
+    out = Output(arguments.out, "predict", inputs=[dataset.file, arguments.system])
     pairs = options.chosen_pairs(dataset, arguments.split)
     ((name, system),) = load_systems([arguments.system], run_options(arguments), allow_code=True).items()
     pairs = usable_pairs(system, pairs)
@@ -61,7 +61,7 @@ def run(arguments: Namespace) -> None:
         if not team.is_main:
             team.send_to_main(records)
             return
-        _write_list(arguments.out, chain(records, team.from_others()))
+        _write_list(out, chain(records, team.from_others()))
     written = counted(len(pairs) - len(split_run.failures), "caption")
     options.warn([*split_run.report(name), f"Wrote {written} to {arguments.out}."])
 
@@ -85,8 +85,8 @@ def _records(split_run: SplitRun[Any], name: str) -> Iterator[str]:
         yield json.dumps(record, ensure_ascii=False, separators=(",", ":")) + "\n"
 
 
-def _write_list(path: Path, lines: Iterable[str]) -> None:
-    with atomic(path) as scratch, scratch.open("w", **TEXT) as file:
+def _write_list(out: Output, lines: Iterable[str]) -> None:
+    with out.writing() as scratch, scratch.open("w", **TEXT) as file:
         file.write("[")
         for number, line in enumerate(lines):
             file.write((",\n" if number else "") + line.removesuffix("\n"))

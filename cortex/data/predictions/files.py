@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +16,15 @@ from cortex.data.readers.fields import FieldRule, Record
 from cortex.data.readers.records import PREDICTIONS, Records, read_records
 from cortex.data.readers.rows import pair_files
 from cortex.errors import CortexError
+from cortex.extensions import extensions
 from cortex.plurals import counted, some
 from cortex.storage.digests import files_state, fingerprint
 
 LEAK = "authors' protocol: no-change pairs reuse the before sentences, which leaks the label"
 SYSTEMS_SHOWN = 12
+QUOTED = 80  # characters of a caption
 AFFIX_TRIAL = 200  # ids
+FEW_STRAYS = 10  # ids that name no pair
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,28 +38,47 @@ class PredictionFile:
     extras: dict[str, dict[str, Any]] = field(default_factory=dict)  # maps and sentences, by id as spelled
     ids: str = "found"  # or "given" by the user, or "rows" for a file without any
     images: Sequence[str] = ()  # each entry's two images, where every record names them
+    system: str = ""  # whose rows these are, where the file holds several systems
 
     def match(self, dataset: Dataset) -> Predictions:
         matched = Predictions(self.name, leak=self.leak, digest=self.digest, notes=list(self.notes))
         spellings = [spelling for spelling, _ in self.entries]
         found = self._pair_ids(dataset, spellings, matched.notes)
+        differing: dict[str, str] = {}
         for (spelling, caption), pair_id in zip(self.entries, found, strict=True):
             if pair_id is None:
                 matched.unmatched.append(spelling)
-            elif pair_id in matched.captions:
-                matched.duplicates.append(spelling)
-            else:
+            elif pair_id not in matched.captions:
                 matched.captions[pair_id], matched.spellings[pair_id] = caption, spelling
                 if spelling in self.extras:
                     matched.extras[pair_id] = self.extras[spelling]
+            elif caption.split() != matched.captions[pair_id].split():
+                differing.setdefault(pair_id, caption)
+        if differing:
+            pair_id, second = next(iter(differing.items()))
+            raise CortexError(
+                f"{self.path}: has duplicate ids with different captions ({some(list(differing))}). The first has "
+                f"{matched.captions[pair_id][:QUOTED]!r} and {second[:QUOTED]!r}. Keep one caption for each pair, "
+                "or name each run in a column `model`."
+            )
         return matched
 
     def match_some(self, dataset: Dataset) -> Predictions:
+        """Refuses a file that was plainly made for another dataset."""
         matched = self.match(dataset)
         if not matched.captions:
             raise CortexError(
                 f"{self.path}: none of its ids ({some(matched.unmatched)}) is in {dataset.name} "
                 f"({some(list(dataset.by_id))})."
+            )
+        evidence = [find(matched, dataset) for find in extensions("foreign captions")]
+        if matched.matches_by_chance(dataset):
+            evidence.append(f"no pair has {len(matched.unmatched):,} of its ids ({some(matched.unmatched)})")
+        if any(evidence):
+            raise CortexError(
+                f"{self.path}: seems to be made for another dataset than {dataset.name}: "
+                f"{'; '.join(filter(None, evidence))}. It covers {matched.covered(dataset)}. "
+                "Use it with the dataset that it was made for."
             )
         return matched
 
@@ -103,7 +125,6 @@ class Predictions:
     name: str
     captions: dict[str, str] = field(default_factory=dict)
     unmatched: list[str] = field(default_factory=list)
-    duplicates: list[str] = field(default_factory=list)
     leak: bool = False
     spellings: dict[str, str] = field(default_factory=dict)  # each id as the file has it
     extras: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -113,28 +134,37 @@ class Predictions:
     @property
     def nbytes(self) -> int:
         """Roughly."""
-        texts = [*self.captions.values(), *self.unmatched, *self.duplicates]
+        texts = [*self.captions.values(), *self.unmatched]
         return sum(100 + len(text) for text in texts) + 300 * len(self.captions) + 3000 * len(self.extras)
 
     def belongs_to(self, dataset: Dataset) -> bool:
         """False where a few ids match by chance: most of the file is foreign, and most of the dataset uncovered."""
         return 2 * len(self.captions) >= min(len(self.captions) + len(self.unmatched), len(self._wanted(dataset))) > 0
 
-    def report(self, dataset: Dataset) -> list[str]:
-        """Coverage of the splits that the captions touch, and whatever was set aside."""
+    def matches_by_chance(self, dataset: Dataset) -> bool:
+        """Its ids leave most pairs out. And most of them are unknown, or some are and the rest ignore the splits."""
+        is_scattered = len({dataset.by_id[pair_id].split for pair_id in self.captions}) > 1
+        has_strays = len(self.unmatched) > (min(FEW_STRAYS, len(self.captions)) if is_scattered else len(self.captions))
+        return has_strays and self.coverage(dataset) < 0.5
+
+    def coverage(self, dataset: Dataset) -> float:
+        """Of the splits that the captions touch. A model can caption only the pairs whose images were downloaded."""
+        wanted = self._wanted(dataset)
+        return len(self.captions) / (sum(pair.has_images for pair in wanted) or len(wanted))
+
+    def covered(self, dataset: Dataset) -> str:
         wanted = self._wanted(dataset)
         splits = {pair.split for pair in wanted}
-        lacking = [pair.id for pair in wanted if pair.id not in self.captions]
         where = f" of {', '.join(sorted(map(str, splits)))}" if splits and None not in splits else ""
-        lines = [f"covers {len(self.captions):,} of {counted(len(wanted), 'pair')}{where}"]
-        if lacking:
-            lines[0] += f"; missing: {some(lacking)}"
+        return f"{len(self.captions):,} of {counted(len(wanted), 'pair')}{where}"
+
+    def report(self, dataset: Dataset) -> list[str]:
+        """Coverage, and whatever was set aside."""
+        lacking = [pair.id for pair in self._wanted(dataset) if pair.id not in self.captions]
+        lines = [f"covers {self.covered(dataset)}" + (f"; missing: {some(lacking)}" if lacking else "")]
         if self.unmatched:
             unmatched = counted(len(self.unmatched), "unmatched id is", "unmatched ids are")
             lines.append(f"{unmatched} ignored: {some(self.unmatched)}")
-        if self.duplicates:
-            duplicates = counted(len(self.duplicates), "duplicate id")
-            lines.append(f"{duplicates}; the first caption counts: {some(self.duplicates)}")
         lines += self.notes
         if self.leak:
             lines.append(LEAK)
@@ -145,21 +175,17 @@ class Predictions:
         return [pair for pair in dataset.pairs if pair.split in splits]
 
 
-def read_predictions(path: str | Path, name: str | None = None, rule: FieldRule = PREDICTIONS) -> PredictionFile:
-    """A file; FILE#SYSTEM; a folder with the DUDA family's sc_results.json and nsc_results.json, or a file a pair."""
-    path, system = _path_and_system(path)
-    files = [path]
-    if path.is_dir():
-        files = sorted(path.glob("*sc_results.json"), reverse=True) or [path]
-        if files == [path] and len(pair_files(path)) < 2:
-            raise CortexError(f"{path}: has neither sc_results.json nor a text file for each pair. Name a file.")
-    return read_as_one(files, name or system or path.stem, rule, path, system)
+def read_predictions(path: str | Path, rule: FieldRule = PREDICTIONS) -> PredictionFile:
+    """For a caller that takes one system."""
+    first, *others = _read_path(path, rule)
+    if others:
+        names = some([file.name for file in (first, *others)], SYSTEMS_SHOWN)
+        raise CortexError(f"{path}: holds several systems ({names}). Choose one, as in {first.path.name}#{first.name}.")
+    return first
 
 
-def read_as_one(
-    files: Sequence[Path], name: str, rule: FieldRule, path: Path, system: str | None = None
-) -> PredictionFile:
-    """`system` chooses among the rows of a table that holds several systems' captions."""
+def read_systems(files: Sequence[Path], rule: FieldRule, path: Path, system: str | None = None) -> list[PredictionFile]:
+    """Each system whose captions `files` hold between them, or just `system`. A single one is named after `path`."""
     rows: list[Record] = []
     notes, digests = [], []
     for file in files:
@@ -167,41 +193,74 @@ def read_as_one(
         rows += records.rows
         notes += records.notes
         digests.append(digest)
-    rows = _rows_of_one_system(path, rows, system, notes)
+    by_system = _by_system(rows)
+    if system and "" in by_system:
+        raise CortexError(f"{path}: has no column that tells several systems apart, so leave out #{system}.")
+    chosen = [name for name in by_system if not system or _system_key(name) == _system_key(system)]
+    if not chosen:
+        names = some(list(by_system), SYSTEMS_SHOWN)
+        raise CortexError(f"{path}: has no rows of a system {system!r}. It has: {names}.")
+    return [
+        _one_system(path, name, by_system[name], rule, notes, fingerprint(digests, rule, name or None))
+        for name in chosen
+    ]
+
+
+def read_as_one(files: Sequence[Path], name: str, rule: FieldRule, path: Path) -> PredictionFile:
+    return replace(read_systems(files, rule, path)[0], name=name)
+
+
+def read_all_predictions(paths: Sequence[str | Path], rule: FieldRule = PREDICTIONS) -> list[PredictionFile]:
+    """Systems that share a name also get that of their file, or of its folder, and then a number."""
+    files = [file for path in paths for file in _read_path(path, rule)]
+    names = [file.name for file in files]
+    longer = [f"{file.path.stem if file.system else file.path.absolute().parent.name}/{file.name}" for file in files]
+    names = [long if names.count(name) > 1 else name for name, long in zip(names, longer, strict=True)]
+    names = [f"{name} ({k + 1})" if names.count(name) > 1 else name for k, name in enumerate(names)]
+    return [replace(file, name=name) for file, name in zip(files, names, strict=True)]
+
+
+def _read_path(path: str | Path, rule: FieldRule) -> list[PredictionFile]:
+    """A file; FILE#SYSTEM; a folder with the DUDA family's sc_results.json and nsc_results.json, or a file a pair."""
+    path, system = _path_and_system(path)
+    files = [path]
+    if path.is_dir():
+        files = sorted(path.glob("*sc_results.json"), reverse=True) or [path]
+        if files == [path] and len(pair_files(path)) < 2:
+            raise CortexError(f"{path}: has neither sc_results.json nor a text file for each pair. Name a file.")
+    return read_systems(files, rule, path, system)
+
+
+def _one_system(
+    path: Path, system: str, rows: list[Record], rule: FieldRule, notes: list[str], digest: str
+) -> PredictionFile:
     spellings = [_spelling(row) for row in rows]
     has_ids = any(spelling is not None for spelling in spellings)
     if has_ids and None in spellings:
         raise CortexError(f"{path}: record {spellings.index(None) + 1} has no id.")
+    if any(len(row["caption"]) > 1 for row in rows):
+        notes = [*notes, "where a record lists several captions, its first is scored"]
     entries, images = [], []
     extras: dict[str, dict[str, Any]] = {}
     for number, (spelling, row) in enumerate(zip(spellings, rows, strict=True)):
         key = str(number) if spelling is None else spelling
-        entries += [(key, caption) for caption in row["caption"]]
-        images += [_image_names(row)] * len(row["caption"])
+        if row["caption"]:
+            entries.append((key, row["caption"][0]))
+            images.append(_image_names(row))
         if row["extras"]:
             extras.setdefault(key, row["extras"])
     return PredictionFile(
-        name,
+        system or path.stem,
         path,
         entries,
         leak=any(row.get("leak") for row in rows),
-        digest=fingerprint(digests, rule, system),
+        digest=digest,
         notes=list(dict.fromkeys(notes)),
         extras=extras,
         ids="given" if rule.id else "found" if has_ids else "rows",
         images=[names for names in images if names] if all(images) else (),
+        system=system,
     )
-
-
-def read_all_predictions(paths: Sequence[str | Path], rule: FieldRule = PREDICTIONS) -> list[PredictionFile]:
-    """Named by their stems; files that share one also get their folder's name, then a number."""
-    stems = [system or path.stem for path, system in map(_path_and_system, paths)]
-    names = [
-        f"{Path(path).absolute().parent.name}/{stem}" if stems.count(stem) > 1 else stem
-        for path, stem in zip(paths, stems, strict=True)
-    ]
-    names = [f"{name} ({k + 1})" if names.count(name) > 1 else name for k, name in enumerate(names)]
-    return [read_predictions(path, name, rule) for path, name in zip(paths, names, strict=True)]
 
 
 def _path_and_system(given: str | Path) -> tuple[Path, str | None]:
@@ -224,32 +283,27 @@ def _read_file(file: Path, rule: FieldRule) -> tuple[Records, str]:
     return records, digest
 
 
-def _rows_of_one_system(path: Path, rows: list[Record], system: str | None, notes: list[str]) -> list[Record]:
-    """Those of `system`, or of the first system where a column tells rows of the same pair apart."""
-    column = next((column for column in rows[0].get("systems", ()) if _tells_apart(column, rows)), None)
-    if column is None and system:
-        raise CortexError(f"{path}: has no column that tells several systems apart, so leave out #{system}.")
-    if column is None:
-        return rows
+def _by_system(rows: list[Record]) -> dict[str, list[Record]]:
+    """By the values of the columns, such as `model` and `seed`, that tell rows of the same pair apart. Else by ""."""
+
+    def name_of(row: Record, columns: list[str]) -> str:
+        return " ".join(row["systems"][column] for column in columns)
+
+    def distinct(columns: list[str]) -> int:
+        return len({(_spelling(row), _system_key(name_of(row, columns))) for row in rows})
+
+    columns: list[str] = []
+    for column in rows[0].get("systems", ()):
+        if all(column in row.get("systems", ()) for row in rows) and distinct([*columns, column]) > distinct(columns):
+            columns.append(column)
+    if not columns:
+        return {"": rows}
+    names: dict[str, str] = {}  # each as it is first spelled
     by_system: dict[str, list[Record]] = {}
     for row in rows:
-        by_system.setdefault(_system_key(row["systems"][column]), []).append(row)
-    names = [its_rows[0]["systems"][column] for its_rows in by_system.values()]
-    if system and _system_key(system) not in by_system:
-        raise CortexError(f"{path}: has no rows of a system {system!r}. It has: {some(names, SYSTEMS_SHOWN)}.")
-    if not system:
-        notes.append(
-            f"its column {column!r} names {len(names)} systems ({some(names, SYSTEMS_SHOWN)}), and only {names[0]} is "
-            f"read. For another, give {path.name}#{names[1]} on the command line, or save its rows as their own file"
-        )
-    return by_system[_system_key(system or names[0])]
-
-
-def _tells_apart(column: str, rows: list[Record]) -> bool:
-    if not all(column in row.get("systems", ()) for row in rows):
-        return False
-    pairs = {_spelling(row) for row in rows}
-    return len({(_spelling(row), _system_key(row["systems"][column])) for row in rows}) > len(pairs)
+        name = name_of(row, columns).strip() or "unnamed"
+        by_system.setdefault(names.setdefault(_system_key(name), name), []).append(row)
+    return by_system
 
 
 def _system_key(name: str) -> str:
@@ -267,15 +321,16 @@ def _image_names(row: Record) -> str | None:
 
 def _apart_from_affixes(dataset: Dataset, spellings: list[str], notes: list[str]) -> list[str | None]:
     """For ids that match only without a prefix or suffix that all of the file's, or of the dataset's, have."""
+    trial = spellings[:: len(spellings) // AFFIX_TRIAL | 1]
     for prefix, suffix in common_affixes(spellings):
-        if _most_match(dataset.index, spellings[:AFFIX_TRIAL], prefix, suffix):
+        if _most_match(dataset.index, trial, prefix, suffix):
             notes.append(f"its ids were matched without {_in_words(prefix, suffix)}, which they all have")
             return [dataset.index.find(_stripped(spelling, prefix, suffix)) for spelling in spellings]
     keys = {canonical(pair_id): pair_id for pair_id in dataset.by_id}
     for prefix, suffix in common_affixes(list(keys)):
         shortened = {_stripped(key, prefix, suffix): pair_id for key, pair_id in keys.items()}
         index = IdIndex(shortened)
-        if _most_match(index, spellings[:AFFIX_TRIAL]):
+        if _most_match(index, trial):
             notes.append(f"its ids lack {_in_words(prefix, suffix)}, which all ids of {dataset.name} have")
             return [shortened.get(index.find(spelling) or "") for spelling in spellings]
     return [None] * len(spellings)

@@ -59,7 +59,7 @@ def paragraph(text: str) -> str:
     """Like `escaped`, with places to break long words."""
 
     def breakable(word: str) -> str:
-        if len(word) <= LONGEST_WORD and word.isascii():
+        if len(word) <= LONGEST_WORD and all(character.isascii() or character in ESCAPES for character in word):
             return escaped(word)
         parts = re.findall(r"[ -~]{1,8}|.", unicodedata.normalize("NFC", word))
         return r"\allowbreak{}".join(map(escaped, parts))

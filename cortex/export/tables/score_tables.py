@@ -45,7 +45,9 @@ def score_table(scores: pd.DataFrame, intervals: bool = False, semantic: bool = 
         rows.append(Row(label, [Cell(pairs_in(figures[name, TOTAL])), *cells], kind="floor" if name == FLOOR else ""))
     notes = ["Scores are times 100."]
     if len(names) > 1:
-        notes.append(f"Bold is ahead of all others. {AHEAD_NOTE}")
+        notes.append(AHEAD_NOTE)
+    if any(cell.bold for row in rows for cell in row.cells):
+        notes.append("The highest score is marked where it is ahead of all others.")
     if intervals:
         notes.append("Intervals (95%) come from a bootstrap over pairs, and differences are paired.")
         for (name, other), gap in differences(scores).items():

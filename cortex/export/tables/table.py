@@ -110,7 +110,9 @@ def _text(table: Table, intervals: bool, markdown: bool) -> str:
         return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", one_line(text)) if markdown else one_line(text)
 
     def shown(cell: Cell) -> str:
-        text = f"**{cell.text}**" if cell.bold and markdown else escaped(cell.text)
+        text = escaped(cell.text)
+        if cell.bold:
+            text = f"**{text}**" if markdown else f"*{text}"
         return f"{text} {cell.interval_text}".rstrip() if intervals else text
 
     headings = [f"{column.group}: {column.name}" if column.group else column.name for column in table.columns]
@@ -173,7 +175,7 @@ def _latex_body(table: Table, intervals: bool) -> list[str]:
         first, *rest = latex.wrapped(row.label, NAME_WIDTH) or [""]
         figures = [[rf"\textbf{{{_number(cell.text)}}}" if cell.bold else _number(cell.text) for cell in row.cells]]
         if intervals and any(cell.interval for cell in row.cells):
-            figures.append([rf"\scriptsize {_number(cell.interval_text)}" for cell in row.cells])
+            figures.append([rf"\scriptsize {_number(cell.interval_text)}" if cell.ends else "" for cell in row.cells])
         names = [first, *(rf"\quad {part}" for part in rest)]
         for name, cells in zip_longest(names, figures):
             lines.append(latex.line([name or "", *(cells or [""] * len(row.cells))]))

@@ -5,19 +5,19 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
 
-import numpy as np
-
-from cortex.evaluation.metrics.per_pair import Scores
-from cortex.evaluation.metrics.significance import paired_difference
-from cortex.export.tables.plain import format_table
+from cortex.data.predictions.files import Predictions
+from cortex.evaluation.metrics.scores import Scoring
+from cortex.export.tables.score_tables import conclusions, score_table
+from cortex.export.tables.table import Cell, Column, format_tables
 from cortex.models.vocabulary import split_words
 from cortex.plurals import counted
 from cortex.training.fit.plan import Plan
 from cortex.training.fit.run import PAIRS, Captions, predictions_file
 from cortex.training.fit.splits import SPLITS
 
-METRICS = ("BLEU-4", "ROUGE-L", "CIDEr")
 EXAMPLES = 3
 
 
@@ -37,38 +37,27 @@ def summary(plan: Plan, captions: dict[str, list[Captions]]) -> str:
 
 
 def _scores(plan: Plan, captions: dict[str, list[Captions]]) -> str:
-    references = {pair.id: pair.references for pair in plan.dataset.in_split("test")}
-
-    def exactly_right(said: Captions) -> float:
-        hits = [split_words(said.get(i, "")) in map(split_words, texts) for i, texts in references.items()]
-        return 100 * float(np.mean(hits))
-
-    scores = {
-        system: [Scores(said, references, use_java=False).compute(METRICS) for said in runs]
-        for system, runs in captions.items()
-    }
-    rows: list[list[object]] = [["System", "Exactly right %", *METRICS]]
-    for system, runs in scores.items():
-        values = [[run.corpus(metric) for run in runs] for metric in METRICS]
-        exact = [exactly_right(said) for said in captions[system]]
-        rows.append([system, _mean(exact), *map(_mean, values)])
-    seeds = f", as the mean of {plan.choices.seeds} seeds" if plan.choices.seeds > 1 else ""
-    lines = [f"On {counted(len(references), 'test pair')}{seeds}:", format_table(rows).rstrip()]
-    if "cortex" in scores:
-        difference = paired_difference(plan.systems, scores["cortex"], scores["dirl"])
-        if difference and "CIDEr" in difference.by_metric:
-            value, low, high = difference.by_metric["CIDEr"]
-            lines.append(f"CORTEX minus DIRL in CIDEr: {value:+.1f} (95% interval {low:+.1f} to {high:+.1f}).")
-        if plan.choices.seeds == 1:
-            lines.append("One seed cannot show how much training varies. Use --seeds 3 before you draw a conclusion.")
-    return "\n".join(lines)
+    groups = {system: [Predictions(system, said) for said in runs] for system, runs in captions.items()}
+    scoring = Scoring(plan.dataset, [], "test", groups=groups, floor=True)
+    scores = scoring.scores()
+    table = score_table(scores, intervals=True, semantic=False)
+    counts = (_counts(plan, runs) for runs in scoring.methods.values())  # the rows after these are differences
+    rows = [row._replace(cells=[*row.cells, *next(counts, [Cell(""), Cell("")])]) for row in table.rows]
+    notes = [*table.notes, *conclusions(scores)]
+    if len(captions) > 1 and plan.choices.seeds == 1:
+        notes.append("One seed cannot show how much training varies. Use --seeds 3 before you draw a conclusion.")
+    columns = [*table.columns, Column("Exactly right %"), Column("Different captions")]
+    return format_tables([replace(table, columns=columns, rows=rows, notes=notes)], intervals=True).rstrip()
 
 
-def _mean(values: Sequence[float | None]) -> str:
-    known = [value for value in values if value is not None]
-    if not known:
-        return "n/a"
-    return f"{np.mean(known):.1f} ± {np.std(known, ddof=1):.1f}" if len(known) > 1 else f"{known[0]:.1f}"
+def _counts(plan: Plan, runs: Sequence[Predictions]) -> list[Cell]:
+    """Over the seeds: the percentage of captions that equal a reference, and how many different ones there are."""
+    exact = [
+        split_words(caption) in map(split_words, plan.dataset.by_id[pair_id].references)
+        for run in runs
+        for pair_id, caption in run.captions.items()
+    ]
+    return [Cell(100 * fmean(exact)), Cell(round(fmean(len(set(run.captions.values())) for run in runs)))]
 
 
 def _examples(plan: Plan, captions: dict[str, list[Captions]]) -> str:
