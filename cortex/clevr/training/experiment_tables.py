@@ -17,7 +17,7 @@ from cortex.evaluation.metrics.bootstrap import ScoredRun, intervals, paired_dif
 from cortex.evaluation.metrics.corpus import Corpus
 from cortex.evaluation.metrics.published import Row
 from cortex.evaluation.metrics.significance import Estimate
-from cortex.export.tables.table import Table, format_tables
+from cortex.export.tables.table import Cell, Table, format_tables
 
 CIDER = 3  # its place in a published row
 
@@ -37,7 +37,9 @@ def tabulate(variants: Sequence[Variant], results: dict[str, list[Evaluation]], 
     runs = {label: [_scored(seed.captions, test) for seed in seeds] for label, seeds in results.items()}
     published = {variant.label: variant.published for variant in variants}
     scores = [["System", "Changes right, by seed", "No change right", "CIDEr", "Change map", "Static map"]]
-    differences = [["System", "Minus", "Changes right", "No change right", "CIDEr", "Published CIDEr"]]
+    differences: list[list[object]] = [
+        ["System", "Minus", "Changes right", "No change right", "CIDEr", "Published CIDEr"]
+    ]
     for variant in variants:
         label, base = variant.label, variant.against
         means = intervals(runs[label])
@@ -48,7 +50,7 @@ def tabulate(variants: Sequence[Variant], results: dict[str, list[Evaluation]], 
             difference = paired_difference(runs[label], runs[base])
             gaps = [_signed(difference.by_metric[measure]) for measure in ("changes", "same", "CIDEr")]
             differences.append([label, base, *gaps, _published_gap(published[label], published[base])])
-    return format_tables([Table.of("", lines) for lines in (scores, differences)], "markdown")
+    return format_tables([Table.of("", lines) for lines in (scores, differences)], "markdown", intervals=True)
 
 
 def _scored(captions: dict[str, str], test: Dataset) -> ScoredRun:
@@ -71,5 +73,5 @@ def _published_gap(row: Row | None, base: Row | None) -> str:
     return f"{ours - theirs:+.1f}" if ours and theirs else ""
 
 
-def _signed(estimate: Estimate) -> str:
-    return f"{estimate.value:+.1f} [{estimate.low:+.1f}, {estimate.high:+.1f}]"
+def _signed(estimate: Estimate) -> Cell:
+    return Cell(estimate.value, (estimate.low, estimate.high), signed=True)

@@ -75,9 +75,12 @@ class Table:
 
     @classmethod
     def of(cls, title: str, lines: Sequence[Sequence[Any]], notes: Sequence[str] = (), places: int = 1) -> Table:
-        """From plain values. The first line is the header, and the first column names the rows."""
+        """From cells or plain values. The first line is the header, and the first column names the rows."""
         (corner, *headings), *body = lines
-        rows = [Row(name, [Cell(value, places=places) for value in values]) for name, *values in body]
+        rows = [
+            Row(name, [value if isinstance(value, Cell) else Cell(value, places=places) for value in values])
+            for name, *values in body
+        ]
         return cls(title, list(map(Column, headings)), rows, notes, corner)
 
 
