@@ -40,7 +40,6 @@ SCORED = {
     "prefixed-ids": (CANAL, "without the prefix 'demo-cc_'"),
     "row-number-collision": (USUAL, "exactly 0 to 3"),
     "row-number-ids": (USUAL, "of the test split"),
-    "several-models-one-table": ((4, 0, 9.16, 7.31), "'model' names 2 systems (alpha, beta), and only alpha is read"),
     "special-tokens": (USUAL, "markers such as <start> were removed"),
     "split-first-layout": (USUAL, ""),
     "think-block": (USUAL, "reasoning blocks were removed"),
@@ -90,8 +89,9 @@ def test_messages(name, case):
 def test_each_system_of_one_table_can_be_named(cli, monkeypatch):
     monkeypatch.chdir(CASES / "several-models-one-table")
     flags = "--references", "refs.json", "--metrics", "cider", "--json"
-    scores = cli("score", "scores.csv#alpha", "scores.csv#beta", *flags).json()
-    assert [scores[name]["CIDEr"] for name in ("alpha", "beta")] == pytest.approx([7.31, 412.07], abs=0.01)
+    for files in (["scores.csv"], ["scores.csv#alpha", "scores.csv#beta"]):
+        scores = cli("score", *files, *flags).json()
+        assert [scores[name]["CIDEr"] for name in ("alpha", "beta")] == pytest.approx([7.31, 412.07], abs=0.01)
     assert "It has: alpha, beta" in cli("score", "scores.csv#gamma", *flags).err
 
 

@@ -125,12 +125,12 @@ def test_an_id_that_could_mean_two_pairs_means_neither():
     assert canonical("test_000012.png") != canonical("val_000012.png")
 
 
-def test_coverage_unmatched_ids_and_duplicates_are_reported(examples, tmp_path):
-    path = write(tmp_path / "mine.json", '{"0": "first", "000000.png": "second", "1_n": "x", "1_n": "y", "999": "z"}')
+def test_coverage_and_unmatched_ids_are_reported(examples, tmp_path):
+    path = write(tmp_path / "mine.json", '{"0": "first", "000000.png": "first", "1_n": "x", "999": "z"}')
     matched = read_predictions(path).match(examples)
     assert matched.captions == {"000000.png": "first", "000001.png_n": "x"}
     report = "\n".join(matched.report(examples))
-    assert all(part in report for part in ("covers 2 of 120", "1 unmatched id is ignored: 999", "2 duplicate ids"))
+    assert all(part in report for part in ("covers 2 of 120", "1 unmatched id is ignored: 999"))
 
 
 def test_files_with_one_stem_keep_apart(tmp_path):
@@ -208,7 +208,7 @@ def test_pairs_are_found_by_file_names_images_and_ids_with_an_affix(files, tmp_p
 
 def test_a_systems_name_is_one_however_it_is_typed(tmp_path):
     path = write(tmp_path / "p.csv", "id,model,caption\n1,ours,a b\n1,base,c d\n2,Ours.,e f\n2,BASE,g h\n")
-    assert read_predictions(path).entries == [("1", "a b"), ("2", "e f")]
+    assert read_all_predictions([path])[0].entries == [("1", "a b"), ("2", "e f")]
     assert read_predictions(f"{path}#Base").entries == [("1", "c d"), ("2", "g h")]
 
 

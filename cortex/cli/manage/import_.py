@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from cortex.errors import CortexError
-from cortex.files import cache_dir, check_writable
+from cortex.files import cache_dir, check_output_folder
 
 EXAMPLE = "cortex import run_checkpoint_60000.pt --vocab transformer_vocab.json --out systems/mine"
 
@@ -21,13 +21,14 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> str:
+    from cortex.encoders.weights import CONFIG, WEIGHTS
     from cortex.systems.checkpoints import published
     from cortex.systems.checkpoints.folder import convert
 
     if not (arguments.out or arguments.published):
         raise CortexError(f"{arguments.checkpoint}: say where it should go, with --out DIR.")
     out, checkpoint, vocab = arguments.out or Path("cortex-published"), arguments.checkpoint, arguments.vocab
-    check_writable(out / "config.json")
+    check_output_folder(out, (CONFIG, WEIGHTS), (checkpoint, vocab), is_own=_is_imported(out / CONFIG))
     if arguments.published:
         checkpoint, vocab = published.fetch(cache_dir() / "downloads")
     imported = convert(checkpoint, vocab, out, arguments.backbone)
@@ -36,3 +37,14 @@ def run(arguments: Namespace) -> str:
         f"Imported {imported.name.upper()} ({imported.parameters:,} parameters{unused}) to {out}.\n"
         f"Try it: cortex app --system {out}"
     )
+
+
+def _is_imported(config: Path) -> bool:
+    """A system that was trained here has a recipe."""
+    from cortex.data.text import read_json
+
+    try:
+        stored = read_json(config)
+        return stored["format"] == "cortex-system" and stored["about"]["size"] == "paper" and "recipe" not in stored
+    except (CortexError, KeyError, TypeError):
+        return False

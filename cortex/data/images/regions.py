@@ -21,7 +21,7 @@ CORNER_NAMES = (
     ("xmin", "ymin", "xmax", "ymax"),
     ("left", "top", "right", "bottom"),
 )
-_PRINTED_TYPE = re.compile(r"np\.\w+|array|tensor|dtype=[\w.]+")  # as in np.float32(2.5) and tensor([1, 2])
+_PRINTED_TYPE = re.compile(r"np\.\w+\(([^()]*)\)|array|tensor|dtype=[\w.]+")  # as in np.float32(2.5) and array([1, 2])
 _NAMED_NUMBER = re.compile(r"""(\w+)['"]?\s*[:=]\s*([^,}\s]+)""")
 
 Corners = tuple[float, ...]  # x0, y0, x1, y1
@@ -47,7 +47,7 @@ def changed_region(pair: Pair) -> np.ndarray | None:
 
 def parse_boxes(text: str) -> list[Corners]:
     """Four numbers or several such groups, with any brackets and separators, or corners by name."""
-    text = _PRINTED_TYPE.sub("", text)
+    text = _PRINTED_TYPE.sub(r"\1", text)
     if "{" in text:
         groups = [_named_corners(group) for group in re.findall(r"{([^{}]*)}", text)]
     else:

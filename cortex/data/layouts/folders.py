@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from cortex.data.dataset import Dataset
@@ -19,24 +19,25 @@ from cortex.data.layouts.gathering import (
     images_in,
     masks_in,
 )
+from cortex.data.layouts.searching import (
+    SPLITS,
+    TABLES,
+    Sides,
+    captions_by_image,
+    sides_below,
+    sides_in,
+    split_in_name,
+    tables_by_split,
+)
 from cortex.data.layouts.tables import read_table
-from cortex.data.readers.fields import SIDE_WORDS, FieldRule
+from cortex.data.readers.fields import FieldRule
+from cortex.data.readers.parquet import is_parquet
 from cortex.data.readers.records import REFERENCES
 from cortex.errors import CortexError
 from cortex.extensions import extensions
 from cortex.files import bundled
 from cortex.garbage_collection import collector_paused
 from cortex.plurals import counted, some
-
-FOLDER_NAMES = (
-    *(sides for sides in SIDE_WORDS if not sides[0].isdigit()),
-    ("im1", "im2"),
-    ("time1", "time2"),
-    ("images", "sc_images"),
-)
-SPLITS = ("train", "val", "valid", "validation", "dev", "test")
-NOT_PHOTOS = re.compile(r"sem|seg|label|mask|annot|depth|^gt")
-TABLES = ("json", "jsonl", "csv", "tsv", "parquet", "xlsx")
 
 
 @collector_paused()
@@ -93,7 +94,7 @@ def spot_the_diff(root: Path) -> Dataset | None:
     """Spot-the-Diff (annotations/, resized_images/)"""
     files = [root / "annotations" / f"{split}.json" for split in ("train", "val", "test")]
     files = [file for file in files if file.is_file()]
-    if not files and not (root / "resized_images").is_dir():
+    if not (root / "resized_images").is_dir() and (not files or sides_below(root)):
         return None
     found = Gathered()
     for key, path in images_in(root / "resized_images").items():
@@ -109,32 +110,49 @@ def spot_the_diff(root: Path) -> Dataset | None:
 
 
 def split_folders(root: Path) -> Dataset | None:
-    """LEVIR-CC and its kin (a JSON file of images and sentences, and A/ and B/ for each split)"""
-    file, places = _captions_by_image(root), list(_sided_folders(root))
-    if file is None and not places:
+    """LEVIR-CC and its kin (A/ and B/ for each split or for all, and one file of captions or one for each split)"""
+    files, places = captions_by_image(root), sides_below(root)
+    tables = [] if files else tables_by_split(root)
+    with suppress(CortexError):
+        if (
+            tables
+            and not is_parquet(tables[0])
+            and (whole := _joined(root, tables, ("before", "after"), "table for each split")).pairs
+        ):
+            return whole
+    try:
+        table = _joined(root, files or (tables if places else []), ("id", "caption"), "")
+    except CortexError as error:
+        if files:
+            raise
+        table = Dataset("", "", root, [], notes=[f"No captions were read. {error}"])  # they may be lists of ids
+    if not table.pairs and not any(sides.split for sides in places):
         return None
-    table = read_table(file, ("id", "caption")) if file else Dataset("", "", root, [])
-    found, spelled = Gathered(), {}
-    for pair in table.pairs:
-        spelled[canonical(pair.id)] = pair.id
+    found, spelled = Gathered(), {canonical(pair.id): pair.id for pair in table.pairs}
     found.add_rows(table.pairs)
-    for split, *folders in places or [(None, *pair) for pair in _side_folders(root)[:1]]:
-        before, after = map(images_in, folders)
-        masks = masks_in(folders[0].parent)
-        for name, path in (after | before).items():
-            key = f"{split}_{name}" if split and found.splits.get(name, split) not in ("", split) else name
-            spelled.setdefault(key, key.removesuffix(name) + os.path.basename(path))
-            found.splits[key] = found.splits.get(key) or split or ""
-            found.masks[key] = found.masks.get(key) or masks.get(name)
-            if name in before:
-                found.before[key] = before[name]
-            if name in after:
-                found.after[key] = after[name]
-    levir = not file or "levir" in file.name.lower()
+    for sides in places:
+        _add_images(found, sides, spelled)
+    levir = all("levir" in file.name.lower() for file in files + tables)
     dataset = found.dataset(root, "LEVIR-CC" if levir else "split folders", spelled.__getitem__)
     dataset.other_names = table.other_names
     dataset.notes += table.notes
     return dataset
+
+
+def _add_images(found: Gathered, sides: Sides, spelled: dict[str, str]) -> None:
+    """Where each split numbers its images anew, a name that is taken gets its split before it."""
+    before, after, masks = images_in(sides.before), images_in(sides.after), masks_in(sides.before.parent)
+    for name, path in (after | before).items():
+        stated = found.splits.get(name)
+        is_taken = stated and sides.split and SPLITS.get(stated, stated) != SPLITS.get(sides.split, sides.split)
+        key = f"{sides.split}_{name}" if is_taken else name
+        spelled.setdefault(key, key.removesuffix(name) + os.path.basename(path))
+        found.splits[key] = found.splits.get(key) or sides.split or ""
+        found.masks[key] = found.masks.get(key) or masks.get(name)
+        if name in before:
+            found.before[key] = before[name]
+        if name in after:
+            found.after[key] = after[name]
 
 
 def image_folder(root: Path) -> Dataset | None:
@@ -143,25 +161,22 @@ def image_folder(root: Path) -> Dataset | None:
     metadata = [folder / f"metadata.{kind}" for folder in folders for kind in TABLES]
     shards = [file for folder in folders for file in sorted(folder.glob("[!.]*.parquet"))]
     files = [file for file in metadata if file.is_file()] or shards
-    dataset = Dataset(root.name, "image folder", root, [])
+    try:
+        return _joined(root, files, ("before", "after"), "image folder")
+    except CortexError:
+        if sides_in(root) or (files is shards and len(folders_in(root)) == 2):
+            return None  # a table of another kind, beside two folders of images
+        raise
+
+
+def _joined(root: Path, files: Sequence[Path], required: Collection[str], layout: str) -> Dataset:
+    dataset = Dataset(root.name, layout, root, [])
     for file in files:
-        try:
-            table = read_table(file, ("before", "after"))
-        except CortexError:
-            if _side_folders(root) or (files is shards and len(folders_in(root)) == 2):
-                return None  # a table of another kind, beside two folders of images
-            raise
-        _add_table(dataset, table, _split_of(file, root))
+        split = split_in_name(file)
+        if not split and layout == "image folder" and file.parent not in (root, root / "data"):
+            split = file.parent.name  # as in train/metadata.csv
+        _add_table(dataset, read_table(file, required, root=root), split)
     return dataset
-
-
-def _split_of(table: Path, root: Path) -> str | None:
-    """From train/metadata.jsonl, or from data/train-00000-of-00002.parquet."""
-    words = re.split(r"[-_.]", table.stem.lower())
-    named = next((word for word in words if word in SPLITS), None)
-    if named is None and table.parent != root and table.parent.name != "data":
-        return table.parent.name
-    return named
 
 
 def _add_table(dataset: Dataset, table: Dataset, split: str | None) -> None:
@@ -178,8 +193,8 @@ def _add_table(dataset: Dataset, table: Dataset, split: str | None) -> None:
 
 def folder_pair(root: Path) -> Dataset | None:
     """before/ and after/ with matching file names"""
-    for before, after in _side_folders(root):
-        return _two_folders(root, before, after)
+    if sides := sides_in(root):
+        return _two_folders(root, sides.before, sides.after)
     folders = [folder for folder in folders_in(root) if folder.name.lower() not in MASK_FOLDERS]
     if len(folders) != 2:
         return None
@@ -194,11 +209,15 @@ def folder_pair(root: Path) -> Dataset | None:
 def _two_folders(root: Path, before: Path, after: Path) -> Dataset:
     found = Gathered(images_in(before), images_in(after), splits=groups_in(root / "splits.json"))
     found.masks |= masks_in(root)
+    notes: list[str] = []
     tables = [root / f"captions.{kind}" for kind in TABLES]
     for table in [file for file in tables if file.is_file()][:1]:
-        found.add_rows(read_table(table, ("id", "caption")).pairs)
+        captions = read_table(table, ("id", "caption"))
+        found.add_rows(captions.pairs)
+        notes = captions.notes
     names = {key: os.path.basename(path) for key, path in (found.after | found.before).items()}
     dataset = found.dataset(root, "two folders", lambda key: names.get(key, key))
+    dataset.notes += notes
     for folder, kept in ((before, found.before), (after, found.after)):
         files = {entry.name for entry in folder.iterdir() if entry.suffix.lower() in SUFFIXES and entry.name[0] != "."}
         twice = sorted(files - {os.path.basename(path) for path in kept.values()})
@@ -206,39 +225,3 @@ def _two_folders(root: Path, before: Path, after: Path) -> Dataset:
             files_are = counted(len(twice), "file is", "files are")
             dataset.notes.append(f"{files_are} left out of {folder.name}/, for repeating another's id: {some(twice)}.")
     return dataset
-
-
-def _side_folders(root: Path) -> list[tuple[Path, Path]]:
-    folders = {folder.name.lower(): folder for folder in folders_in(root)}
-    return [(folders[before], folders[after]) for before, after in FOLDER_NAMES if {before, after} <= folders.keys()]
-
-
-def _sided_folders(root: Path) -> Iterator[tuple[str | None, Path, Path]]:
-    """Each split's two folders of photographs, however deep the split and the sides lie, down to three levels."""
-    level, seen = [] if _side_folders(root) else [root], set()
-    for _ in range(3):
-        level = [
-            inner for folder in level[:50] for inner in folders_in(folder) if not NOT_PHOTOS.search(inner.name.lower())
-        ]
-        for folder in level:
-            parts = [part.lower() for part in folder.relative_to(root).parts]
-            split = next((part for part in parts if part in SPLITS), parts[1] if parts[:-1] == ["images"] else None)
-            if split and split not in seen and (sides := _side_folders(folder)):
-                seen.add(split)
-                yield split, *sides[0]
-        level = [folder for folder in level if not _side_folders(folder)]
-
-
-def _captions_by_image(root: Path) -> Path | None:
-    """The JSON file that lists images with their sentences, as Karpathy's splits do."""
-
-    def fits(file: Path) -> bool:
-        with file.open("rb") as opened:
-            head = opened.read(20_000).replace(b"\0", b"")
-        return all(key in head for key in (b'"images"', b'"sentences"'))
-
-    files = [f for f in sorted(root.glob("*.json")) if f.is_file() and (f.name == "LevirCCcaptions.json" or fits(f))]
-    files = [file for file in files if file.name == "LevirCCcaptions.json"] or files
-    if len(files) > 1:
-        raise CortexError(f"{root}: has several files of captions ({some([f.name for f in files])}). Keep one there.")
-    return files[0] if files else None

@@ -26,12 +26,18 @@ TYPE_NAMES = {
 }
 
 
-def read_table(path: Path, required: Collection[str], rule: FieldRule = REFERENCES) -> Dataset:
-    """Rows with the same id, or without ids the same two images, are one pair. Rows with neither are numbered."""
+def read_table(
+    path: Path, required: Collection[str], rule: FieldRule = REFERENCES, root: Path | None = None
+) -> Dataset:
+    """Rows with the same id, or without ids the same two images, are one pair. Rows with neither are numbered.
+
+    Images are looked for beside the table, and then in its dataset's `root`.
+    """
     records = read_records(path, rule, required)
     groups = _rows_by_pair(path, records.rows)
     folder = path.absolute().parent
-    places = [str(folder), str(folder / "images"), *([str(images_folder())] if is_parquet(path) else [])]
+    places = [str(base / inner) for base in dict.fromkeys((folder, root or folder)) for inner in ("", "images")]
+    places += [str(images_folder())] if is_parquet(path) else []
     pairs = []
     other_names: dict[str, dict[str, str]] = defaultdict(dict)
     for pair_id, rows in zip(_pair_ids(groups), groups, strict=True):

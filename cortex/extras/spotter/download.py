@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cortex.encoders.hub import hub_errors
+from cortex.storage.digests import file_state
 
 NAMER = "google/siglip-base-patch16-224"
 FEATURES = "facebook/dinov2-small"
@@ -39,6 +40,15 @@ def fetch(model: str) -> Path:
             DOWNLOAD.done = earlier  # the next try counts this file again
             raise
     return Path(path).parent
+
+
+def downloaded_share() -> float:
+    """Of both models, as the Hub's cache holds them now."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    folders = [Path(HF_HUB_CACHE, f"models--{model.replace('/', '--')}") for model in (NAMER, FEATURES)]
+    sizes = [size for folder in folders for file in folder.glob("blobs/*") for size in file_state(file)[:1]]
+    return sum(sizes) / (GIGABYTES * 1e9)
 
 
 def counting_bar(earlier: int) -> type:

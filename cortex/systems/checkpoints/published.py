@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import hashlib
+from http.client import HTTPException
 from pathlib import Path
 
-import httpx
-from tqdm import tqdm
+from torch.hub import download_url_to_file
 
 from cortex.errors import CortexError
-from cortex.files import atomic
 
 _COMMIT = "VisualAIKHU/CORTEX/37ad359595337972bed794048783838faf7cf6c1"
 CHECKPOINT_URL = f"https://media.githubusercontent.com/media/{_COMMIT}/checkpoint/CORTEX_checkpoint.pt"
 CHECKPOINT_SHA256 = "f88f4933c73595edbcd45ef547da56583d4113b0b0282a70dea6f91cd0eaea54"
 VOCABULARY_URL = f"https://raw.githubusercontent.com/{_COMMIT}/data/transformer_vocab.json"
-MAX_BYTES = 2**28
 
 
 def fetch(folder: Path) -> tuple[Path, Path]:
@@ -28,23 +26,10 @@ def fetch(folder: Path) -> tuple[Path, Path]:
 
 
 def _download(url: str, path: Path, sha256: str | None) -> None:
-    digest = hashlib.sha256()
+    path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with (
-            atomic(path) as scratch,
-            scratch.open("wb") as file,
-            httpx.stream("GET", url, follow_redirects=True, timeout=60) as response,
-        ):
-            if not response.is_success:
-                raise CortexError(f"{url}: the server answered HTTP {response.status_code}.")
-            size = int(response.headers.get("content-length", 0)) or None
-            with tqdm(total=size, desc=path.name, unit="B", unit_scale=True) as progress:
-                for chunk in response.iter_bytes():
-                    digest.update(chunk)
-                    progress.update(file.write(chunk))
-                    if file.tell() > MAX_BYTES:
-                        raise CortexError(f"{url}: is larger than the published file.")
-            if sha256 and digest.hexdigest() != sha256:
-                raise CortexError(f"{url}: the download has the wrong checksum, and was discarded. Try again.")
-    except httpx.HTTPError as error:
+        download_url_to_file(url, str(path), hash_prefix=sha256)
+    except RuntimeError as error:
+        raise CortexError(f"{url}: the download has the wrong checksum, and was discarded. Try again.") from error
+    except (OSError, HTTPException) as error:
         raise CortexError(f"{url}: the download failed ({error}). Nothing was kept; try again.") from error
