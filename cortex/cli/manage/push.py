@@ -11,7 +11,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("system", metavar="NAME|DIR", help="a bundled name, or a system's folder")
     parser.add_argument("repository", metavar="USER/NAME")
     parser.add_argument("--private", action="store_true")
-    parser.add_argument("--dry-run", action="store_true", help="list the files, and upload nothing")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="list what would be uploaded and deleted, and change nothing"
+    )
 
 
 def run(arguments: Namespace) -> str:

@@ -17,7 +17,9 @@ def configure(parser: ArgumentParser) -> None:
         "--hardware", help="for a new Space; zero-a10g is ZeroGPU (default: a CPU, which needs a paid plan)"
     )
     parser.add_argument("--private", action="store_true")
-    parser.add_argument("--dry-run", action="store_true", help="list the files, and upload nothing")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="list what would be uploaded and deleted, and change nothing"
+    )
 
 
 def run(arguments: Namespace) -> str:
