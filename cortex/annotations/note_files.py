@@ -12,8 +12,8 @@ from cortex.annotations.notes import Note, Notes
 from cortex.data.dataset import Dataset
 from cortex.data.predictions.cleaning import repaired
 from cortex.data.readers.fields import plain_name
-from cortex.data.readers.spreadsheets import format_csv, from_cell, parse_table
-from cortex.data.text import read_text
+from cortex.data.readers.spreadsheets import format_csv, from_cell, read_spreadsheet
+from cortex.data.text import read_bytes
 from cortex.errors import CortexError
 from cortex.plurals import counted, some
 
@@ -31,6 +31,7 @@ class Imported(NamedTuple):
     notes: int
     merges: int  # pairs that had a different note already
     orphan_notes: list[str]  # rows that name no pair of an open dataset
+    remarks: tuple[str, ...] = ()  # on how the file was read
 
     @property
     def report(self) -> str:
@@ -40,7 +41,7 @@ class Imported(NamedTuple):
         if self.orphan_notes:
             rows = counted(len(self.orphan_notes), "row names", "rows name")
             sentences.append(f"{rows} no pair of an open dataset: {some(self.orphan_notes)}.")
-        return " ".join(sentences)
+        return " ".join([*sentences, *self.remarks])
 
 
 def rows_on(notes: Notes, datasets: Sequence[Dataset]) -> list[NoteRow]:
@@ -66,7 +67,8 @@ def import_notes(notes: Notes, path: Path, datasets: Sequence[Dataset]) -> Impor
     by_name = {dataset.name.casefold(): dataset for dataset in reversed(datasets)} | {"": datasets[0]}
     found: dict[tuple[Dataset, str], Note] = {}
     orphan_notes = []
-    for row in _read_rows(path):
+    rows, remarks = _read_rows(path)
+    for row in rows:
         dataset = by_name.get(row.dataset.casefold())
         pair_id = dataset.index.find(row.pair) if dataset else None
         if dataset is None or pair_id is None:
@@ -74,31 +76,32 @@ def import_notes(notes: Notes, path: Path, datasets: Sequence[Dataset]) -> Impor
         elif row.note != Note():
             found[dataset, pair_id] = found.get((dataset, pair_id), Note()).merged(row.note)
     merges = notes.merge([(dataset, dataset.by_id[pair_id], note) for (dataset, pair_id), note in found.items()])
-    return Imported(len(found), merges, orphan_notes)
+    return Imported(len(found), merges, orphan_notes, tuple(f"{path.name}: {remark}." for remark in remarks))
 
 
-def _read_rows(path: Path) -> list[NoteRow]:
-    text = read_text(path)
-    if (exported := _as_exported(text)) is not None:
-        return exported
-    records = parse_table(path, text, _is_header)
-    if records is None:
+def _read_rows(path: Path) -> tuple[list[NoteRow], tuple[str, ...]]:
+    data = read_bytes(path)
+    if (exported := _as_exported(data)) is not None:
+        return exported, ()
+    table = read_spreadsheet(path, _is_header, data)
+    if table is None:
         raise CortexError(f"{path}: has no header that names the column pair, and tags or note.")
     rows = []
-    for record in records:
+    for record in table.rows:
         cells = {COLUMNS.get(plain_name(column)): repaired(value) for column, value in record.items()}
         note = Note.typed(cells.get("tags", ""), cells.get("note", ""))
         rows.append(NoteRow(cells.get("dataset", ""), cells["pair"], note))
-    return rows
+    return rows, table.notes
 
 
-def _as_exported(text: str) -> list[NoteRow] | None:
+def _as_exported(data: bytes) -> list[NoteRow] | None:
     """The rows of a file that we could have written. These need no guesses about stray quotes or damaged letters."""
     try:
+        text = data.decode("utf-8-sig").replace("\r\n", "\n")
         table = [list(map(from_cell, row)) for row in csv.reader(io.StringIO(text), strict=True)]
-    except csv.Error:
+    except (UnicodeDecodeError, csv.Error):
         return None
-    if table[0] != HEADER or any(len(row) != len(HEADER) for row in table) or format_csv(table) != text:
+    if table[:1] != [HEADER] or any(len(row) != len(HEADER) for row in table) or format_csv(table) != text:
         return None
     return [NoteRow(dataset, pair, Note.typed(tags, note)) for dataset, pair, tags, note in table[1:]]
 

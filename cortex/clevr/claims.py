@@ -7,7 +7,7 @@ A claim remembers the words that made it, so that a page can mark them.
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -20,6 +20,8 @@ from cortex.evaluation.judges.judging import Span, lower_words
 MAX_WORDS = 80
 MAX_CHARACTERS = 20 * MAX_WORDS
 REMEMBERED_CAPTIONS = 300_000  # every system is judged against the same references, and a large dataset has 200,000
+SAMPLED_PAIRS = 200
+MIN_SHARE_IN_GRAMMAR = 0.2  # of their references, for a dataset to count as CLEVR's
 UNKNOWN = "?"
 OPPOSITE = {"left": "right", "right": "left", "front": "behind", "behind": "front"}
 
@@ -131,7 +133,7 @@ def parse_caption(caption: str) -> Claims | None:
     relations = _relations(letters, phrases, found.span("relations"))
     if found["ending"]:
         change = ENDINGS[found["ending"]]
-        if change != "move":  # after "moved", a relation says where to, which no claim covers
+        if change != "move":  # after "moved", a relation says where to, which the free-text rules read
             relations += _relations(letters, phrases, found.span("late"))
         return Claims(change, phrases[found.start("ending")].span, subject, relations)
     result = _values(phrases, found.span("value"))
@@ -184,6 +186,16 @@ def quick_type(reference: str) -> str | None:
     if not found:
         return None
     return VALUES[found["value"]][0] if found.lastgroup == "value" else found.lastgroup
+
+
+def speaks_clevr(references: Iterable[Sequence[str]], otherwise: bool = True) -> bool:
+    """Whether a dataset's references are CLEVR's; `otherwise` if they only say "no change", as free text does too."""
+    by_pair = list(filter(any, references))
+    step = (len(by_pair) // SAMPLED_PAIRS) | 1  # odd, because changed and unchanged pairs may alternate
+    # Some files join a pair's references into one text.
+    sample = [parse_caption(text.strip(" .").split(".")[0]) for texts in by_pair[::step] for text in texts if text]
+    changes = [claims for claims in sample if not claims or claims.change != NO_CHANGE]
+    return sum(map(bool, changes)) >= MIN_SHARE_IN_GRAMMAR * len(changes) if changes else otherwise
 
 
 def _scan(text: str) -> tuple[str, list[_Phrase]]:

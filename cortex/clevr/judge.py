@@ -18,18 +18,20 @@ from cortex.clevr.claims import (
     describing,
     is_related,
     objects_meant,
+    parse_caption,
     parse_sentence,
+    quick_type,
+    speaks_clevr,
 )
 from cortex.clevr.free_claims import parse_sentences, read_caption
 from cortex.clevr.graph import ATTRIBUTES, PairGraph
 from cortex.clevr.truth import GraphScene
 from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset
+from cortex.evaluation.judges.free_text.judge import destination_cues, unchecked_cues
 from cortex.evaluation.judges.judging import VERDICTS, Cue, Judge, Judgement, Scope, Truth, first_verdict, unparsed
 
 NAME = "CLEVR rules"
-SAMPLED_PAIRS = 200
-MIN_SHARE_IN_GRAMMAR = 0.2  # of those, for a dataset to count as CLEVR's
 TOPICS = {"color": "a new color", "material": "a new material", NO_CHANGE: "no change"}
 TOPICS |= {"add": "an addition", "drop": "a removal", "move": "a move"}
 HAPPENED = {
@@ -44,14 +46,8 @@ HAPPENED = {
 
 class GrammarJudge(Judge):
     def suits(self, dataset: Dataset) -> bool:
-        """By the references to a change: free text has the same ways of saying that there is none."""
-        by_pair = [pair.references for pair in dataset.pairs if pair.references]
-        step = (len(by_pair) // SAMPLED_PAIRS) | 1  # odd, because changed and unchanged pairs may alternate
-        sample = [parse_sentences(reference) for references in by_pair[::step] for reference in references]
-        changes = [parsed for parsed in sample if not parsed or parsed[0].change != NO_CHANGE]
-        if not changes:
-            return dataset.layout.startswith("CLEVR") or _has_scenes(dataset)
-        return sum(map(bool, changes)) >= MIN_SHARE_IN_GRAMMAR * len(changes)
+        is_clevr_layout = dataset.layout.startswith("CLEVR") or _has_scenes(dataset)
+        return speaks_clevr((pair.references for pair in dataset.pairs), otherwise=is_clevr_layout)
 
     def judge(self, caption: str, truth: Truth) -> Judgement:
         graph = truth.scene.graph if isinstance(truth.scene, GraphScene) else None
@@ -63,7 +59,7 @@ class GrammarJudge(Judge):
         if not any(pair.references for pair in dataset.pairs):
             unchecked = ("unsupported", "wrong_object", "wrong_value", "wrong_relation", "ambiguous")
             return Scope(NAME, unchecked, "which thing changed or where, because the dataset has no captions")
-        limits = "where an object moved to, whether a caption fits several objects, or details that no reference states"
+        limits = "whether a caption fits several objects, or details that no reference states"
         return Scope(NAME, ("unsupported", "ambiguous"), limits)
 
     def topics(self, text: str) -> set[str]:
@@ -109,7 +105,19 @@ def judge(
     if not said or not accounts:
         return unparsed(caption, references, accounts[0].change if accounts else None)
     by_account = [_worst([_judge_claims(claims, facts) for claims in said]) for facts in accounts]
-    return next((judgement for judgement in by_account if judgement.verdict == "correct"), by_account[0])
+    judgement = next((judgement for judgement in by_account if judgement.verdict == "correct"), by_account[0])
+    return _beyond_the_grammar(judgement, caption, references) if judgement.verdict == "correct" else judgement
+
+
+def _beyond_the_grammar(judgement: Judgement, caption: str, references: Sequence[str]) -> Judgement:
+    """The free-text rules check where a thing moved to, and find the words that no claim covers."""
+    cues = list(judgement.cues)
+    if judgement.said == "move" and not quick_type(caption):
+        cues += destination_cues(caption, references)
+    if not parse_caption(caption):
+        read_words = {word for cue in cues for word in range(*cue.span)} if judgement.said != NO_CHANGE else set()
+        cues += unchecked_cues(caption, references, read_words)
+    return replace(judgement, verdict=first_verdict({cue.fault for cue in cues if cue.right is False}), cues=cues)
 
 
 def _worst(judgements: list[Judgement]) -> Judgement:

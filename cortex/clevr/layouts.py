@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from cortex.clevr.claims import quick_type
+from cortex.clevr.claims import quick_type, speaks_clevr
 from cortex.clevr.truth import GraphFiles
 from cortex.data.changes import NO_CHANGE, SOME_CHANGE
 from cortex.data.dataset import Dataset
 from cortex.data.ids import TWIN, canonical
 from cortex.data.layouts.gathering import Gathered, captions_in, groups_in, images_in
-
-SAMPLED_PAIRS = 200
 
 
 def clevr_change(root: Path) -> Dataset | None:
@@ -73,14 +70,6 @@ def annotate(dataset: Dataset, references: Path | None) -> Dataset:
             dataset.pairs[k] = pair._replace(change_type=stated or otherwise)
     dataset.annotations = GraphFiles(dataset.root)
     return dataset
-
-
-def speaks_clevr(references: Iterable[Sequence[str]]) -> bool:
-    """Whether types can be read from the references. Free text says "no change" alike, so that is no sign."""
-    sample = islice(filter(any, references), SAMPLED_PAIRS)
-    types = [quick_type(caption) for captions in sample for caption in captions if caption]
-    changes = [kind for kind in types if kind != NO_CHANGE]
-    return bool(types) and changes.count(None) <= len(changes) / 2
 
 
 def _for_both_pairs(values: Mapping[str, str]) -> dict[str, str]:

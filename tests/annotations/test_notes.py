@@ -36,7 +36,7 @@ def test_notes_survive_export_and_import_and_stay_their_owners(notes, examples, 
     notes.save(examples, pair, ODD)
     exported = notes_csv([("examples", pair.id, ODD)])
     assert yours.all() == [] and "'=cmd" in exported
-    assert import_notes(yours, write(tmp_path / "out.csv", exported.encode("utf-16")), [examples]) == (1, 0, [])
+    assert import_notes(yours, write(tmp_path / "out.csv", exported.encode("utf-16")), [examples]) == (1, 0, [], ())
     notes.save(examples, pair, Note())
     assert (notes.all(), yours.on(examples)) == ([], {pair.id: ODD})
 
@@ -66,7 +66,7 @@ def test_two_writers_keep_each_others_edits(second, outcome, notes, examples, pa
 def test_an_import_is_applied_counts_only_what_fits_and_a_bad_one_changes_nothing(notes, examples, pair, tmp_path):
     notes.save(examples, pair, Note(("a",), "old"))
     rows = write(tmp_path / "in.csv", "Dataset;Pair;Tags\nEXAMPLES;0.0;b, B\nexamples;999;c\nother;0;d\n")
-    assert import_notes(notes, rows, [examples]) == (1, 1, ["examples 999", "other 0"])
+    assert import_notes(notes, rows, [examples]) == (1, 1, ["examples 999", "other 0"], ())
     assert notes.on(examples) == {pair.id: Note(("a", "b"), "old")}
     with pytest.raises(CortexError, match="100,000 characters"):
         import_notes(notes, write(tmp_path / "in.csv", f"pair,note\n2,fine\n3,x{'x' * MAX_NOTE}\n"), [examples])
@@ -105,6 +105,13 @@ def test_an_export_opens_in_excel_and_never_replaces_its_input(cli, tmp_path):
     for _ in range(2):
         assert cli("notes", "examples", "--import", file, "--out", tmp_path / "out.csv").status == 0
     assert (tmp_path / "out.csv").read_bytes().startswith(codecs.BOM_UTF8 + b"dataset,pair")
+
+
+@pytest.mark.parametrize(("end", "last_row"), [("", ",,,\n"), (",", "")])
+def test_a_two_line_note_survives_an_empty_row_or_column(end, last_row, notes, examples, pair, tmp_path):
+    text = f'dataset,pair,tags,note{end}\nexamples,0,,"check:\nred,blue"{end}\n{last_row}'
+    import_notes(notes, write(tmp_path / "in.csv", text), [examples])
+    assert notes.on(examples) == {pair.id: Note((), "check:\nred,blue")}
 
 
 AWKWARD = st.lists(st.sampled_from([*"\n\r\t\"',;#=-\x00\uffff a1é", "Ã©", "examples,0,"]) | st.characters()).map(

@@ -45,7 +45,7 @@ def test_the_table_names_its_judge_and_prints_no_zero_for_what_it_does_not_check
     folder = CASES / "rest-unchanged"
     lines = cli("errors", folder / "pred.json", "--references", folder / "refs.json").out.splitlines()
     assert [line.split()[0] for line in lines if "not checked" in line] == ["ambiguous"]
-    assert lines[-1].startswith("Judge: free-text rules. It does not check counts")
+    assert lines[-1].startswith("Judge: free-text rules. It does not check which")
 
 
 @pytest.fixture
@@ -78,7 +78,8 @@ def test_a_model_gives_verdicts_and_reasons_and_is_asked_once(errors):
 def test_a_model_may_judge_only_what_the_rules_cannot_read(errors):
     with stand_in_server(lambda _: completion("Verdict: correct\nReason: Both say so.")) as (url, requests):
         result = errors("--judge", f"{url}#small", "--only-unparsed")
-    assert [question(request)["caption"] for request in requests] == ["der Baum ist weg"]
+    # Once for its own pair, and once in the shuffled control.
+    assert [question(request)["caption"] for request in requests] == ["der Baum ist weg"] * 2
     assert "Judge: free-text rules, then language model small" in result.out
 
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from cortex.cli import options
+from cortex.cli.model_options import add_model_options
 from cortex.errors import CortexError
 from cortex.garbage_collection import collector_paused
 from cortex.plurals import counted
@@ -28,7 +29,8 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print every pair's verdict as JSON")
     parser.add_argument("--no-overrides", action="store_true", help="ignore the verdicts that you gave in the app")
     add_judge(parser)
-    options.add_no_cache(parser)
+    options.add_split(parser)
+    add_model_options(parser, "no_cache")
     options.add_fields(parser, references=True)
 
 
@@ -38,24 +40,24 @@ def add_judge(parser: ArgumentParser) -> None:
     parser.add_argument("--only-unparsed", action="store_true", help="ask that model only what the rules cannot read")
 
 
-def chosen_judge(arguments: Namespace, dataset: Dataset, systems: Sequence[Predictions]) -> Judge | None:
-    """The model of --judge, once it has answered for every caption of `systems`."""
+def chosen_judge(
+    arguments: Namespace, dataset: Dataset, systems: Sequence[Predictions], with_control: bool = True
+) -> Judge | None:
+    """The model of --judge, once it has answered for every caption of `systems`, and for their shuffled control."""
     if arguments.judge is None:
         if arguments.only_unparsed:
             raise CortexError("--only-unparsed needs --judge URL#MODEL.")
         return None
+    from cortex.evaluation.judges.control import shuffled_captions
     from cortex.evaluation.judges.judging import Truth
     from cortex.evaluation.judges.model_judge import ModelJudge
     from cortex.storage.disk_cache import DiskCache
-    from cortex.systems.split_run import SERVER_REMARK
 
-    store = DiskCache(reuse=not arguments.no_cache)
-    judge = ModelJudge.at(arguments.judge, store, arguments.only_unparsed)
-    captions = [
-        (caption, Truth.of(dataset, dataset.by_id[pair_id]))
-        for system in systems
-        for pair_id, caption in system.captions.items()
-    ]
+    judge = ModelJudge.at(arguments.judge, DiskCache(reuse=not arguments.no_cache), arguments.only_unparsed)
+    asked = [system.captions for system in systems]
+    if with_control:
+        asked += [shuffled_captions(dataset, system.captions) for system in systems]
+    captions = [(text, Truth.of(dataset, dataset.by_id[pair_id])) for each in asked for pair_id, text in each.items()]
     try:
         options.with_progress(judge.prepare(captions), len(captions), "Judging")
     except CortexError as error:
@@ -64,25 +66,27 @@ def chosen_judge(arguments: Namespace, dataset: Dataset, systems: Sequence[Predi
         options.warn([f"{counted(judge.malformed, 'answer')} of the judge named no verdict: counted as unparsed."])
     if judge.refused:
         options.warn([f"The judge's server refused {counted(judge.refused, 'caption')}: counted as unparsed."])
-    if judge.server.id in store.reused:
-        options.warn([f"Note: {SERVER_REMARK}"])
     return judge
 
 
 def run(arguments: Namespace) -> str:
     from cortex.data.predictions.files import LEAK
-    from cortex.evaluation.judges.judging import VERDICTS, Truth, scope_of
+    from cortex.evaluation.judges.control import CONTROL_NOTE, shuffled_control
+    from cortex.evaluation.judges.judging import Truth, scope_of
+    from cortex.evaluation.metrics.splits import split_heading
 
     dataset = options.chosen_references(arguments)
-    system = _one_system(arguments, dataset)
-    judge = chosen_judge(arguments, dataset, [system])
+    system, split = _one_system(arguments, dataset)
+    with_control = not (arguments.json and arguments.judge)  # it doubles a model's work, so only a table gets it
+    judge = chosen_judge(arguments, dataset, [system], with_control)
     overrides = _overrides(arguments, dataset, system)
     with collector_paused():
         judgements = {
             pair_id: Truth.of(dataset, dataset.by_id[pair_id], overrides, judge).judge(caption)
             for pair_id, caption in system.captions.items()
         }
-    counts = Counter(judgement.verdict for judgement in judgements.values())
+        control = shuffled_control(dataset, system.captions, judge) if with_control else Counter()
+    counts = Counter(judgement.outcome for judgement in judgements.values())
     scope = scope_of(dataset, judge)
     judges = [None, judge] if judge else [None]  # None is the dataset's own
     agreements = list(filter(None, (overrides.agreement(dataset, each) for each in judges)))
@@ -91,7 +95,9 @@ def run(arguments: Namespace) -> str:
         pairs = {system.spellings[i]: _entry(system.captions[i], judgement) for i, judgement in judgements.items()}
         report = {
             "pairs": pairs,
-            "counts": {verdict: counts[verdict] for verdict in VERDICTS},
+            "split": split,
+            **_totals(counts),
+            "shuffled": _totals(control) if control else None,
             "judge": scope.judge,
             "not_checked": list(scope.unchecked),
             "note": scope.note,
@@ -99,24 +105,30 @@ def run(arguments: Namespace) -> str:
             "agreement": [agreement._asdict() for agreement in agreements],
         }
         return json.dumps(report | {"leak": LEAK} if system.leak else report)
-    notes = [scope.note]
+    notes = [CONTROL_NOTE, scope.note] if control else [scope.note]
     if agreements:
         notes.append(f"The counts include {counted(len(overrides), 'verdict')} that you gave in the app.")
         notes += [agreement.sentence for agreement in agreements]
     if system.leak:
         notes.append(f"Under the {LEAK}.")
-    return _table(counts, scope) + "\n" + "\n".join(notes)
+    title = f"Verdicts on {system.name} ({split_heading(dataset, split)}, {counted(len(judgements), 'pair')})"
+    return _table(title, counts, control, scope, notes)
 
 
-def _one_system(arguments: Namespace, dataset: Dataset) -> Predictions:
+def _one_system(arguments: Namespace, dataset: Dataset) -> tuple[Predictions, str]:
+    """Its captions of the split to judge, and that split."""
+    from cortex.evaluation.metrics.splits import on_split, scored_split
+
     systems = options.matched_files([arguments.predictions], dataset, arguments)
     if len(systems) > 1:
         names = ", ".join(system.name for system in systems)
-        raise CortexError(f"{arguments.predictions}: holds several systems ({names}). Choose one with --caption-field.")
-    pairs = [dataset.by_id[pair_id] for pair_id in systems[0].captions]
+        raise CortexError(f"{arguments.predictions}: holds several systems ({names}). Choose one, as in FILE#NAME.")
+    split = scored_split(dataset, systems, arguments.split)
+    system = on_split(systems[0], dataset, split)
+    pairs = [dataset.by_id[pair_id] for pair_id in system.captions]
     if not any(any(pair.references) or pair.change_type or dataset.scene(pair) for pair in pairs):
         raise CortexError(f"{arguments.references}: has no captions and no change types to judge these pairs by.")
-    return systems[0]
+    return system, split
 
 
 def _overrides(arguments: Namespace, dataset: Dataset, system: Predictions) -> Overrides:
@@ -133,6 +145,8 @@ def _overrides(arguments: Namespace, dataset: Dataset, system: Predictions) -> O
 
 def _entry(caption: str, judgement: Judgement) -> dict[str, Any]:
     entry: dict[str, Any] = {"verdict": judgement.verdict, "caption": caption, "reasons": judgement.reasons}
+    if judgement.unchecked:
+        entry["unchecked"] = judgement.unchecked
     if judgement.decided_by:
         entry["reference"] = judgement.decided_by
     if judgement.overlap is not None:
@@ -142,14 +156,24 @@ def _entry(caption: str, judgement: Judgement) -> dict[str, Any]:
     return entry
 
 
-def _table(counts: Mapping[str, int], scope: Scope) -> str:
-    from cortex.evaluation.judges.judging import NOT_CHECKED, VERDICTS
-    from cortex.export.tables.plain import format_table
+def _totals(outcomes: Counter[str]) -> dict[str, Any]:
+    """The count of "correct" is that of the confirmed captions and the partly checked ones together."""
+    from cortex.evaluation.judges.judging import PARTLY_CHECKED, VERDICTS
 
-    total = sum(counts.values())
-    rows = [["Verdict", "The caption", "Pairs", "Share"]]
-    for verdict, meaning in VERDICTS.items():
-        count = counts[verdict]
-        figures = [f"{count:,}", f"{count / total:.1%}"] if scope.shows(verdict, count) else [NOT_CHECKED, ""]
-        rows.append([verdict, meaning, *figures])
-    return format_table(rows, left=2)
+    confirmed, partly_checked = outcomes["correct"], outcomes[PARTLY_CHECKED]
+    counts = {verdict: outcomes[verdict] for verdict in VERDICTS} | {"correct": confirmed + partly_checked}
+    return {"counts": counts, "confirmed": confirmed, PARTLY_CHECKED: partly_checked}
+
+
+def _table(title: str, counts: Counter[str], control: Counter[str], scope: Scope, notes: Sequence[str]) -> str:
+    from cortex.evaluation.judges.judging import NOT_CHECKED, OUTCOMES
+    from cortex.export.tables.table import Table, format_tables
+
+    columns = {"Share": counts, "Shuffled": control} if control else {"Share": counts}
+    rows: list[list[object]] = [["Verdict", "The caption", "Pairs", *columns]]
+    for outcome, meaning in OUTCOMES.items():
+        figures = [counts[outcome], *(f"{each[outcome] / each.total():.1%}" for each in columns.values())]
+        if not scope.shows(outcome, counts[outcome]):
+            figures = [NOT_CHECKED, *("" for _ in columns)]
+        rows.append([outcome, meaning, *figures])
+    return format_tables([Table.of(title, rows, notes)]).rstrip()

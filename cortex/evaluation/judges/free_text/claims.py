@@ -23,11 +23,21 @@ class Strength(IntEnum):
 
 
 class Detail(NamedTuple):
-    """A color, a material or a place."""
+    """A color, a material or another quality."""
 
-    name: str  # only details of one name can contradict each other: "color", or "across, of a vehicle"
+    name: str  # only details of one name can contradict each other
     value: str
     span: Span
+
+
+class Place(NamedTuple):
+    axis: str
+    value: str  # "left", "on", "near"
+    span: Span
+    words: str  # as the text has it
+    stage: str = ""  # of a move: its origin or its destination
+    landmark: str = ""  # the thing that it is taken from; empty for the picture
+    color: str = ""  # the landmark's
 
 
 class Claim(NamedTuple):
@@ -39,6 +49,6 @@ class Claim(NamedTuple):
     aspect: str = ""  # what changed about the thing: its color, size, light, pose, ...
     old: tuple[Detail, ...] = ()  # what the thing is called by, or was like
     new: tuple[Detail, ...] = ()  # what it is like afterwards
-    places: tuple[Detail, ...] = ()
+    places: tuple[Place, ...] = ()
     quantity: int | None = None
     clause_span: Span = (0, 0)

@@ -1,8 +1,7 @@
-"""The colors, materials, counts and places that a clause gives its subject."""
+"""The colors, materials and counts that a clause gives its subject."""
 
 from __future__ import annotations
 
-from cortex.evaluation.judges.free_text import things
 from cortex.evaluation.judges.free_text.claims import Detail
 from cortex.evaluation.judges.free_text.clauses import frame_near
 from cortex.evaluation.judges.free_text.phrases import (
@@ -12,33 +11,14 @@ from cortex.evaluation.judges.free_text.phrases import (
     FRAMES,
     MODIFIERS,
     NOUNS,
+    QUALITIES,
     Phrase,
     Phrases,
     at,
-    find,
     has,
-    noun_after,
     skip,
 )
 from cortex.evaluation.judges.free_text.vocabulary import Role
-
-CENTER = "center"
-AXIS_OF = {"left": "across", "right": "across", "top": "height", "bottom": "height"}
-PLACE_WORDS = {
-    "in front of": ("depth", "front"),
-    "behind": ("depth", "back"),
-    "foreground": ("depth", "front"),
-    "background": ("depth", "back"),
-    "above": ("height", "top"),
-    "over": ("height", "top"),
-    "on top of": ("height", "top"),
-    "below": ("height", "bottom"),
-    "under": ("height", "bottom"),
-    "beneath": ("height", "bottom"),
-    "underneath": ("height", "bottom"),
-}
-WHOLE_VIEW = (things.GROUND, "parking lot", "room")  # "the left of the lot" is the left of the picture
-QUALITIES = frozenset({Role.VALUE, Role.COMPARATIVE})
 
 
 def detail(phrase: Phrase) -> Detail:
@@ -113,62 +93,3 @@ def _is_predicate(clause: Phrases, index: int, subject: int) -> bool:
     if opener.role in NOUNS and clause[index].role == Role.VALUE:  # "paint the door red"
         return has(clause[:index], CHANGES)
     return index > subject or clause[index].role == Role.COMPARATIVE
-
-
-def places_in(clause: Phrases, is_move: bool) -> tuple[Detail, ...]:
-    """A place is on an axis, of the picture or of a landmark. Those of a move are where from, or where to."""
-    places = []
-    verb = find(clause, {Role.MOVED, Role.AFTER})
-    for index, phrase in enumerate(clause):
-        if phrase.text in ("sides", "everywhere", "throughout"):
-            return ()
-        directions = _directions(clause, index)
-        if not directions:
-            continue
-        landmark = _landmark(clause, index)
-        for axis, value in directions:
-            name = f"{axis}, of {landmark}" if landmark else axis
-            if is_move:
-                name += ", before" if _is_origin(clause, index, verb) else ", after"
-            places.append(Detail(name, value, phrase.span))
-    return tuple(places)
-
-
-def _directions(clause: Phrases, index: int) -> list[tuple[str, str]]:
-    """The axes and values that a phrase names."""
-    phrase = clause[index]
-    if phrase.text in PLACE_WORDS and phrase.role in (Role.PREPOSITION, Role.POSITION):
-        return [PLACE_WORDS[phrase.text]]
-    if phrase.role != Role.DIRECTION:
-        return []
-    if phrase.text == "right" and at(clause, index + 1).role == Role.PREPOSITION and clause[index + 1].text != "of":
-        is_adverb = at(clause, index - 1).role not in (Role.THE, Role.DIRECTION, Role.FILLER, Role.PREPOSITION)
-        if is_adverb:  # "right next to the gate"
-            return []
-    if phrase.meaning == "corner":
-        return [(AXIS_OF[value], value) for value in phrase.value.split()]
-    return [(phrase.meaning, phrase.value)]
-
-
-def _landmark(clause: Phrases, index: int) -> str:
-    """What a direction is taken from; empty for the picture."""
-    if clause[index].role != Role.PREPOSITION:
-        index = skip(clause, index + 1, {Role.DIRECTION, Role.POSITION, Role.FILLER})
-        if at(clause, index).text not in ("of", "part of", "section of", "area of"):
-            return ""
-    noun = noun_after(clause, index, MODIFIERS)
-    if noun is None or clause[noun].role == Role.POSITION or clause[noun].meaning in WHOLE_VIEW:
-        return ""
-    return clause[noun].meaning
-
-
-def _is_origin(clause: Phrases, index: int, verb: int | None) -> bool:
-    opener = at(clause, skip(clause, index - 1, MODIFIERS, step=-1))
-    if opener.text == "from":
-        return True
-    if opener.text in ("to", "toward", "towards") and verb is not None and index > verb:
-        return False
-    frame = frame_near(clause, index)
-    if frame is not None and has(clause, {Role.BEFORE}):
-        return frame == Role.BEFORE
-    return verb is not None and index < verb

@@ -27,6 +27,7 @@ from cortex.evaluation.judges.free_text.phrases import (
     noun_after,
     skip,
 )
+from cortex.evaluation.judges.free_text.places import places_in
 from cortex.evaluation.judges.free_text.presence import Event, by_count, by_presence
 from cortex.evaluation.judges.free_text.vocabulary import ADD, DOWN, DROP, MOVE, OTHER, UP, Role
 
@@ -112,7 +113,7 @@ def _claim(clause: Phrases, noun: int, event: Event) -> Claim:
         clause[event.phrase].span,
         strength,
         old=details.attributes_of(clause, noun),
-        places=details.places_in(clause, is_move=event.kinds[0] == MOVE),
+        places=places_in(clause, is_move=event.kinds[0] == MOVE),
         quantity=details.count_of(clause, noun),
         clause_span=(clause[0].span[0], clause[-1].span[1]),
     )

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from cortex.data.changes import CHANGE_TYPES, NO_CHANGE, SOME_CHANGE
 from cortex.data.dataset import Dataset, Pair
 from cortex.evaluation.judges.free_text.claims import Claim, Detail, Strength
-from cortex.evaluation.judges.free_text.details import CENTER
+from cortex.evaluation.judges.free_text.phrases import Phrase
+from cortex.evaluation.judges.free_text.places import DESTINATION, check_place
 from cortex.evaluation.judges.free_text.reading import Reading, join_views, read
 from cortex.evaluation.judges.free_text.sameness import Sameness
-from cortex.evaluation.judges.free_text.things import ANYTHING, same_thing, with_article
-from cortex.evaluation.judges.free_text.vocabulary import ADD, DROP, MOVE, OTHER
+from cortex.evaluation.judges.free_text.things import ANYTHING, CLOSE_COLORS, MEMBERS, same_thing, with_article
+from cortex.evaluation.judges.free_text.vocabulary import ADD, DROP, MOVE, NUMBERS, OTHER, Role
 from cortex.evaluation.judges.judging import (
     Cue,
     Judge,
@@ -28,8 +29,9 @@ from cortex.evaluation.judges.judging import (
 
 NAME = "free-text rules"
 HAPPENED = {ADD: "was added", DROP: "was removed", MOVE: "moved", OTHER: "changed"}
+OPPOSITE = {ADD: DROP, DROP: ADD}
+NOT_STATED = "No reference states this."
 # People disagree about these, so one does not contradict the other.
-CLOSE_VALUES = [{"gray", "white"}, {"cyan", "blue"}, {"cyan", "green"}, {"pink", "purple"}]
 CLOSE_ASPECTS = [
     {"color", "light"},
     {"color", "saturation"},
@@ -73,6 +75,12 @@ class References:
         self.facets = self._facets(pair.change_type)
         self.true_type = self.facets.get("type", pair.change_type)
 
+    def about(self, thing: str) -> list[Evidence]:
+        return [item for item in self.evidence if same_thing(item.claim.thing, thing)]
+
+    def agreeing_with(self, claim: Claim) -> list[Evidence]:
+        return [item for item in self.about(claim.thing) if _same_change(claim, item.claim)]
+
     def _facets(self, stated_type: str | None) -> dict[str, str]:
         if self.unchanged:
             return {"type": NO_CHANGE}
@@ -91,7 +99,7 @@ class FreeTextJudge(Judge):
         if not any(pair.references for pair in dataset.pairs):
             unchecked = ("unsupported", "wrong_object", "wrong_value", "wrong_relation", "ambiguous")
             return Scope(NAME, unchecked, "which thing changed or where, because the dataset has no captions")
-        limits = "counts, which of two similar things is meant, or colors and places that no reference states"
+        limits = "which of two similar things is meant, or details that no reference states"
         return Scope(NAME, ("ambiguous",), limits)
 
     def judge(self, caption: str, truth: Truth) -> Judgement:
@@ -103,6 +111,11 @@ class FreeTextJudge(Judge):
         else:
             judgement = None
         judgement = judgement or _judge_unread(caption, references)
+        if judgement.verdict == "correct" and not _same_words(caption, references):
+            agreeing = [item.reference for claim in said.main_claims for item in references.agreeing_with(claim)]
+            checked = {cue.span[0] for cue in judgement.cues}
+            unchecked = unchecked_cues(caption, agreeing or references.readings, checked)
+            judgement = replace(judgement, cues=[*judgement.cues, *unchecked])
         return replace(judgement, true_type=references.true_type, facets=references.facets)
 
     def topics(self, text: str) -> set[str]:
@@ -117,6 +130,31 @@ def change_types(pairs: Sequence[Pair]) -> dict[str, str | None]:
         pair.id: NO_CHANGE if References(pair).unchanged else SOME_CHANGE for pair in pairs if pair.references
     }
     return types if NO_CHANGE in types.values() else {}
+
+
+def unchecked_cues(caption: str, references: Collection[str], checked: Collection[int]) -> list[Cue]:
+    """On each informative phrase that starts at no `checked` word, and that none of these references has."""
+    stated = {_sense(phrase) for text in references for phrase in read(text).informative}
+    stated |= {(claim.aspect, "") for text in references for claim in read(text).claims}
+    phrases = [phrase for phrase in read(caption).informative if phrase.span[0] not in checked]
+    return [Cue(phrase.span, None, NOT_STATED) for phrase in phrases if _sense(phrase) not in stated]
+
+
+def destination_cues(caption: str, references: Collection[str]) -> list[Cue]:
+    """On where a caption says that a thing moved to, for a judge that checks the rest itself."""
+    known = References(Pair("", references=tuple(references)))
+    cues = []
+    for claim in read(caption).main_claims:
+        claim = claim._replace(places=tuple(place for place in claim.places if place.stage == DESTINATION))
+        cues += [cue for cue, _ in _place_cues(claim, known.agreeing_with(claim))]
+    return cues
+
+
+def _sense(phrase: Phrase) -> tuple[str, str]:
+    """Equal for synonyms."""
+    if phrase.role == Role.QUANTITY:
+        return "", str(NUMBERS.get(phrase.text.split()[0], "several"))
+    return (phrase.meaning, phrase.value) if phrase.meaning or phrase.value else (phrase.text, "")
 
 
 def _evidence(readings: dict[str, Reading]) -> list[Evidence]:
@@ -202,12 +240,11 @@ def _judge_by_type(claims: Sequence[Claim], true_type: str | None) -> Judgement 
 
 
 def _check(claim: Claim, references: References) -> Check:
-    about_thing = [item for item in references.evidence if same_thing(item.claim.thing, claim.thing)]
-    agreeing = [item for item in about_thing if _same_change(claim, item.claim)]
+    about_thing, agreeing = references.about(claim.thing), references.agreeing_with(claim)
     if agreeing:
         other, reference = agreeing[0]
         reason = f"A reference says that {_in_words(other)}."
-        cues = [Cue(claim.change_span, True, reason), Cue(claim.thing_span, True, reason)]
+        cues = _agreement_cues(claim, [item.claim for item in agreeing], reason)
         faults = []
         for cue, source in _detail_cues(claim, agreeing):
             cues.append(cue)
@@ -216,7 +253,7 @@ def _check(claim: Claim, references: References) -> Check:
                 reference = source
         return Check(first_verdict(faults), cues, reference)
     if about_thing:
-        other, reference = about_thing[0]
+        other, reference = max(about_thing, key=lambda item: item.claim.kinds[0] == OPPOSITE.get(claim.kinds[0]))
         reason = f"A reference says that {_in_words(other)}."
         cues = [Cue(claim.change_span, False, reason, "wrong_type"), Cue(claim.thing_span, True, reason)]
         return Check("wrong_type", cues, reference)
@@ -225,6 +262,16 @@ def _check(claim: Claim, references: References) -> Check:
             return Check("unparsed", [Cue(claim.thing_span, None, "A reference names this, and cannot be read.")], text)
     reason = f"No reference says that {with_article(claim.thing)} changed."
     return Check("unsupported", [Cue(claim.thing_span, False, reason, "unsupported")])
+
+
+def _agreement_cues(claim: Claim, others: Sequence[Claim], reason: str) -> list[Cue]:
+    """ "An animal has changed" confirms neither the dog nor the move in "the dog has moved"."""
+    is_general = claim.thing == ANYTHING or claim.thing in MEMBERS
+    knows_thing = is_general or any(other.thing == claim.thing for other in others)
+    is_any_change = [each.kinds[0] == OTHER and not each.aspect for each in (claim, *others)]
+    knows_change = is_any_change[0] or not all(is_any_change[1:])
+    checks = {claim.change_span: knows_change, claim.thing_span: knows_thing}
+    return [Cue(span, True, reason) if known else Cue(span, None, NOT_STATED) for span, known in checks.items()]
 
 
 def _same_change(claim: Claim, other: Claim) -> bool:
@@ -239,13 +286,11 @@ def _detail_cues(claim: Claim, agreeing: list[Evidence]) -> Iterator[tuple[Cue, 
     # "The green mailbox" may name a repainted thing by either color.
     names = [(detail, item.reference) for item in agreeing for detail in item.claim.old]
     results = [(detail, item.reference) for item in agreeing for detail in item.claim.new]
-    places = [(detail, item.reference) for item in agreeing for detail in item.claim.places]
     colors = [detail for detail in claim.old if detail.name == "color"]
     if claim.new or not any(detail[:2] == color[:2] for detail, _ in results for color in colors):
         yield from _compare(colors, names, "wrong_object", "A reference says that it is {}.")
     yield from _compare(claim.new, results, "wrong_value", "A reference gives the new {name} as {}.")
-    yield from _compare(claim.places, places, "wrong_relation", "A reference gives the place as {}.")
-    yield from _center_against_corner(claim.places, places)
+    yield from _place_cues(claim, agreeing)
 
 
 def _compare(
@@ -255,23 +300,26 @@ def _compare(
         own = [detail for detail in said if detail.name == name and detail.value]
         stated = [(detail.value, reference) for detail, reference in known if detail.name == name and detail.value]
         if not stated:
-            yield from ((Cue(detail.span, None, "No reference states this."), "") for detail in own)
+            yield from ((Cue(detail.span, None, NOT_STATED), "") for detail in own)
             continue
-        close = CLOSE_VALUES if fault == "wrong_object" else []
+        close = CLOSE_COLORS if fault == "wrong_object" else []
         matches = [(v, text) for v, text in stated for d in own if v == d.value or {v, d.value} in close]
         value, reference = (matches or stated)[0]
         for detail in own:
             yield Cue(detail.span, bool(matches), reason.format(value, name=name), fault), reference
 
 
-def _center_against_corner(said: Sequence[Detail], known: list[tuple[Detail, str]]) -> Iterator[tuple[Cue, str]]:
-    """The center may border on a side, but not on a corner."""
-    corner = {"across", "height"}
-    own, stated = {detail.name for detail in said}, {detail.name for detail, _ in known}
-    if (own, stated) in ((corner, {CENTER}), ({CENTER}, corner)):
-        place = " ".join(dict.fromkeys(detail.value for detail, _ in known))
-        for detail in said:
-            yield Cue(detail.span, False, f"A reference gives the place as {place}.", "wrong_relation"), known[0][1]
+def _place_cues(claim: Claim, agreeing: Sequence[Evidence]) -> Iterator[tuple[Cue, str]]:
+    for place in claim.places:
+        is_right, deciding = check_place(place, claim.places, [item.claim.places for item in agreeing])
+        if is_right is None:
+            yield Cue(place.span, None, NOT_STATED), ""
+            continue
+        known, reference = agreeing[deciding]
+        stated = [other for other in known.places if other.stage == place.stage] or known.places
+        words = " ".join(dict.fromkeys(other.words for other in stated))
+        reason = f"A reference gives the {stated[0].stage or 'place'} as {words}."
+        yield Cue(place.span, is_right, reason, "wrong_relation"), reference
 
 
 def _type_of(claim: Claim) -> str:

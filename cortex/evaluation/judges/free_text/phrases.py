@@ -24,6 +24,13 @@ CHANGES = EVENTS | {Role.ALTERED, Role.DEVELOPED, Role.CHANGED, Role.BECAME, Rol
 AUXILIARIES = frozenset({Role.IS, Role.WAS})
 EXISTENTIALS = frozenset({Role.THERE_IS, Role.THERE_WAS})
 PREDICATES = CHANGES | AUXILIARIES | EXISTENTIALS | {Role.HAS}
+QUALITIES = frozenset({Role.VALUE, Role.COMPARATIVE})
+INFORMATIVE = QUALITIES | {Role.THING, Role.NOUN, Role.NUMBER, Role.QUANTITY, Role.ASPECT, Role.DIRECTION}
+CONTENT_TAGS = ("NN", "JJ", "VB", "CD")  # nouns, adjectives, verbs and numbers
+EMPTY_WORDS = things.ANSWER_NOUNS | set(
+    """one some any other part number entire whole clear appearance occurred made taken taking located situated
+    positioned placed sit stand stood lie looking comparing""".split()  # noqa: SIM905
+)
 
 TIME_ADVERBS = {"previously", "formerly", "once", "originally", "earlier", "initially", "used to be", "used to"}
 # Words that people often mistype, beside the names of things.
@@ -77,6 +84,23 @@ def noun_after(phrases: Phrases, index: int, through: Collection[Role] = ADJECTI
     """The noun that the phrase at `index` stands before."""
     following = skip(phrases, index + 1, through)
     return following if at(phrases, following).role in NOUNS else None
+
+
+def informative(phrases: Phrases) -> Phrases:
+    """Those that say something of the pictures that could be false, apart from a change or a place."""
+    return [phrase for index, phrase in enumerate(phrases) if _is_informative(phrases, index)]
+
+
+def _is_informative(phrases: Phrases, index: int) -> bool:
+    phrase, described = phrases[index], noun_after(phrases, index)
+    if phrase.text.split()[0].removesuffix("s") in EMPTY_WORDS:
+        return False
+    if described is not None and phrases[described].meaning in things.PICTURE_NOUNS and phrase.role not in NOUNS:
+        return False  # "these two aerial photos"
+    if phrase.role in (Role.FILLER, Role.VERB):
+        is_known = tuple(phrase.text.split()) in entries()
+        return not is_known and len(phrase.text) >= MIN_NOUN_LENGTH and _tag(phrase.text).startswith(CONTENT_TAGS)
+    return phrase.role in INFORMATIVE and phrase.meaning not in (things.GROUND, things.ANYTHING)
 
 
 def phrases_of(sentence: Words) -> Phrases:
@@ -195,7 +219,6 @@ def _may_be_in_noun_phrase(word: str) -> bool:
 
 @lru_cache(maxsize=20_000)
 def _word_entry(word: str) -> Entry:
-    from textblob.en import parser
     from textblob.en.inflect import singularize
 
     if word in NUMBERS or (word.isdecimal() and len(word) < 4):
@@ -214,10 +237,17 @@ def _word_entry(word: str) -> Entry:
             return Entry(Role.NOUN, things.SYNONYM_OF[form])
     if len(word) < MIN_NOUN_LENGTH:
         return Entry(Role.FILLER)
-    tag = parser.find_tags([word])[0][1]
+    tag = _tag(word)
     if tag.startswith("NN") and not word.endswith("ing"):
         return Entry(Role.NOUN, _singular(word))
     return Entry(Role.VERB if tag.startswith("VB") or word.endswith("ing") else Role.FILLER)
+
+
+@lru_cache(maxsize=20_000)
+def _tag(word: str) -> str:
+    from textblob.en import parser
+
+    return str(parser.find_tags([word])[0][1])
 
 
 def _singular(word: str) -> str:
@@ -271,6 +301,10 @@ def _settle_role(phrases: Phrases, index: int) -> None:
         phrase.role = Role.PREPOSITION
     elif text in ("appear", "appears", "appeared") and _is_linking(phrases, index):
         phrase.role = Role.IS
+    elif text in ("outside", "besides", "beyond") and previous.role in (Role.SAME, Role.CHANGED):
+        phrase.role = Role.EXCEPT  # "identical outside of a van that has moved"
+        if following.text == "of":
+            following.role = Role.FILLER
     elif text == "that" and (previous.role in (Role.EXCEPT, Role.THERE_IS) or index == 0):
         phrase.role = Role.FILLER
     elif (text in ("has", "have", "had") and noun_after(phrases, index, MODIFIERS | {Role.NOT}) is not None) or (

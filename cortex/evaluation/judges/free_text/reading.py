@@ -21,8 +21,10 @@ from cortex.evaluation.judges.free_text.phrases import (
     Phrases,
     find,
     has,
+    informative,
     phrases_of,
 )
+from cortex.evaluation.judges.free_text.places import DESTINATION, ORIGIN
 from cortex.evaluation.judges.free_text.sameness import Sameness, without_sameness
 from cortex.evaluation.judges.free_text.sentences import Sentence, sentences_of
 from cortex.evaluation.judges.free_text.vocabulary import ADD, DROP, MOVE, OTHER, Role
@@ -36,6 +38,7 @@ class Reading(NamedTuple):
     claims: tuple[Claim, ...] = ()
     sameness: Sameness = Sameness.NOTHING
     mentioned: frozenset[str] = frozenset()  # every thing of `things.CLASSES` that it names, landmarks too
+    informative: tuple[Phrase, ...] = ()  # what a reference must also say, for all of the text to be confirmed
 
     @property
     def main_claims(self) -> tuple[Claim, ...]:
@@ -76,6 +79,7 @@ class _Reader:
         self.claims: list[Claim] = []
         self.sameness: set[Sameness] = set()
         self.mentioned: set[str] = set()
+        self.informative: Phrases = []
         self.seen_before: set[str] = set()  # things of the sentences that describe the first picture
         self.topic: Phrases = []  # the last subject, with its adjectives: what "it" means
 
@@ -97,10 +101,11 @@ class _Reader:
         claims = [c._replace(strength=Strength.DESCRIBED) if c.aspect and c.thing in added else c for c in claims]
         claims = [c._replace(strength=Strength.VAGUE) if _is_heading_for(c, claims) else c for c in claims]
         sameness = max(self.sameness, default=Sameness.NOTHING)
-        return Reading(tuple(claims), sameness, frozenset(self.mentioned))
+        return Reading(tuple(claims), sameness, frozenset(self.mentioned), tuple(self.informative))
 
     def _add_phrases(self, sentence: Phrases, is_about_one_thing: bool) -> None:
         phrases, sameness = without_sameness(sentence)
+        self.informative += informative(sentence if sameness == {Sameness.DESCRIPTION} else phrases)
         if is_about_one_thing:  # "Roads: no change"
             sameness = {min(found, Sameness.SOME_THINGS) for found in sameness}
         if sameness and not self.topic:
@@ -214,7 +219,9 @@ def _compared(before: Claim, after: Claim) -> Claim:
     if changed or after.aspect:
         aspect = changed[0] if changed else after.aspect
         return stated._replace(kinds=(OTHER,), aspect=aspect, old=before.old, new=now)
-    moved = {place.value for place in before.places}.isdisjoint(place.value for place in after.places)
-    if moved and before.places and after.places:
-        return stated._replace(kinds=(MOVE,), old=before.old, places=())
+    origins = tuple(place._replace(stage=ORIGIN) for place in before.places)
+    destinations = tuple(place._replace(stage=DESTINATION) for place in after.places)
+    were, are = ({(place.value, place.landmark) for place in claim.places} for claim in (before, after))
+    if were and are and were.isdisjoint(are):
+        return stated._replace(kinds=(MOVE,), old=before.old, places=origins + destinations)
     return after._replace(kinds=(MOVE, OTHER), strength=Strength.DESCRIBED, places=())

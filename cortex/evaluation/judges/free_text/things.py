@@ -54,7 +54,8 @@ SYNONYMS = """sofa couch settee; cup mug; bag handbag purse backpack rucksack; u
     rock stone boulder; sign signpost signboard; fence railing; curtain drape; mailbox postbox letterbox;
     sidewalk pavement; kerb curb; picture painting photo photograph artwork; text writing lettering word;
     background backdrop; table desk; box carton crate; flower blossom; lamp lantern; bridge footbridge;
-    streetlight lamppost; fridge refrigerator; rooftop roof; cube block; sphere ball"""
+    streetlight lamppost; fridge refrigerator; rooftop roof; cube block; sphere ball;
+    railway railroad rail"""
 SYNONYM_OF = {word: group.split()[0] for group in SYNONYMS.split(";") for word in group.split()}
 
 # A broad word agrees with each of its members.
@@ -68,6 +69,8 @@ MEMBERS = {
     "fruit": {"apple", "banana", "orange", "pear", "lemon", "grape"},
     "chair": {"armchair"},
 }
+# People disagree about these, so one does not contradict the other.
+CLOSE_COLORS = [{"gray", "white"}, {"cyan", "blue"}, {"cyan", "green"}, {"pink", "purple"}]
 BUILT = ("building", "road", "parking lot", "water")  # "a road with houses appears" adds both
 LAND_COVER = ("vegetation", GROUND)  # what building on it takes away
 UNCOUNTED = ("vegetation", "water", GROUND, "development", "paving", "land cover", "furniture", "clothing")
