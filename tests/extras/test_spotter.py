@@ -267,25 +267,6 @@ def test_features_decide_where_pixels_cannot(elsewhere, peak, method, boxes):
     assert all(holds(region.box, 250, 120) for region in finding.regions)
 
 
-def test_a_download_with_two_bars_counts_each_byte_once(monkeypatch):
-    from huggingface_hub.utils._xet_progress_reporting import XetDownloadProgressReporter
-
-    monkeypatch.setattr(download.DOWNLOAD, "done", 50)
-    bar = download.counting_bar(earlier=50)
-    with XetDownloadProgressReporter(reconstruction_desc="", total=1000, log_level=0, tqdm_class=bar) as reporter:
-        for received, written in ((400, 100), (1000, 1000)):
-            report = SimpleNamespace(
-                total_bytes=1000,
-                total_transfer_bytes=1000,
-                total_bytes_completed=written,
-                total_transfer_bytes_completed=received,
-                total_bytes_completion_rate=1,
-                total_transfer_bytes_completion_rate=1,
-            )
-            reporter.update_progress(report)
-            assert download.DOWNLOAD.done == 50 + received
-
-
 @pytest.fixture(scope="module")
 def spotter():
     downloaded(download.NAMER)

@@ -119,12 +119,9 @@ def _one_system(arguments: Namespace, dataset: Dataset) -> tuple[Predictions, st
     """Its captions of the split to judge, and that split."""
     from cortex.evaluation.metrics.splits import on_split, scored_split
 
-    systems = options.matched_files([arguments.predictions], dataset, arguments)
-    if len(systems) > 1:
-        names = ", ".join(system.name for system in systems)
-        raise CortexError(f"{arguments.predictions}: holds several systems ({names}). Choose one, as in FILE#NAME.")
-    split = scored_split(dataset, systems, arguments.split)
-    system = on_split(systems[0], dataset, split)
+    [system] = options.matched_runs([arguments.predictions], dataset, arguments)
+    split = scored_split(dataset, [system], arguments.split)
+    system = on_split(system, dataset, split)
     pairs = [dataset.by_id[pair_id] for pair_id in system.captions]
     if not any(any(pair.references) or pair.change_type or dataset.scene(pair) for pair in pairs):
         raise CortexError(f"{arguments.references}: has no captions and no change types to judge these pairs by.")

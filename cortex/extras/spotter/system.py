@@ -16,7 +16,7 @@ from cortex.encoders.devices import small_model_device
 from cortex.errors import CortexError
 from cortex.explanation import Change, Explanation, System, SystemInfo
 from cortex.extras.spotter import captions as wording
-from cortex.extras.spotter.download import GIGABYTES
+from cortex.extras.spotter.download import GIGABYTES, downloaded_share
 from cortex.extras.spotter.events import Event, events_of
 from cortex.extras.spotter.features import Features
 from cortex.extras.spotter.finding import Finding, find
@@ -65,6 +65,14 @@ class Spotter(System):
                 need = f"{both} needs a download of {GIGABYTES} GB."
             cause = str(error).split(". ")[0].rstrip(".")
             return cls(namer, lacking=f"{need} {cause}.", incomplete=True)
+
+    @classmethod
+    def stand_in(cls) -> tuple[Spotter, str, float | None]:
+        """What answers while its models load, why that is not all, and how much of them is downloaded."""
+        share = downloaded_share()
+        if 0 < share < 0.99:
+            return cls(), f"Names need a download of {GIGABYTES} GB, once.", share
+        return cls(), f"Loading the model that names things. Its first use downloads {GIGABYTES} GB.", None
 
     def explain(self, pairs: Sequence[InputPair]) -> list[Explanation]:
         return [self._explain(pair) for pair in pairs]
