@@ -152,7 +152,7 @@ def test_blank_lines_at_the_end_are_no_captions(tmp_path):
 
 
 def test_a_split_is_one_however_it_is_typed(tmp_path):
-    rows = [{"id": "a", "caption": caption, "split": split} for caption, split in (("x y", "test"), ("y z", " Test "))]
+    rows = [{"id": "a", "caption": caption, "split": split} for caption, split in (("x y", "test"), ("y z", " Test. "))]
     (pair,) = open_references(write(tmp_path / "r.json", json.dumps(rows))).pairs
     assert (pair.split, pair.references) == ("test", ("x y", "y z"))
 

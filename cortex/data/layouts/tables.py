@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -67,12 +68,16 @@ def _rows_by_pair(path: Path, records: list[Record]) -> list[list[Record]]:
             record["id"] = str(number)
         if not record.get("id") and not record.get("before"):
             raise CortexError(f"{path}: record {number + 1} has no id and no before image.")
-        record["split"] = str(record.get("split") or "").strip().lower() or None
+        record["split"] = None if is_blank(record.get("split")) else _keyword(record["split"])
         rows = groups.setdefault((record.get("id") or _images_of(record), record["split"]), [])
         if rows and _images_of(rows[0]) != _images_of(record):
             raise CortexError(f'{path}: the id "{record["id"]}" is given to two different pairs of images.')
         rows.append(record)
     return list(groups.values())
+
+
+def _keyword(cell: object) -> str:
+    return unicodedata.normalize("NFKC", str(cell)).lower().strip().removesuffix(".")
 
 
 def _images_of(record: Record) -> tuple[str, str]:
@@ -116,7 +121,8 @@ def _mask(places: list[str], rows: list[Record]) -> str | None:
 
 
 def _stated_type(record: Record, pair_id: str) -> str | None:
-    if name := str(record.get("type") or "").strip().lower():
+    name = _keyword(record.get("type") or "")
+    if name not in ("", "nan"):  # "none" is a type
         return TYPE_NAMES.get(plain_name(name), name)
     if record.get("changed") not in (None, ""):
         return NO_CHANGE if str(record["changed"]).lower() in ("0", "0.0", "false") else SOME_CHANGE

@@ -21,7 +21,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
 def parse_yaml(name: str, text: str) -> Any:
     try:
         return yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise CortexError(f"{name}: is not valid YAML: {' '.join(str(error).split())}") from error
+    except (yaml.YAMLError, ValueError) as error:  # the second, for a date that does not exist
+        cause = " ".join(str(error).replace('"<unicode string>", ', "").split())
+        raise CortexError(f"{name}: is not valid YAML: {cause}") from error
     except RecursionError as error:
         raise CortexError(f"{name}: is nested more than {MAX_DEPTH} levels deep.") from error
