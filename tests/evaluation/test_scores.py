@@ -15,8 +15,10 @@ from pycocoevalcap.rouge.rouge import Rouge
 
 from cortex.evaluation.metrics import java as java_tools
 from cortex.evaluation.metrics import tokens
-from cortex.evaluation.metrics.per_pair import BLEU_ORDERS, WITHOUT_JAVA, Scores
-from cortex.evaluation.metrics.significance import Difference, Estimate, paired_difference, wilson
+from cortex.evaluation.metrics.bootstrap import ScoredRun, paired_difference
+from cortex.evaluation.metrics.corpus import Corpus
+from cortex.evaluation.metrics.registry import METRICS, QUICK, Metric, metrics_named, with_count
+from cortex.evaluation.metrics.significance import Estimate, wilson
 
 CASES = Path(__file__).parents[1] / "cases"
 REFERENCE_FILES = (
@@ -41,6 +43,14 @@ def guesses(examples, accuracy):
     }
 
 
+def scored(captions, references, metrics, use_java=False):
+    return ScoredRun.of(Corpus(captions, references, use_java), metrics)
+
+
+def by_pair(run, metric):
+    return list(run.per_pair(metric).values())
+
+
 @pytest.fixture
 def no_java(monkeypatch):
     monkeypatch.setenv("PATH", "")
@@ -49,31 +59,31 @@ def no_java(monkeypatch):
 
 def test_corpus_pairs_and_slices_equal_pycocoevalcap(examples, references):
     said = guesses(examples, 0.5) | {"000000.png": ""}
-    scores = Scores(said, references, use_java=False).compute([*BLEU_ORDERS, *WITHOUT_JAVA])
-    mask = np.arange(120) % 2 == 0
-    for part in (np.ones(120, bool), mask):
-        ids = np.array(scores.ids)[part]
-        wanted, got = {i: references[i] for i in ids}, {i: [said[i]] for i in ids}
-        bleu, by_pair = Bleu(4).compute_score(wanted, got, verbose=0)
-        assert [scores.corpus(metric, part) for metric in BLEU_ORDERS] == pytest.approx(100 * np.array(bleu))
-        assert scores.per_pair("BLEU-4")[part] == pytest.approx(100 * np.array(by_pair[3]))
-        assert scores.corpus("ROUGE-L", part) == pytest.approx(100 * Rouge().compute_score(wanted, got)[0])
-        assert scores.cider.scores(part)[part] == pytest.approx(Cider().compute_score(wanted, got)[1])
-    assert scores.corpus("CIDEr", mask) == pytest.approx(scores.per_pair("CIDEr")[mask].mean())
-    assert scores.corpus("CIDEr", mask) != pytest.approx(scores.cider_own_idf(mask))
-    assert scores.corpus("CIDEr", mask & False) is None
+    bleus = metrics_named("bleu")
+    whole = scored(said, references, [*bleus, *QUICK])
+    half = set(whole.ids[::2])
+    for run in (whole, whole.on(half, alone=True)):
+        wanted, got = {i: references[i] for i in run.ids}, {i: [said[i]] for i in run.ids}
+        bleu, each = Bleu(4).compute_score(wanted, got, verbose=0)
+        assert list(map(run.score, bleus)) == pytest.approx(100 * np.array(bleu))
+        assert by_pair(run, "BLEU-4") == pytest.approx(100 * np.array(each[3]))
+        assert run.score("ROUGE-L") == pytest.approx(100 * Rouge().compute_score(wanted, got)[0])
+        assert by_pair(run, "CIDEr") == pytest.approx(100 * Cider().compute_score(wanted, got)[1])
+    assert whole.on(half).score("CIDEr") == pytest.approx(np.mean(by_pair(whole, "CIDEr")[::2]))
+    assert whole.on(half).score("CIDEr") != pytest.approx(whole.on(half, alone=True).score("CIDEr"))
+    assert whole.on(set()).score("CIDEr") is None
 
 
 def test_meteor_equals_its_own_evaluation_under_a_decimal_comma(java, examples, references, monkeypatch):
     java_tools.Meteor.stop()
     monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=de -Duser.country=DE")
-    scores = Scores(guesses(examples, 0.5), references).compute(["METEOR"])
-    counts = java_tools.Meteor.statistics(scores.candidates, scores.references)
+    scores = scored(guesses(examples, 0.5), references, ["METEOR"], use_java=True)
+    counts = java_tools.Meteor.statistics(scores.corpus.candidates, scores.corpus.references)
     process = java_tools.Meteor._started()
     print("EVAL ||| " + " ||| ".join(" ".join(map(str, row)) for row in counts), file=process.stdin, flush=True)
-    *by_pair, corpus = (100 * float(process.stdout.readline()) for _ in range(len(counts) + 1))
-    assert scores.per_pair("METEOR") == pytest.approx(by_pair)
-    assert scores.corpus("METEOR") == pytest.approx(corpus)
+    *each, corpus = (100 * float(process.stdout.readline()) for _ in range(len(counts) + 1))
+    assert by_pair(scores, "METEOR") == pytest.approx(each)
+    assert scores.score("METEOR") == pytest.approx(corpus)
 
 
 def test_line_breaks_and_bars_shift_nothing(java):
@@ -81,9 +91,9 @@ def test_line_breaks_and_bars_shift_nothing(java):
         str(n): f"red{gap}cube number {n} moved"
         for n, gap in enumerate(["\r", "\v", "\f", "\u2028", "\u2029", "\n", "\x85", " ||| "])
     }
-    scores = Scores(odd, {key: [caption] for key, caption in odd.items()}).compute(["METEOR"])
-    assert scores.candidates == [f"red cube number {n} moved" for n in range(8)]
-    assert scores.per_pair("METEOR") == pytest.approx([100] * 8)
+    scores = scored(odd, {key: [caption] for key, caption in odd.items()}, ["METEOR"], use_java=True)
+    assert scores.corpus.candidates == [f"red cube number {n} moved" for n in range(8)]
+    assert by_pair(scores, "METEOR") == pytest.approx([100] * 8)
 
 
 def test_nothing_is_written_into_the_installed_package(java):
@@ -91,8 +101,8 @@ def test_nothing_is_written_into_the_installed_package(java):
         return {folder: os.stat(folder).st_mtime_ns for folder, _, _ in os.walk(java_tools.JARS)}
 
     before = listing()
-    scores = Scores({"1": "A cube."}, {"1": ["a cube"]}).compute(["METEOR", "SPICE"])
-    assert scores.tokenizer == "java" and listing() == before
+    scores = scored({"1": "A cube."}, {"1": ["a cube"]}, ["METEOR", "SPICE"], use_java=True)
+    assert scores.corpus.tokenizer == "java" and listing() == before
 
 
 def test_the_python_tokenizer_agrees_with_javas(java):
@@ -130,14 +140,14 @@ def test_metrics_that_cannot_run_fail_alone_and_say_what_to_install(cli, example
 def test_a_java_that_does_not_run_counts_as_absent(tmp_path, monkeypatch, no_java):
     write(tmp_path / "java", "#!/bin/sh\necho 'Unable to locate a Java Runtime.' >&2\nexit 1\n").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    scores = Scores({"1": "a cube"}, {"1": ["a cube"]}).compute(["METEOR"])
-    assert scores.tokenizer == "python" and "METEOR needs Java" in scores.unavailable["METEOR"]
+    scores = scored({"1": "a cube"}, {"1": ["a cube"]}, ["METEOR"], use_java=True)
+    assert scores.corpus.tokenizer == "python" and "METEOR needs Java" in scores.unavailable["METEOR"]
 
 
 def test_cider_is_not_a_number_where_all_pairs_have_the_same_references():
     said = dict.fromkeys("123", "there is no change")
-    scores = Scores(said, dict.fromkeys(said, ("there is no change",)), use_java=False).compute(["CIDEr"])
-    assert scores.corpus("CIDEr") is None and "the same references" in scores.unavailable["CIDEr"]
+    scores = scored(said, dict.fromkeys(said, ("there is no change",)), ["CIDEr"])
+    assert scores.score("CIDEr") is None and "the same references" in scores.unavailable["CIDEr"]
 
 
 @pytest.mark.parametrize(
@@ -160,7 +170,7 @@ def test_cases(cli, monkeypatch, no_java, name, figures, note):
 
 
 def test_an_endless_caption_is_cut_and_named():
-    scores = Scores({"7": "and so on " * 5000}, {"7": ["a cube"]}, use_java=False)
+    scores = Corpus({"7": "and so on " * 5000}, {"7": ["a cube"]})
     assert scores.warnings == ["Only the first 10,000 characters of 1 caption are scored: 7."]
 
 
@@ -171,7 +181,7 @@ def test_similarity_is_the_cosine_with_the_closest_reference(tmp_path, monkeypat
     monkeypatch.setattr("cortex.encoders.sentence_embeddings.MODEL", str(tmp_path))
 
     def similarity(*references):
-        return Scores({"1": "a cube"}, {"1": references}, use_java=False).compute(["Similarity"]).corpus("Similarity")
+        return scored({"1": "a cube"}, {"1": references}, ["Similarity"]).score("Similarity")
 
     assert similarity("a ball", "a cube") == pytest.approx(100, abs=0.001) and similarity("a ball") < 99
     assert similarity("a ball", "moved " * 30) == pytest.approx(similarity("a ball"), abs=0.001), "padding is masked"
@@ -180,8 +190,8 @@ def test_similarity_is_the_cosine_with_the_closest_reference(tmp_path, monkeypat
 @pytest.mark.download
 def test_the_real_embedding_puts_a_paraphrase_above_shared_words():
     said = {"1": "an automobile departed", "2": "the soup is gone"}
-    scores = Scores(said, dict.fromkeys(said, ("the car is gone",)), use_java=False).compute(["Similarity"])
-    paraphrase, other = scores.per_pair("Similarity")
+    scores = scored(said, dict.fromkeys(said, ("the car is gone",)), ["Similarity"])
+    paraphrase, other = by_pair(scores, "Similarity")
     assert paraphrase > other
 
 
@@ -189,10 +199,10 @@ def test_spice_failing_in_java_fails_alone(java, tmp_path, monkeypatch):
     write(tmp_path / "spice/lib/stanford-corenlp-3.6.0-models.jar", b"")
     monkeypatch.setattr(java_tools, "JARS", tmp_path)
     monkeypatch.setattr(java_tools, "version", lambda: 'openjdk version "17.0.1"')
-    assert "this is Java 17" in Scores({"1": "a"}, {"1": ["a"]}, False).compute(["SPICE"]).unavailable["SPICE"]
+    assert "this is Java 17" in scored({"1": "a"}, {"1": ["a"]}, ["SPICE"]).unavailable["SPICE"]
     monkeypatch.setattr(java_tools, "version", lambda: 'java version "1.8.0"')
-    scores = Scores({"1": "a cube"}, {"1": ["a cube"]}, use_java=False).compute(["SPICE", "ROUGE-L"])
-    assert "SPICE failed in Java" in scores.unavailable["SPICE"] and scores.corpus("ROUGE-L") == pytest.approx(100)
+    scores = scored({"1": "a cube"}, {"1": ["a cube"]}, ["SPICE", "ROUGE-L"])
+    assert "SPICE failed in Java" in scores.unavailable["SPICE"] and scores.score("ROUGE-L") == pytest.approx(100)
 
 
 def test_slices_have_counts_and_an_empty_one_is_not_a_number(cli, examples, tmp_path, no_java):
@@ -211,13 +221,23 @@ def test_slices_have_counts_and_an_empty_one_is_not_a_number(cli, examples, tmp_
 
 
 def test_the_bootstrap_is_paired(examples, references):
-    good, bad = (Scores(guesses(examples, share), references, False).compute(WITHOUT_JAVA) for share in (0.95, 0.2))
-    assert paired_difference(("good", "bad"), [good], [bad]).winner == "good"
-    assert set(paired_difference(("a", "b"), [good], [good]).by_metric.values()) == {Estimate(0, 0, 0)}
-    split = Difference(("a", "b"), 9, {"BLEU-4": Estimate(2, 1, 3), "CIDEr": Estimate(-2, -3, -1)})
-    assert split.winner is None and split.conclusion == "No overall winner: a is ahead on BLEU-4; b is ahead on CIDEr."
-    assert Difference(("a", "b"), 9, {"BLEU-4": Estimate(1e-9, 1e-10, 1e-8)}).winner is None
+    good, bad = (scored(guesses(examples, share), references, QUICK) for share in (0.95, 0.2))
+    assert [paired_difference([bad], [good]).lead(metric) for metric in QUICK] == [-1, -1, -1]
+    assert set(paired_difference([good], [good]).by_metric.values()) == {Estimate(0, 0, 0)}
     assert wilson(8, 10) == pytest.approx((80, 49.02, 94.33), abs=0.01)
+
+
+def test_a_new_metric_is_one_record(cli, examples, tmp_path, no_java, monkeypatch):
+    def length(corpus):
+        return with_count(np.array([len(text.split()) / 100 for text in corpus.candidates]))
+
+    monkeypatch.setitem(METRICS, "Length", Metric("L", length, note="Length counts words."))
+    path = write(tmp_path / "a.json", dict.fromkeys(examples.by_id, "there is no change"))
+    command = "score", path, "--references", "examples", "--metrics", "bleu,length"
+    found = cli(*command, "--json").json()["a"]
+    assert [found["Length"], found["slices"]["move"]["Length"], *found["intervals"]["Length"]] == pytest.approx([4] * 4)
+    latex = cli(*command, "--format", "latex").out
+    assert "L: Length" in latex and "Length counts words." in latex
 
 
 def test_names_stay_text_in_csv_and_latex(cli, examples, tmp_path, no_java):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from cortex.cli import options
 from cortex.cli.evaluate import errors
 from cortex.errors import CortexError
-from cortex.files import check_writable, write_text
+from cortex.files import Output
 
 if TYPE_CHECKING:
     from cortex.data.dataset import Dataset, Pair
@@ -44,31 +44,33 @@ def run(arguments: Namespace) -> None:
     from cortex.data.layouts.folders import open_dataset
     from cortex.evaluation.compared import ComparedPair
     from cortex.evaluation.judges.judging import Truth
-    from cortex.evaluation.results import Results, restricted
+    from cortex.evaluation.metrics.splits import on_split, scored_split, split_heading
+    from cortex.evaluation.results import Results
     from cortex.export.html.report import report_html, telling_pairs
     from cortex.export.html.templating import size_notes
-    from cortex.export.overview import Overview, split_heading
+    from cortex.export.overview import Overview
     from cortex.export.tables.overview_tables import TABLE_KINDS, SplitView
     from cortex.export.tables.paper_table import format_tables
 
-    check_writable(arguments.out)
     dataset, runner = open_dataset(arguments.dataset), options.new_runner(arguments)
-    pairs = options.chosen_pairs(dataset, arguments.split)
+    out = Output(arguments.out, "report", inputs=[dataset.file, *arguments.predictions])
     chosen = [dataset.find(pair_id) for pair_id in arguments.pair]
     files = options.matched_files(arguments.predictions, dataset, arguments)
     live = options.chosen_systems(arguments)
     systems = options.with_files(live, files)
-    runs = _captions(live, dataset, pairs, runner, alone=len(systems) == 1) + files
+    split = scored_split(dataset, () if live else files, arguments.split)
+    pairs = options.chosen_pairs(dataset, split)
+    given = [on_split(file, dataset, split) for file in files]
+    runs = _captions(live, dataset, pairs, runner, alone=len(systems) == 1) + given
     overrides = OverrideStore().on(dataset)
-    runs = [restricted(run, pairs) for run in runs]
     judge = errors.chosen_judge(arguments, dataset, runs)
     results = Results(dataset, pairs, runs, judge).overruled(overrides)
     if not results.pairs:
-        raise CortexError(f"{dataset.name}: no system has a caption for this split. Choose another with --split.")
+        raise CortexError(f"{dataset.name}: no system has a caption for this split.")
     found = _tests(arguments.test, systems, results, pairs, runner)
     view = SplitView(
         Overview(results),
-        split_heading(dataset, arguments.split or dataset.default_split),
+        split_heading(dataset, split),
         size_notes({name: system.info for name, system in systems.items()}),
         [line for file in files for line in file.report(dataset)],
         causes=found.pop("causes", {}),
@@ -81,14 +83,15 @@ def run(arguments: Namespace) -> None:
         tables = [table for kind in TABLE_KINDS for table in view.tables(kind, arguments.intervals)]
         if not tables:
             raise CortexError(f"{dataset.name}: has no reference captions, so there is no table to write.")
-        write_text(arguments.out, format_tables(tables, style, arguments.intervals))
+        mark = "\ufeff" if style == "csv" else ""  # by which Excel knows UTF-8
+        out.write(mark + format_tables(tables, style, arguments.intervals))
     else:
         shown = []
         for pair in chosen or telling_pairs(results):
             inputs = InputPair.of(pair, runner.store)
             outcomes = runner.outcomes(systems, inputs, also_unread=True)
             shown.append(ComparedPair.of(inputs, outcomes, Truth.of(dataset, pair, overrides, judge)))
-        write_text(arguments.out, report_html(view, shown))
+        out.write(report_html(view, shown))
     options.warn([f"Wrote {arguments.out}."])
 
 
