@@ -16,8 +16,8 @@ from PIL import Image
 from cortex.data.ids import TWIN, canonical
 from cortex.data.inputs import InputImage, per_image
 from cortex.encoders.devices import on_accelerator
-from cortex.encoders.hub import hub_errors, model_digest
-from cortex.errors import CortexError, require
+from cortex.encoders.hub import hub_errors, import_transformers, model_digest
+from cortex.errors import CortexError
 from cortex.storage.digests import code_digest, files_state, fingerprint
 
 # torchvision's IMAGENET1K_V1 weights, which the authors used. microsoft/resnet-101 holds other ones.
@@ -123,7 +123,10 @@ class FeatureFiles:
         except (ValueError, OSError, EOFError) as error:
             raise CortexError(f"{path}: is truncated or not a NumPy array ({error}).") from error
         if grid.shape != (self.channels, *self.grid):
-            raise CortexError(f"{path}: has shape {grid.shape}, not (1024, 14, 14). Extract ResNet's stage 3, not 4.")
+            raise CortexError(
+                f"{path}: has shape {grid.shape}, and the models read (1024, 14, 14). The authors' extract_features.py "
+                "writes stage 4 by default: have it write stage 3, or leave out --features."
+            )
         return grid
 
 
@@ -132,7 +135,7 @@ def load_resnet(model: str) -> Any:
     from huggingface_hub import hf_hub_download
     from safetensors.torch import load_file
 
-    transformers = require("transformers", "paper", "The ResNet backbone")
+    transformers = import_transformers("The ResNet backbone")
     with hub_errors(model):
         path = Path(model, "model.safetensors") if Path(model).is_dir() else Path(model)
         state = load_file(path if path.is_file() else hf_hub_download(model, "model.safetensors"))

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 import uuid
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import TypeVar
 
-from cortex.errors import CortexError, install_command
+from cortex.encoders.batches import is_out_of_memory
+from cortex.errors import CortexError, require
 from cortex.storage.digests import file_digest, files_state, fingerprint
 from cortex.storage.memory import keep_loaded
 
@@ -18,6 +21,26 @@ HUB_ID = r"\w[\w.-]*/\w[\w.-]*"
 MODEL_SUFFIXES = (".safetensors", ".bin", ".json", ".txt", ".model", ".jinja", ".h5")  # weights, configs, tokenizers
 _OTHER_FOLDER = re.compile(r"^\.|^checkpoint-|(features|images)$")  # the last two lie beside the authors' text
 Model = TypeVar("Model")
+
+
+def import_transformers(purpose: str) -> ModuleType:
+    """CORTEX needs no torchvision. One that was built for another torch would break transformers, so it is hidden."""
+    try:
+        import torchvision  # noqa: F401
+    except ModuleNotFoundError:
+        pass
+    except Exception:  # any kind, from within its compiled parts
+        sys.modules["torchvision"] = None  # type: ignore[assignment]
+    return require("transformers", "paper", purpose)
+
+
+def model_revision(model: str, commit: str | None = None) -> str:
+    """Names the weights on any machine: a folder's digest, or a Hub model's commit. Only a config is downloaded."""
+    if os.path.exists(model):
+        return model_digest(model)
+    from huggingface_hub import hf_hub_download
+
+    return Path(hf_hub_download(model, "config.json", revision=commit)).parent.name
 
 
 def model_digest(model: str | Path) -> str:
@@ -62,12 +85,7 @@ def hub_errors(model: str, action: str = "loaded") -> Iterator[None]:
     except CortexError:
         raise
     except Exception as error:  # the Hub's client and transformers share no base class
-        if type(error).__name__ == "OutOfMemoryError":
-            raise CortexError(f"{model}: does not fit into the GPU's memory. Choose a smaller model.") from error
-        if isinstance(
-            error, ImportError
-        ):  # Qwen-VL's and InternVL's processors need torchvision; SmolVLM2's, num2words
-            lacking = " ".join(str(error).split())[:200]
-            raise CortexError(f"{model}: needs another package ({lacking}). Try: {install_command('gpu')}") from error
+        if is_out_of_memory(error):
+            raise CortexError(f"{model}: does not fit into the device's memory. Choose a smaller model.") from error
         reason = " ".join(str(error).split())[:300]
         raise CortexError(f"{model}: could not be {action}. {type(error).__name__}: {reason}") from error

@@ -14,8 +14,8 @@ from torch import Tensor, nn
 
 from cortex.data.text import read_json
 from cortex.encoders.devices import on_accelerator
-from cortex.encoders.hub import hub_errors, model_digest
-from cortex.errors import CortexError, require
+from cortex.encoders.hub import hub_errors, import_transformers, model_digest
+from cortex.errors import CortexError
 from cortex.storage.digests import code_digest, fingerprint
 
 BERT = "google-bert/bert-base-uncased"
@@ -48,7 +48,7 @@ class BertEncoder(TextEncoder):
     """The last hidden state at [CLS], not the pooler's output, as in the release."""
 
     def __init__(self, model: str, device: str) -> None:
-        transformers = require("transformers", "paper", "A pretrained text encoder")
+        transformers = import_transformers("A pretrained text encoder")
         self.device = device
         self.max_tokens = MAX_TOKENS
         with hub_errors(model):

@@ -13,8 +13,8 @@ from torch import Tensor
 from cortex.data.inputs import InputImage, per_image
 from cortex.encoders.backbones import PAPER_SIDE, RESNET_STRIDE, Features, dense_features
 from cortex.encoders.devices import on_accelerator
-from cortex.encoders.hub import hub_errors, model_digest
-from cortex.errors import CortexError, require
+from cortex.encoders.hub import hub_errors, import_transformers, model_digest
+from cortex.errors import CortexError
 from cortex.storage.digests import code_digest, fingerprint
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -30,7 +30,7 @@ class TransformersBackbone:
     reads_pixels = True
 
     def __init__(self, model: str, side: int = PAPER_SIDE, device: str = "cpu") -> None:
-        transformers = require("transformers", "paper", "A pretrained backbone")
+        transformers = import_transformers("A pretrained backbone")
         self.device = device
         with hub_errors(model):
             net = transformers.AutoModel.from_pretrained(model, dtype=torch.float32)

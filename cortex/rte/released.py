@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -17,6 +18,8 @@ from cortex.plurals import some
 from cortex.rte.source import Description, SentenceSource
 from cortex.storage.digests import files_state
 
+VECTOR_ENDINGS = {"clevr-change": "_chg"}  # by the dataset's folder; another dataset's files end with its name
+
 
 class ReleasedText(SentenceSource):
     label = "the authors' text files"
@@ -25,7 +28,8 @@ class ReleasedText(SentenceSource):
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         texts = _files_by_side(folder, before="bef.json", after="aft.json")
-        vectors = _files_by_side(folder, before="BefCap*.h5", after="AftCap*.h5")
+        ending = _ending_of_vectors(folder, texts)
+        vectors = _files_by_side(folder, before=f"BefCap{ending}.h5", after=f"AftCap{ending}.h5")
         if len(texts) < 2 and len(vectors) < 2:
             raise CortexError(f"{folder}: has neither bef.json and aft.json nor BefCap*.h5 and AftCap*.h5.")
         self.sentences = {side: _read_sentences(path) for side, path in texts.items()}
@@ -56,6 +60,14 @@ class ReleasedText(SentenceSource):
             known = some(list(self.sentences[side]))
             raise CortexError(f"{self.folder}: has no {side} sentences for pair {image.place[0]}. It has: {known}.")
         return Description(sentences, vectors=vectors)
+
+
+def _ending_of_vectors(folder: Path, texts: dict[str, Path]) -> str:
+    """The authors keep several datasets' text in RTE_datasets/, and the vectors of only one beside that folder."""
+    own = next((path.parent for path in texts.values()), folder)
+    if own.parent.name != "RTE_datasets" or any(own.glob("BefCap*.h5")):
+        return "*"
+    return VECTOR_ENDINGS.get(own.name.lower(), f"_{glob.escape(own.name)}")
 
 
 def _files_by_side(folder: Path, **patterns: str) -> dict[str, Path]:

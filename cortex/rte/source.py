@@ -9,6 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from cortex.data.inputs import InputImage
+from cortex.storage.disk_cache import DiskCache
 
 # Quoted from Park et al., "Leveraging Textual Compositional Reasoning for Robust Change Captioning" (AAAI 2026).
 PROMPTS = {
@@ -27,6 +28,7 @@ class Description:
     sentences: list[str]
     objects: list[dict[str, Any]] | None = None  # the describer's: sentence n is about object n
     vectors: np.ndarray | None = None  # where the source holds them already
+    failure: str = ""  # why a VLM gave no sentences
 
     def to_dict(self, size: tuple[int, int]) -> dict[str, Any]:
         """With centres, which `objects` has as fractions, in the pixels of an image of `size`."""
@@ -47,6 +49,14 @@ class SentenceSource(Protocol):
     def describe(self, images: Sequence[InputImage]) -> list[Description]:
         """Each image on its own."""
 
+    def can_describe(self, image: InputImage) -> bool:
+        """If not, a person must give the image's sentences."""
+        return self.reads_pixels or image.place is not None
+
+    def revision(self, store: DiskCache | None) -> str:
+        """What `id` cannot cover: which model a server runs now."""
+        return ""
+
     def warnings(self, image: InputImage) -> list[str]:
         """Reasons not to trust the sentences about this image."""
         return []
@@ -54,4 +64,7 @@ class SentenceSource(Protocol):
     def record(self, image: InputImage) -> dict[str, Any]:
         """What `cortex describe --json` and /describe say of one image."""
         remarks = [f"This image {remark}." for remark in image.remarks]
-        return {**self.describe([image])[0].to_dict(image.size), "warnings": remarks + self.warnings(image)}
+        (description,) = self.describe([image])
+        if description.failure:
+            remarks.append(f"This image has no sentences. {description.failure}")
+        return {**description.to_dict(image.size), "warnings": remarks + self.warnings(image)}

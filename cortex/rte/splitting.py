@@ -9,11 +9,12 @@ from cortex.data.predictions.cleaning import without_reasoning
 MAX_SENTENCES = 40
 MAX_CHARACTERS = 20_000
 MAX_TITLE_WORDS = 5
+REPEATED_WORDS = 8  # fewer may be the attributes of two things that are alike
 
 _STOPS = ".!?\u3002\uff01\uff1f"  # the last three are Chinese and Japanese, and need no space after them
-_MARKER = re.compile(r"^\s*(?:[-*+•–>]\s+|\(?\d{1,2}[.):](?:\s+|$)|\(?[a-z]\)\s+)+")  # noqa: RUF001
+MARKER = re.compile(r"^\s*(?:[-*+•–>]\s+|\(?\d{1,2}[.):](?:\s+|$)|\(?[a-z]\)\s+)+")  # noqa: RUF001
 _NO_TEXT = re.compile(r"\s*(?:#|```|[-=*_|: ]*$)")  # a heading, a fence, a rule or a blank line
-_INLINE_NUMBER = re.compile(r"(?<=[.!?:])\s+(?=\d{1,2}[.)]\s+\S)")
+INLINE_NUMBER = re.compile(r"(?<=[.!?:])\s+(?=\d{1,2}[.)]\s+\S)")
 _BOUNDARY = re.compile(rf"""(?:(?<=[.!?])\s+|(?<=[.!?]["')])\s+|(?<=[{_STOPS[3:]}])\s*)(?=\S)""")
 _WHOLE_SENTENCES = re.compile(rf""".*(?:[.!?]["')*]*(?!\S)|[{_STOPS[3:]}\n])""", re.DOTALL)
 _ABBREVIATION = re.compile(r"\b(?:e\.g|i\.e|vs|approx|mr|mrs|dr|st|fig)\.$", re.IGNORECASE)
@@ -52,6 +53,16 @@ def whole_sentences(cut_off: str) -> str:
     return whole[0].strip() if whole else ""
 
 
+def repeats(answer: str) -> bool:
+    """Whether its last words say again what came just before them. The numbers of a list do not count."""
+    words = re.findall(r"\w+", re.sub(r"\d+", "0", answer[-MAX_CHARACTERS:].lower()))[:-1]  # the last may be unfinished
+    for period in range(1, len(words) // 2 + 1):
+        span = max(period, REPEATED_WORDS)
+        if words[-1] == words[-1 - period] and words[-span:] == words[-span - period : -period]:
+            return True
+    return False
+
+
 def _says_something(sentence: str) -> bool:
     has_letter = re.search(r"[^\W\d_]", sentence)
     return bool(has_letter) and not sentence.endswith(":") and not _CHATTER.match(sentence)
@@ -61,14 +72,14 @@ def _lines(answer: str, join_wrapped: bool = True) -> list[str]:
     """Plain lines. Wrapped ones are joined, and the items under a short title are given that title."""
     lines: list[str] = []
     title, title_indent = "", 0
-    for raw in _INLINE_NUMBER.sub("\n", answer).splitlines():
+    for raw in INLINE_NUMBER.sub("\n", answer).splitlines():
         if _NO_TEXT.match(raw):
             if raw.strip():
                 title = ""
             continue
-        text = _without_markdown(raw)
+        text = without_markdown(raw)
         indent = len(raw) - len(raw.lstrip())
-        listed = bool(_MARKER.match(raw.replace("**", "")))
+        listed = bool(MARKER.match(raw.replace("**", "")))
         last_is_open = bool(lines) and lines[-1][-1] not in ".!?:"
         if _is_title(raw, text):
             title = text.rstrip(":") if listed else ""
@@ -82,13 +93,13 @@ def _lines(answer: str, join_wrapped: bool = True) -> list[str]:
     return lines
 
 
-def _without_markdown(line: str) -> str:
-    unmarked = _MARKER.sub("", line.replace("**", "").replace("__", ""))
+def without_markdown(line: str) -> str:
+    unmarked = MARKER.sub("", line.replace("**", "").replace("__", ""))
     return " ".join(re.sub(r"[*`|]", "", unmarked).split())
 
 
 def _is_title(raw: str, text: str) -> bool:
-    all_bold = re.fullmatch(r"\*\*[^*.]+\*\*:?", _MARKER.sub("", raw).strip())
+    all_bold = re.fullmatch(r"\*\*[^*.]+\*\*:?", MARKER.sub("", raw).strip())
     return (text.endswith(":") or bool(all_bold)) and len(text.split()) <= MAX_TITLE_WORDS
 
 

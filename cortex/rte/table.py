@@ -21,6 +21,9 @@ class TableSentences(SentenceSource):
     def describe(self, images: Sequence[InputImage]) -> list[Description]:
         return [Description(_sentences_of(image)) for image in images]
 
+    def can_describe(self, image: InputImage) -> bool:
+        return image.table_text is not None
+
 
 def _sentences_of(image: InputImage) -> list[str]:
     if image.place is None:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from cortex.encoders.batches import OUT_OF_MEMORY, is_out_of_memory
 from cortex.errors import CortexError
 
 MAX_TEXT = 400  # characters of an exception's own message
@@ -29,8 +30,8 @@ def cause_of(error: BaseException, user_code: bool) -> str:
     """For a person. In their own code, the line helps them; in ours, the log helps us."""
     kind = type(error).__name__
     text = " ".join(str(getattr(error, "message", error)).split())[:MAX_TEXT]
-    if isinstance(error, MemoryError) or kind == "OutOfMemoryError":
-        return f"The device ran out of memory. Choose a smaller model, or another --device. {text}"
+    if is_out_of_memory(error):
+        return f"{OUT_OF_MEMORY} {text}"
     if kind == "Error" and type(error).__module__.startswith("gradio"):  # ZeroGPU's quota and queue
         return text
     if user_code:

@@ -15,6 +15,7 @@ from cortex.models.captioner import Inputs
 from cortex.models.detectors.base import Cells
 from cortex.models.itda import Text
 from cortex.rte.source import SentenceSource
+from cortex.storage.digests import fingerprint
 
 EncodedText = tuple[Sequence[str], np.ndarray]  # sentences, and their vectors (sentences, channels)
 
@@ -56,6 +57,10 @@ class FrozenParts:
             return pair.before, pair.before
         return pair.images
 
+    def lacks_sentences(self, image: InputImage) -> bool:
+        """Whether a person must give them, as for an upload and a system that was trained on a table's."""
+        return self.rte is not None and not self.rte.can_describe(image)
+
     def describe(self, images: Sequence[InputImage]) -> list[EncodedText]:
         rte, text = self.rte, self.text
         assert rte and text
@@ -68,8 +73,13 @@ class FrozenParts:
 
         vectors = {image: one.vectors for image, one in descriptions.items() if one.vectors is not None}
         lacking = [image for image in descriptions if image not in vectors]
-        # Text from files belongs to a pair's id and not to its pixels, so it stays out of the cache.
-        encoded = per_image(f"{text.id}/{rte.id}", lacking, encode) if rte.reads_pixels else encode(lacking)
+        if not rte.reads_pixels:  # text from files belongs to a pair's id and not to its pixels, so it is not cached
+            encoded = encode(lacking)
+        elif rte.cheap:
+            encoded = per_image(f"{text.id}/{rte.id}", lacking, encode)
+        else:  # a VLM that is asked again may say something else
+            names = [f"{text.id}/{fingerprint(descriptions[image].sentences)}" for image in lacking]
+            encoded = [per_image(name, [image], encode)[0] for name, image in zip(names, lacking, strict=True)]
         vectors |= zip(lacking, encoded, strict=False)
         return [(descriptions[image].sentences, vectors[image]) for image in images]
 

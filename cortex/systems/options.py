@@ -27,6 +27,12 @@ class RunOptions:
         metavar="SOURCE",
     )
     prompt: str | None = _option("sentences", "for a VLM: compositional, generic, or your own text", learned=True)
+    detail: str | None = _option(
+        "sentences",
+        "how much of an image a VLM sees (default: as the system was trained, else low on a CPU and medium on a GPU)",
+        learned=True,
+        choices=("low", "medium", "full"),
+    )
     features: str | None = _option("authors", "read the authors' feature files and do not run ResNet", metavar="DIR")
     authors_protocol: bool = _option(
         "authors",

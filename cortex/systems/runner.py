@@ -50,7 +50,8 @@ class Runner:
     def explain(self, system: System, pairs: Sequence[InputPair]) -> list[Explanation]:
         if self._explanations is None:
             return self.scheduler.explain(system, pairs)
-        keys = [(system.id, pair.key) for pair in pairs]
+        identity = self._identity(system)
+        keys = [(identity, pair.key) for pair in pairs]
         found = {key: explanation for key in keys if (explanation := self._explanations.get(key))}
         missing = {key: pair for key, pair in zip(keys, pairs, strict=True) if key not in found}
         if missing:
@@ -91,4 +92,9 @@ class Runner:
             return source.record(image)
 
     def _caption_key(self, system: System, pair: InputPair) -> str:
-        return f"{system.id}/caption/{self._code}/{pair.key}"
+        return f"{self._identity(system)}/caption/{self._code}/{pair.key}"
+
+    def _identity(self, system: System) -> str:
+        """With the model that its server runs now, if it has a server."""
+        served: Any = system.parts.rte if system.parts else system
+        return system.id + (served.revision(self.store) if system.info.remote else "")

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Generic, TypeVar
 
 from cortex.data.dataset import Pair
 from cortex.data.inputs import InputPair
 from cortex.data.predictions.files import LEAK, Predictions
+from cortex.encoders.batches import HalvingBatch
 from cortex.errors import CortexError
 from cortex.explanation import System
 from cortex.plurals import counted, some
@@ -18,10 +19,6 @@ from cortex.systems.runner import Runner
 
 BATCH = 8
 GIVE_UP_AFTER = 5  # failures in a row that are not an image's fault
-SERVER_REMARK = (
-    "some results came from the cache, which knows a server's model by its name alone. "
-    "If that model has changed, run again with --no-cache."
-)
 Result = TypeVar("Result")
 
 
@@ -35,7 +32,7 @@ class BatchedRun(Generic[Result]):
         store: DiskCache | None,
         batch: int = BATCH,
     ) -> None:
-        self.pairs, self.work, self.store, self.batch = pairs, work, store, batch
+        self.pairs, self.work, self.store, self.batch = pairs, work, store, HalvingBatch(batch)
         self.failures: dict[str, str] = {}  # the cause, by pair id
 
     def results(self) -> Iterator[tuple[Pair, Result | None]]:
@@ -55,20 +52,21 @@ class BatchedRun(Generic[Result]):
             yield row, None
 
     def _attempts(self) -> Iterator[tuple[Pair, InputPair, Result | CortexError]]:
-        for start in range(0, len(self.pairs), self.batch):
-            rows = self.pairs[start : start + self.batch]
-            pairs = InputPair.sharing(rows, self.store)
-            yield from zip(rows, pairs, self._together_or_alone(pairs), strict=True)
+        start = 0
+        while start < len(self.pairs):
+            pairs = InputPair.sharing(self.pairs[start : start + self.batch.size], self.store)
+            for pair, result in zip(pairs, self._together_or_alone(pairs), strict=False):
+                yield self.pairs[start], pair, result
+                start += 1
 
-    def _together_or_alone(self, pairs: Sequence[InputPair]) -> Iterator[Result | CortexError]:
+    def _together_or_alone(self, pairs: Sequence[InputPair]) -> Iterable[Result | CortexError]:
+        """Of the first pairs only, if memory does not hold them all."""
         try:
-            yield from self.work(pairs)
+            return self.batch.fitting(lambda size: self.work(pairs[:size]))
         except CortexError as error:
             if len(pairs) == 1:
-                yield error
-                return
-            for pair in pairs:
-                yield from self._together_or_alone([pair])
+                return [CortexError(str(error))]  # without the traceback, which holds the work's memory
+        return (result for pair in pairs for result in self._together_or_alone([pair]))
 
 
 class SplitRun(BatchedRun[Result]):
@@ -89,17 +87,9 @@ class SplitRun(BatchedRun[Result]):
         lines = []
         if self.system.info.leak:
             lines.append(f"run under the {LEAK}.")
-        if self._reused_a_servers_answers():
-            lines.append(SERVER_REMARK)
         if self.failures:
             lines.append(left_out(self.failures))
         return [f"{name}: {line}" for line in lines]
-
-    def _reused_a_servers_answers(self) -> bool:
-        if not self.store or not self.system.info.remote:
-            return False
-        describer = self.system.parts and self.system.parts.rte
-        return any(owner and owner.id in self.store.reused for owner in (self.system, describer))
 
 
 class CaptionRun(SplitRun[str]):

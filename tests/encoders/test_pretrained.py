@@ -13,8 +13,7 @@ from cortex.data.layouts.folders import open_dataset
 from cortex.encoders.backbones import ResNetBackbone
 from cortex.encoders.text_encoders import BERT, MINI_LM, BertEncoder, PooledEncoder
 from cortex.encoders.vision_models import TransformersBackbone
-from cortex.rte.local import LocalVlm
-from cortex.rte.vlm import VlmSource
+from cortex.rte.vlm import VlmSource, load_vlm
 from cortex.systems.adapters.vlm_baseline import VlmBaseline
 from scripts.toy_harbor import BOATS, write_dataset
 
@@ -42,9 +41,11 @@ def test_bert_gives_each_sentences_own_first_token():
 
 
 def test_a_real_vlm_answers_in_a_batch_as_it_does_alone():
-    vlm = LocalVlm(downloaded("HuggingFaceTB/SmolVLM-256M-Instruct"), "cpu")
-    vlm.processor.image_processor.do_image_splitting = False  # one tile, for speed
-    source, colors = VlmSource(vlm, "What color is this image?", max_tokens=8), ("red", "blue")
+    vlm = load_vlm(downloaded("HuggingFaceTB/SmolVLM-256M-Instruct"), "cpu")
+    source, colors = (
+        VlmSource(vlm, {"prompt": "Say in a sentence what color this image is.", "max_tokens": 16}),
+        ("red", "blue"),
+    )
     batch = source.describe([InputImage(Image.new("RGB", (64, 64), color)) for color in colors])
     assert all(color in description.sentences[0].lower() for color, description in zip(colors, batch, strict=True))
     assert source.describe([InputImage(Image.new("RGB", (64, 64), "blue"))]) == batch[1:]

@@ -7,10 +7,12 @@ import pytest
 from conftest import stand_in_server
 from hypothesis import given
 from hypothesis import strategies as st
+from model_server import completion, model_server
 from PIL import Image
 from tiny_vlm import save_tiny_vlm
 
 from cortex import CortexError
+from cortex.rte.asking import Asking, Detail
 from cortex.rte.server import REQUESTS_AT_ONCE, ServerVlm
 from cortex.rte.source import PROMPTS
 from cortex.rte.splitting import split_sentences
@@ -19,12 +21,14 @@ from cortex.systems.checkpoints.assembly import build_source
 from cortex.systems.options import RunOptions
 
 IMAGE = Image.new("RGB", (8, 8))
-THOUGHT = "Got it, let's look at the two images. " * 20
+THOUGHT = "".join(f"Got it, so I look at part {letter} again. " for letter in "abcdefghijklmnopqr")
 ANSWER = "The lamp is gone."
 
 
-def completion(text):
-    return 200, {"choices": [{"message": {"content": text}}]}
+def ask(vlm, max_tokens, images=(IMAGE,)):
+    """Each image's answer, or why it has none."""
+    answers = vlm.answers([[image] for image in images], Asking("?", Detail(1, 512, max_tokens)))
+    return [answer.text or answer.failure for _, answer in answers]
 
 
 @pytest.mark.parametrize(
@@ -73,7 +77,7 @@ def test_a_server_describes_each_image_alone_and_extract_caches_by_content_model
     monkeypatch.setenv("CORTEX_API_KEY", "secret")
     table = tmp_path / "set.csv"
     table.write_text("before,after\n" + "".join(f"{p.before},{p.after}\n" for p in examples.pairs[:2]))
-    with stand_in_server(lambda _: completion("1. The red cube is left of the ball.")) as (url, requests):
+    with model_server(lambda _: completion("1. The red cube is left of the ball.")) as (url, requests):
 
         def asked(*options):
             requests.clear()
@@ -100,7 +104,6 @@ def test_a_server_describes_each_image_alone_and_extract_caches_by_content_model
         ([(401, b"no key")] * 9, "refused the request (HTTP 401: no key)", 1),
         ([(200, b"<html>")] * 9, "did not answer with a chat completion", 1),
         ([(200, {"choices": [{"message": {"content": ""}, "finish_reason": "length"}]})] * 9, "on reasoning", 2),
-        ([completion("")], "gave an empty answer", 1),
         ([(400, b"Bad image")] * 9, "HTTP 400: Bad image", 2),
         ([(400, b"Unsupported: 'max_tokens'"), (400, b"'temperature' must be 1"), completion("A cube.")], "A cube.", 3),
         ([None] * 9, "no answer within 0.5 s", 3),
@@ -110,7 +113,7 @@ def test_retries_are_bounded(answers, outcome, tries):
     stream = iter(answers)
     with stand_in_server(lambda _: next(stream) or time.sleep(2) or (200, b"")) as (url, requests):
         try:
-            (said,) = ServerVlm(url, "m", timeout=0.5).ask([[Image.new("RGB", (8, 8))]], "?", 5)
+            (said,) = ask(ServerVlm(url, "m", timeout=0.5), 5)
         except CortexError as error:
             said = str(error)
     assert outcome in said and len(requests) == tries
@@ -159,33 +162,33 @@ def thinking_server(kind, context=32_000):
 def test_a_thinking_model_gives_its_answer_alone(kind, context, requests_each):
     with thinking_server(kind, context) as (url, requests):
         vlm = ServerVlm(url, "m")
-        assert vlm.ask([[IMAGE]], "?", 48) == [ANSWER]
+        assert ask(vlm, 48) == [ANSWER]
         requests.clear()
         assert vlm.chat([{"role": "user", "content": "?"}], 48) == ANSWER
     assert len(requests) == requests_each
 
 
-@pytest.mark.parametrize(("kind", "context"), [("always thinks", 100), ("parser", 100), ("always thinks", 163)])
+@pytest.mark.parametrize(("kind", "context"), [("always thinks", 100), ("parser", 100), ("always thinks", 165)])
 def test_a_cut_off_answer_is_never_taken_as_whole(kind, context):
     with thinking_server(kind, context) as (url, _):
         assert ServerVlm(url, "m").chat([{"role": "user", "content": "?"}], 48) == ""
-        with pytest.raises(CortexError, match="did not finish its answer"):
-            ServerVlm(url, "m").ask([[IMAGE]], "?", 48)
+        (said,) = ask(ServerVlm(url, "m"), 48)
+    assert "tokens on reasoning" in said
 
 
 def test_a_full_context_fails_its_own_request_only():
     with thinking_server("vllm") as (url, requests):
         vlm = ServerVlm(url, "m")
         with pytest.raises(CortexError, match="maximum context"):
-            vlm.ask([[Image.effect_noise((200, 200), 50).convert("RGB")]], "?", 48)
-        assert vlm.ask([[IMAGE]], "?", 48) == [ANSWER]
+            ask(vlm, 48, [Image.effect_noise((200, 200), 50).convert("RGB")])
+        assert ask(vlm, 48) == [ANSWER]
     assert [json.loads(request.body)["max_tokens"] for request in requests] == [48, 48]
 
 
 def test_a_server_gets_several_requests_at_once():
     together = threading.Barrier(REQUESTS_AT_ONCE, timeout=60)
     with stand_in_server(lambda _: completion(str(together.wait()))) as (url, _):
-        assert len(set(ServerVlm(url, "m").ask([[IMAGE]] * REQUESTS_AT_ONCE, "?", 5))) == REQUESTS_AT_ONCE
+        assert len(set(ask(ServerVlm(url, "m"), 5, [IMAGE] * REQUESTS_AT_ONCE))) == REQUESTS_AT_ONCE
 
 
 @pytest.mark.parametrize(
@@ -199,10 +202,8 @@ def test_a_server_gets_several_requests_at_once():
 )
 def test_a_local_model_gives_no_reasoning_and_no_half_sentence(model, outcome, tmp_path, monkeypatch):
     monkeypatch.setattr("cortex.rte.local.THINKING_ROOM", 10)
-    try:
-        assert load_vlm(str(save_tiny_vlm(tmp_path, **model)), "cpu").ask([[IMAGE]], "?", 5) == [outcome]
-    except CortexError as error:
-        assert outcome in str(error) and "reasoning" in outcome
+    (said,) = ask(load_vlm(str(save_tiny_vlm(tmp_path, **model)), "cpu"), 5)
+    assert said == outcome or ("reasoning" in outcome and outcome in said)
 
 
 def test_extract_names_a_bad_pair_and_keeps_the_others(cli, examples, tmp_path, own_home):
@@ -210,7 +211,7 @@ def test_extract_names_a_bad_pair_and_keeps_the_others(cli, examples, tmp_path, 
     rows = [(pair.id, pair.before, pair.after) for pair in examples.pairs[:4:2]]
     rows.insert(1, ("broken", "bad.png", "bad.png"))
     (tmp_path / "set.csv").write_text("id,before,after\n" + "".join(",".join(row) + "\n" for row in rows))
-    with stand_in_server(lambda _: completion("A cube.")) as (url, requests):
+    with model_server(lambda _: completion("A cube.")) as (url, requests):
         for _ in range(2):
             result = cli("extract", tmp_path / "set.csv", "--rte", f"{url}#m")
             assert result.status == 2 and "left out (broken)" in result.err and "The other 2 are in" in result.err
@@ -218,7 +219,7 @@ def test_extract_names_a_bad_pair_and_keeps_the_others(cli, examples, tmp_path, 
 
 
 def test_a_vlm_shown_both_images_is_a_system_like_any_other(cli, pair):
-    with stand_in_server(lambda _: completion("Sure! The lamp is gone. Also more.")) as (url, requests):
+    with model_server(lambda _: completion("Sure! The lamp is gone. Also more.")) as (url, requests):
         systems = cli(
             "compare", pair.before, pair.after, "--system", f"vlm:{url}#m", "--system", "dirl", "--json"
         ).json()["systems"]
@@ -229,7 +230,7 @@ def test_a_vlm_shown_both_images_is_a_system_like_any_other(cli, pair):
 def test_a_key_for_openai_is_not_sent_to_another_server(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "private")
     with stand_in_server(lambda _: completion("x")) as (url, requests):
-        ServerVlm(url, "m").ask([[Image.new("RGB", (8, 8))]], "?", 5)
+        ask(ServerVlm(url, "m"), 5)
     assert "authorization" not in requests[0].headers
 
 

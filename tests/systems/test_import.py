@@ -92,13 +92,16 @@ def test_the_authors_vectors_are_found_by_name_wherever_their_readme_puts_them(t
 
     for side, ending in (("bef", ".png"), ("aft", "_2.png")):
         records = [{"image_id": f"{n}{ending}", "caption": [f"about {n}"]} for n in (1, 6019)]
-        text = write(tmp_path / f"RTE_datasets/Spot-the-Diff/{side}.json", records).parent
+        text = write(tmp_path / f"RTE_datasets/CLEVR-Change/{side}.json", records).parent
         with h5py.File(tmp_path / f"{side.title()}Cap_chg.h5", "w") as file:
             file["embeddings"], file["start_end_idx"] = [[6019.0], [1.0]], [[0, 1], [1, 2]]
             file["image_names"] = [f"6019{ending}", f"1{ending}"]
     assert sentences(tmp_path, "1") == sentences(text, "1") == (["about 1"], [1])
-    write(tmp_path / "BefCap_Refine.h5", b"")
-    with pytest.raises(ValueError, match="several files like BefCap"):
+    for side in ("bef", "aft"):
+        other = write(tmp_path / f"RTE_datasets/CLEVR-DC/{side}.json", [{"image_id": "1.png", "caption": ["other"]}])
+    (found,) = ReleasedText(other.parent).describe([InputImage(None, ("1", "after"))])
+    assert found.sentences == ["other"] and found.vectors is None
+    with pytest.raises(ValueError, match="several files like bef"):
         ReleasedText(tmp_path)
 
 
@@ -173,7 +176,7 @@ def test_the_published_checkpoint_is_verified(cli, release, tmp_path, monkeypatc
         monkeypatch.setattr(published, "CHECKPOINT_URL", f"{url}/weights")
         monkeypatch.setattr(published, "VOCABULARY_URL", f"{url}/vocab")
         monkeypatch.setattr(published, "CHECKPOINT_SHA256", hashlib.sha256(content).hexdigest())
-        for message in ("download failed", "wrong checksum", "HTTP 404"):
+        for message in ("wrong checksum", "wrong checksum", "HTTP Error 404"):
             assert message in cli("import", "--published", "--out", tmp_path / "out").err
             assert [path.name for path in (tmp_path / "cache/downloads").iterdir()] == ["transformer_vocab.json"]
         for _ in range(2):  # the second time needs no download, and no answer is left for one

@@ -8,6 +8,7 @@ from typing import Any
 
 from cortex.cli.model_options import add_model_options, run_options
 from cortex.cli.options import warn
+from cortex.errors import CortexError
 
 EXAMPLE = "cortex describe scene.png --json"
 
@@ -21,19 +22,28 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> str:
     from cortex.data.inputs import InputImage
 
-    first = InputImage(arguments.images[0]).checked()  # a typing mistake should not wait for torch
+    for path in arguments.images:
+        InputImage(path).checked()  # a typing mistake should not wait for torch
     from tqdm import tqdm
 
     from cortex.systems.checkpoints.assembly import build_source
-    from cortex.systems.runner import Runner
+    from cortex.systems.failures import failures_in_words
 
-    source = build_source({"kind": "describer"}, run_options(arguments))
-    runner = Runner()
+    options = run_options(arguments)
+    source = build_source({"kind": "describer"}, options)
+    store = None if source.cheap else options.open_store()
     records: list[dict[str, Any]] = []
-    for path in tqdm(arguments.images, "Describing", unit="image", disable=source.cheap):
-        image = InputImage(path) if records else first
-        records.append({"image": path, **runner.describe(source, image)})
-        warn(f"Warning: {path}: {warning}" for warning in records[-1]["warnings"])
+    failed = 0
+    with tqdm(desc="Describing", total=len(arguments.images), unit="image", disable=source.cheap) as bar:
+        for start in range(0, len(arguments.images), source.batch):
+            images = [InputImage(path, store=store) for path in arguments.images[start : start + source.batch]]
+            with failures_in_words():
+                failed += sum(bool(description.failure) for description in source.describe(images))
+                records += [{"image": image.source, **source.record(image)} for image in images]
+            bar.update(len(images))
+    warn(f"Warning: {record['image']}: {warning}" for record in records for warning in record["warnings"])
+    if failed == len(records):
+        raise CortexError("No image got a sentence. Try another --rte or --prompt.")
     if arguments.json:
         return json.dumps(records)
     return "\n\n".join("\n  ".join([record["image"], *record["sentences"]]) for record in records)

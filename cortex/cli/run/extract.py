@@ -12,7 +12,7 @@ from cortex.errors import CortexError
 from cortex.plurals import counted
 
 if TYPE_CHECKING:
-    from cortex.systems.trained import FrozenParts
+    from cortex.systems.frozen import FrozenParts
 
 EXAMPLE = "cortex extract data/clevr-change --config paper/cortex-dirl-clevr-change"
 
@@ -30,7 +30,6 @@ def run(arguments: Namespace) -> str:
     from cortex.data.layouts.folders import open_dataset
     from cortex.systems.extraction import extract
     from cortex.systems.processes import processes
-    from cortex.systems.split_run import SERVER_REMARK
 
     team = processes()
     dataset = open_dataset(arguments.dataset)
@@ -42,8 +41,6 @@ def run(arguments: Namespace) -> str:
     extract(parts, pairs, store)
     if not team.is_main:
         return ""
-    if parts.rte and parts.rte.remote and parts.rte.id in store.reused:
-        options.warn([f"Note: {SERVER_REMARK}"])
     return f"{counted(len(pairs), 'pair is', 'pairs are')} in the cache at {store.folder}."
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
+from functools import cached_property
 
 from cortex.data.dataset import Dataset
 from cortex.errors import CortexError
 from cortex.evaluation.judges.judging import VERDICTS, Judge, Judgement, Scope, Truth, judge_for, scope_of
-from cortex.rte.server import REQUESTS_AT_ONCE, RequestRefusedError, ServerVlm
+from cortex.rte.server import RequestRefusedError, ServerVlm
 from cortex.storage.digests import fingerprint
 from cortex.storage.disk_cache import DiskCache
 
@@ -33,6 +33,13 @@ INSTRUCTIONS = "\n".join(
         'Answer with one JSON object and nothing else: {"reason": "one short sentence", "verdict": "..."}',
     ]
 )
+ANSWER_SCHEMA = {
+    "type": "object",
+    "properties": {"reason": {"type": "string"}, "verdict": {"type": "string", "enum": ALLOWED}},
+    "required": ["reason", "verdict"],
+    "additionalProperties": False,
+}
+STRUCTURED = {"type": "json_schema", "json_schema": {"name": "judgement", "strict": True, "schema": ANSWER_SCHEMA}}
 _LABELLED = re.compile(r"^\W*(verdict|reason)[\s*_]*:[\s*_]*(.+)$", re.IGNORECASE | re.MULTILINE)
 
 
@@ -51,6 +58,10 @@ class ModelJudge(Judge):
         if not model or not url.lower().startswith(("http://", "https://")):
             raise CortexError(f"--judge {address}: expected URL#MODEL, as in http://localhost:8000/v1#MODEL.")
         return cls(ServerVlm(url, model), store, only_unparsed)
+
+    @cached_property
+    def _revision(self) -> str:
+        return self.server.revision(self.store)
 
     def suits(self, dataset: Dataset) -> bool:
         return True
@@ -82,16 +93,11 @@ class ModelJudge(Judge):
         asked = [self._question(caption, truth, _by_rules(caption, truth)) for caption, truth in captions]
         questions = [question for question in dict.fromkeys(asked) if question and question not in self._judgements]
         yield len(captions) - len(questions)
-        pool = ThreadPoolExecutor(REQUESTS_AT_ONCE)
-        try:
-            waiting = {pool.submit(self._ask, question): question for question in questions}
-            for done in as_completed(waiting):
-                self._judgements[waiting[done]] = done.result()
-                yield 1
-        finally:
-            pool.shutdown(cancel_futures=True)
-        if self.refused and not self._answered:
-            raise CortexError(self._judgements[questions[0]].reason)
+        for position, judgement in self.server.each(self._ask, questions):
+            self._judgements[questions[position]] = judgement
+            yield 1
+        if questions and self.refused + self.malformed >= len(self._judgements):
+            raise CortexError(f"{self.server.name} judged no caption. {self._judgements[questions[0]].reason}")
 
     def _question(self, caption: str, truth: Truth, by_rules: Judgement) -> str | None:
         """None where the model is not asked. JSON keeps a caption from ending its own quotation."""
@@ -104,12 +110,12 @@ class ModelJudge(Judge):
         return json.dumps(texts, ensure_ascii=False)
 
     def _ask(self, question: str) -> Judgement:
-        key = f"{self.server.id}/verdict/{fingerprint(INSTRUCTIONS, question)}"
+        key = f"{self.server.id}/verdict/{self._revision}/{fingerprint(INSTRUCTIONS, STRUCTURED, question)}"
         answer = self.store.get(key)
         if answer is None:
             messages = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": question}]
             try:
-                answer = self.server.chat(messages, MAX_TOKENS)[:MAX_ANSWER]
+                answer = self.server.chat(messages, MAX_TOKENS, response_format=STRUCTURED)[:MAX_ANSWER]
             except RequestRefusedError as refusal:  # one caption may pass the model's context
                 self.refused += 1
                 if self.refused >= GIVE_UP_AFTER and not self._answered:

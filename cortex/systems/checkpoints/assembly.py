@@ -16,10 +16,11 @@ from cortex.encoders.weights import CONFIG
 from cortex.errors import CortexError
 from cortex.extensions import EXTENSIONS, extension
 from cortex.files import bundled
+from cortex.rte.asking import DETAILS
 from cortex.rte.released import ReleasedText
 from cortex.rte.source import SentenceSource
 from cortex.rte.table import TABLE, TableSentences
-from cortex.rte.vlm import RTE_TOKENS, VlmSource, load_vlm
+from cortex.rte.vlm import VERSION, VlmSource, load_vlm
 from cortex.systems.frozen import FrozenParts
 from cortex.systems.options import RunOptions
 
@@ -36,7 +37,8 @@ def build_parts(config: Spec, folder: Path, options: RunOptions) -> FrozenParts:
     backbone = _backbone(config["backbone"], folder, options, device)
     if not config.get("text"):
         return FrozenParts(backbone)
-    rte = build_source(config.get("rte") or {}, options, folder, backbone)
+    spec = config.get("rte") or {}
+    rte = build_source(stored_source(spec) if "format" in config else spec, options, folder, backbone)
     return FrozenParts(backbone, rte, _text_encoder(config["text"], folder, device), options.authors_protocol)
 
 
@@ -59,11 +61,38 @@ def build_source(
     # A server or a folder of text comes from the user alone: a downloaded config must not send images anywhere.
     name = options.rte or spec.get("model") or ""
     if not options.rte and (kind != "vlm" or "://" in name):
-        raise CortexError("This system was trained on sentences from a server or from files. Name them with --rte.")
+        origin = f"a server's {spec['served_model']}" if "served_model" in spec else "a server or from files"
+        raise CortexError(f"This system was trained on sentences from {origin}. Name them with --rte.")
     if name and Path(name).is_dir() and not Path(name, CONFIG).is_file():
         return shared_model(ReleasedText, Path(name).resolve())
-    prompt = options.prompt or spec.get("prompt", "compositional")
-    return VlmSource(load_vlm(name, device), prompt, spec.get("max_tokens", RTE_TOKENS))
+    settings = _vlm_settings(spec, options)
+    weights = None if options.rte else spec.get("weights")
+    return VlmSource(load_vlm(name, device, weights, settings.get("version", VERSION)), settings)
+
+
+def source_record(source: SentenceSource, spec: Spec, options: RunOptions) -> dict[str, Any]:
+    """The "rte" of a system that is trained on `source`, which was built from `spec` and `options`."""
+    if isinstance(source, VlmSource):
+        return source.spec()
+    if isinstance(source, ReleasedText):
+        return {"kind": "given"}
+    return {"kind": options.rte} if options.rte else dict(spec)
+
+
+def stored_source(spec: Spec) -> dict[str, Any]:
+    """A stored system's "rte". Releases before 0.4.0 wrote no version."""
+    return {"version": 1, **spec} if spec.get("kind") in ("vlm", "given") else dict(spec)
+
+
+def _vlm_settings(spec: Spec, options: RunOptions) -> dict[str, Any]:
+    settings = dict(spec)
+    if options.prompt:
+        settings["prompt"] = options.prompt
+    if options.detail and options.detail != spec.get("detail"):
+        settings |= {"detail": options.detail, "max_tokens": DETAILS[options.detail].max_tokens, "version": VERSION}
+    if settings.get("version", VERSION) not in range(1, VERSION + 1) or settings.get("detail", "low") not in DETAILS:
+        raise CortexError(f'This release does not know the settings of "rte" ({dict(spec)}). A newer one may.')
+    return settings
 
 
 def part_folder(spec: Spec, folder: Path, part: str) -> Path:
