@@ -20,12 +20,13 @@ from PIL import Image
 
 from benchmarks.common import share, table
 from cortex.clevr.claims import parse_caption
-from cortex.clevr.graph import ATTRIBUTES
+from cortex.clevr.graph import ATTRIBUTES, FRAME
 from cortex.clevr.judge import judge
 from cortex.clevr.scenes.generate import VIEWS
+from cortex.clevr.truth import GraphScene
 from cortex.data.inputs import InputImage, InputPair
 from cortex.evaluation.probes.distractors import as_jpeg, relit
-from cortex.evaluation.probes.pointing import FRAME, Trial, pointing
+from cortex.evaluation.probes.pointing import Trial, pointing
 from cortex.explanation import Explanation, System
 from cortex.systems.loading import RunOptions, load_systems
 from cortex.systems.runner import NO_SENTENCES, Runner
@@ -70,13 +71,17 @@ def single_images(root: Path, scenes: Sequence[dict[str, Any]], system: System) 
                 unclaimed.remove(match)
             # A sentence that describes no real object has nothing to point at, and counts as a miss.
             centres = [in_frame(*match["pixel_coords"][:2])] if match else []
-            static.append(pointing(result.maps["static"]["before"][n], None, centres))
+            static.append(points_at(result.maps["static"]["before"][n], None, centres))
         found, wanted, warned = found + len(objects), wanted + len(scene["objects"]), warned + bool(result.warnings)
     return {
         "Describer F1": f"{2 * right / (found + wanted):.3f} ({right} right of {found} found, {wanted} true)",
         "Static map peaks on its object": with_chance(static),
         "CLEVR images with a warning": f"{warned}/{len(scenes)}",
     }
+
+
+def points_at(grid: np.ndarray, kept: np.ndarray | None, centres: Sequence[tuple[float, float]]) -> Trial:
+    return pointing(grid, kept, GraphScene.cells_on(grid.shape, centres))
 
 
 def in_frame(x: str | float, y: str | float) -> tuple[float, float]:
@@ -110,7 +115,9 @@ def pairs(root: Path, rows: Sequence[Row], system: System, show_errors: bool) ->
     changed, unchanged, swapped = labelled(root, rows)
     everything, results = changed + unchanged, RUNNER.explain(system, [case for case, _ in changed + unchanged])
     peaks = [
-        pointing(r.maps["change"]["before"], (r.kept or {}).get("before"), [in_frame(row["x_before"], row["y_before"])])
+        points_at(
+            r.maps["change"]["before"], (r.kept or {}).get("before"), [in_frame(row["x_before"], row["y_before"])]
+        )
         for row, r in zip(rows, results, strict=False)
     ]
     measures = {

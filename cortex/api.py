@@ -13,9 +13,9 @@ from cortex.data.inputs import InputPair, checked_sentences
 from cortex.errors import CortexError
 from cortex.evaluation.compared import ComparedPair
 from cortex.explanation import System
-from cortex.files import DEFAULT_SYSTEMS
 from cortex.systems.adapters.function import FunctionSystem
 from cortex.systems.loading import load_system, system_names
+from cortex.systems.names import DEFAULT_SYSTEMS
 from cortex.systems.options import RunOptions
 from cortex.systems.runner import Runner
 

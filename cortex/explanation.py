@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -16,17 +18,22 @@ Maps = dict[str, np.ndarray]  # by side; the last two axes are rows and columns 
 
 @dataclass(frozen=True)
 class SystemInfo:
-    """What a system declares. Callers decide by its abilities; `size` is only a label."""
+    """What a system declares. Callers decide by its abilities, and never by its name or its role."""
 
-    size: str  # "bundled", "paper", "custom", "vlm", "spotter", "function" or "file"
+    role: str = ""  # a few words for its card
     trained_on: str = ""
     rte: str | None = None  # who writes its sentences
     itda: str | None = None  # "paper" or "release"
-    grounded: bool = False  # trained with our grounding loss
+    grounded: bool = False  # scene graphs taught its change map where to point
+    itda_supervised: bool = False  # and its ITDA maps too
+    sentence_grounding: bool = False  # its ITDA maps learnt where to point from the sentences
     trained_with_leak: bool = False
     leak: bool = False  # runs under the authors' protocol
     remark: str = ""  # what a reader of its results should know
 
+    bundled: bool = False  # a small model that knows only generated scenes
+    fitted: bool = False  # it was trained on the user's own images
+    has_maps: bool = True  # as far as can be known before it answers
     reads_sentences: bool = False  # and others may be given in their place
     has_detector: bool = False  # a change detector, which may be given another pair
     probabilities: bool = False  # of any caption, also under an ablation
@@ -38,11 +45,15 @@ class SystemInfo:
     remote: bool = False  # only waits for a server
     user_code: bool = False  # the user's own code: it may fail, and may change without our knowing
 
+    @property
+    def size(self) -> str:
+        return "bundled" if self.bundled else "custom" if self.fitted else self.role
+
 
 @dataclass(frozen=True)
 class Word:
     text: str
-    probability: float
+    probability: float | None  # None from a user's model
     runners_up: list[tuple[str, float]]
     maps: Maps | None  # where the decoder looked for this word
     sentences: dict[str, np.ndarray] | None = None  # by side, its attention to each sentence
@@ -66,7 +77,7 @@ class Change(NamedTuple):
 class Explanation:
     caption: str
     sentences: dict[str, list[str]] | None = None
-    maps: dict[str, Maps] = field(default_factory=dict)  # "change"; with ITDA also "static" and "dynamic"
+    maps: dict[str, Maps] = field(default_factory=dict)  # "change", ITDA's "static" and "dynamic", a user's "words"
     change_means: str = "as the system gave it"
     kept: Maps | None = None  # true on the cells that the system read, where it does not read all
     words: list[Word] = field(default_factory=list)
@@ -78,7 +89,7 @@ class Explanation:
 
     def to_dict(self, decimals: int = 6) -> dict[str, Any]:
         maps = {
-            kind: {side: np.round(grid.astype(np.float64), decimals).tolist() for side, grid in sides.items()}
+            kind: {side: _rounded(grids, decimals) for side, grids in sides.items()}
             for kind, sides in self.maps.items()
         }
         record: dict[str, Any] = {"caption": self.caption, "maps": maps}
@@ -94,6 +105,13 @@ class Explanation:
         return 4000 + 1000 * len(self.words) + len(self.caption) + sum(g.nbytes for m in groups for g in m.values())
 
 
+class SentenceScores(NamedTuple):
+    """How well one image's sentences fit each image of a batch."""
+
+    sentences: Sequence[str]
+    scores: np.ndarray  # (images, sentences)
+
+
 class Outcome(NamedTuple):
     info: SystemInfo
     explanation: Explanation
@@ -107,6 +125,7 @@ class System(Protocol):
     info: SystemInfo
     parts: Any = None  # the FrozenParts that look at each image alone, whose work can be done ahead of time
     preview: System | None = None  # a quicker one, whose answer stands in until this one has its own
+    training_ids: frozenset[str] = frozenset()  # of the pairs that it was trained on, where its run recorded them
 
     def explain(self, pairs: Sequence[InputPair]) -> list[Explanation]: ...
 
@@ -117,3 +136,15 @@ class System(Protocol):
     def log_probabilities(self, pairs: Sequence[InputPair], caption: str) -> list[float]:
         """Of `caption` and its end. Only for systems that declare `probabilities`."""
         raise TypeError(f"{self.id} gives no probabilities")
+
+    def sentence_scores(self, pairs: Sequence[InputPair]) -> list[Mapping[str, SentenceScores]]:
+        """For each pair, by side, on that side's image of every pair. Only for systems that declare `itda`."""
+        raise TypeError(f"{self.id} has no ITDA")
+
+
+def _rounded(grids: np.ndarray, decimals: int) -> Any:
+    """Maps of tiny values get more decimals, so that their shape is kept."""
+    values = grids.astype(np.float64)
+    span = np.ptp(values) if values.size else 0
+    leading_zeros = max(0, math.ceil(-math.log10(span)) - 1) if span else 0
+    return np.round(values, min(decimals + leading_zeros, sys.float_info.max_10_exp)).tolist()

@@ -33,6 +33,9 @@ EXTENSIONS: dict[str, dict[str, str]] = {
         "cortex-backbone": "cortex.clevr.describer.reader:ObjectReader",
         "cortex-text": "cortex.clevr.text_encoder:SmallTextEncoder",
     },
+    # Systems that are no checkpoint. Each has `load(device)`.
+    "system": {"spotter": "cortex.extras.spotter.system:Spotter"},
+    "names": {"extras": "cortex.extras.names:NAMES"},
     "source": {"describer": "cortex.clevr.describer.source:Describer"},
     "corpus": {"scenes": "cortex.clevr.training.corpus:SceneCorpus"},
     "task": dict.fromkeys(("cells", "backbone", "closeups", "text"), "cortex.clevr.training.tasks:build_task"),

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import cmath
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from cortex.clevr.captions import can_describe, reference_captions
 from cortex.clevr.claims import describing, objects_meant, parse_sentence
@@ -34,6 +37,7 @@ SHIFT_EDGES = (1.73, 2.19)  # scene units: about the thirds of generated pairs
 OVERLAP_EDGES = (0.44, 0.57)  # about the thirds of CLEVR-Change's own measure, where low means a large shift
 SHOWN_EDGES = (0.85, 0.5)  # of the area that the object would have with nothing in front of it
 OUTLINES = {"cube": 6.0, "sphere": math.pi, "cylinder": 4.9}  # that area from CLEVR's camera, in squared radii
+POINTING_RADIUS = 40  # pixels in FRAME: about the radius of a large object
 BOX_RADII = 1.6  # from an object's centre to the edge of its box: clear of a cube's corners
 
 
@@ -46,6 +50,10 @@ class GraphScene:
     @property
     def change(self) -> str:
         return self.graph.change
+
+    @property
+    def can_orbit(self) -> bool:
+        return find_spec("numba") is not None
 
     def swapped(self) -> GraphScene:
         return GraphScene(self.graph.swapped())
@@ -68,6 +76,14 @@ class GraphScene:
             _point(scene, item) for item in objects_meant(claims, scene) or scene.matching(describing(claims.subject))
         ]
 
+    @staticmethod
+    def cells_on(shape: Sequence[int], centres: Sequence[Point]) -> np.ndarray:
+        rows, columns = np.indices(shape) + 0.5
+        near = np.zeros(shape, bool)
+        for x, y in centres:
+            near |= np.hypot((columns / shape[1] - x) * FRAME[0], (rows / shape[0] - y) * FRAME[1]) <= POINTING_RADIUS
+        return near
+
     def place_of_change(self) -> tuple[str, Point] | None:
         side = self.graph.subject_side
         return (side, _point(self.graph.view(side), self.graph.subject)) if self.graph.subject else None
@@ -77,8 +93,6 @@ class GraphScene:
         return {side: _box(self.graph.view(side), item) for side, item in changed.items() if item}
 
     def orbited(self, degrees: float) -> tuple[GraphScene, Callable[[Image.Image], Image.Image]]:
-        import numpy as np
-
         from cortex.clevr.scenes.render import render, with_visibility
 
         x, y, z = self.graph.after.camera

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from types import MappingProxyType
 from typing import NamedTuple
 
 from cortex.data.inputs import SIDES, InputPair
+from cortex.errors import CortexError
 from cortex.evaluation.judges.judging import Judgement, Truth
 from cortex.evaluation.marks import Token, mark_caption, without_counterpart
+from cortex.evaluation.probes.sentence_match import SentenceMatch
 from cortex.evaluation.same_scene import scene_warnings
+from cortex.evaluation.true_change import TrueChange
 from cortex.explanation import Explanation, Outcome, SystemInfo
 
 
@@ -40,6 +44,8 @@ class ComparedPair:
     failures: Mapping[str, str]  # by system, the cause
     folded: tuple[str, ...] = ()  # systems that do not know such images, where another system does
     remarks: tuple[str, ...] = ()  # warnings about the pair itself
+    altered: str = ""  # what the systems got in place of their usual input, as in "your edited sentences"
+    matches: Mapping[str, SentenceMatch] = field(default_factory=dict)  # by system: do its maps follow its sentences?
 
     @classmethod
     def of(
@@ -87,10 +93,30 @@ class ComparedPair:
     @property
     def warnings_on_show(self) -> list[str]:
         """Without those of the folded systems."""
-        return list(dict.fromkeys([*self.inputs.remarks, *self.remarks, *self.warnings_of(self.shown)]))
+        faults = [self._true_change] if isinstance(self._true_change, str) else []
+        return list(dict.fromkeys([*self.inputs.remarks, *self.remarks, *faults, *self.warnings_of(self.shown)]))
 
     def warnings_of(self, names: Iterable[str]) -> list[str]:
         return list(dict.fromkeys(text for name in names for text in self.answers[name].explanation.warnings))
+
+    @property
+    def is_swapped(self) -> bool:
+        """Whether a dataset's images stand in each other's places."""
+        return any(
+            image.place and image.place[1] != side for side, image in zip(SIDES, self.inputs.images, strict=True)
+        )
+
+    @property
+    def true_change(self) -> TrueChange | None:
+        return None if isinstance(self._true_change, str) else self._true_change
+
+    @cached_property
+    def _true_change(self) -> TrueChange | str | None:
+        """A text says why the dataset's box or mask cannot be read."""
+        try:
+            return TrueChange.of(self.truth, self.is_swapped) if self.truth else None
+        except CortexError as error:
+            return str(error)
 
     @property
     def unfamiliar(self) -> bool:
@@ -135,7 +161,7 @@ def marked_sentences(
 def _described(inputs: InputPair, answers: Mapping[str, Answer]) -> Mapping[str, Sequence[str]] | None:
     """The bundled describer's sentences, if a system read them and the images are of the kind that it knows."""
     for answer in answers.values():
-        if answer.info.size == "bundled" and answer.info.cheap and answer.sentences:
+        if answer.info.bundled and answer.info.cheap and answer.sentences:
             return None if inputs.sentences or answer.explanation.unfamiliar else answer.explanation.sentences
     return None
 

@@ -8,25 +8,28 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from cortex.data.text import read_json
 from cortex.encoders.hub import HUB_ID, hub_errors, model_state
 from cortex.errors import CortexError
 from cortex.explanation import System
-from cortex.files import bundled, bundled_systems
+from cortex.extensions import EXTENSIONS, extension
+from cortex.files import bundled
 from cortex.storage.digests import file_state
 from cortex.storage.memory import forget, if_loaded, keep_loaded
 from cortex.systems.adapters import function
+from cortex.systems.names import AUTHORS_PROTOCOL, bundled_systems
 from cortex.systems.options import RunOptions
 
-AUTHORS_PROTOCOL = "+authors-protocol"
+EXTRAS = EXTENSIONS["system"]
 SPOTTER = "spotter"
 
 
 def load_system(
     spec: str | Path, options: RunOptions | None = None, allow_code: bool = False, again: bool = False
 ) -> System:
-    """A bundled name, a folder of ours, an authors' checkpoint, a Hub id, "spotter", "vlm" or "vlm:MODEL".
+    """A bundled name, a folder of ours, an authors' checkpoint, a Hub id, an extra's name, "vlm" or "vlm:MODEL".
 
     Also `FILE.py:NAME` or `MODULE:NAME`, with `allow_code`, which is for the person who started the program.
     `again` loads it even if its files are unchanged, as after a download that failed.
@@ -58,13 +61,13 @@ def system_names(specs: Sequence[str | Path]) -> list[str]:
 
 
 def kind_of(spec: str, allow_code: bool = False) -> str:
-    """What a spec names, without loading it: "bundled", "spotter", "vlm", "folder", "file", "function" or "hub"."""
+    """What a spec names, without loading it: "bundled", "vlm", "folder", "file", "function", "hub" or an extra."""
     spec = spec.removesuffix(AUTHORS_PROTOCOL)
     path = os.path.expanduser(spec)
     if spec.lower() in bundled_systems():
         return "bundled"
-    if spec.lower() == SPOTTER and not os.path.isfile(os.path.join(path, "config.json")):
-        return SPOTTER
+    if spec.lower() in EXTRAS and not os.path.isfile(os.path.join(path, "config.json")):
+        return spec.lower()
     if spec.partition(":")[0] == "vlm":
         return "vlm"
     if spec.endswith(".py"):
@@ -78,8 +81,8 @@ def kind_of(spec: str, allow_code: bool = False) -> str:
     if re.fullmatch(HUB_ID, spec) and not spec.endswith((".pt", ".pth")) and not Path(path).parent.exists():
         return "hub"
     raise CortexError(
-        f"{spec}: no such system. Use one of {', '.join(bundled_systems())}, spotter, vlm, a checkpoint's folder or "
-        "file, a Hugging Face Hub id, or FILE.py:NAME."
+        f"{spec}: no such system. Use one of {', '.join([*bundled_systems(), *EXTRAS])}, vlm, a checkpoint's folder "
+        "or file, a Hugging Face Hub id, or FILE.py:NAME."
     )
 
 
@@ -96,16 +99,26 @@ def files_state(spec: str, kind: str, options: RunOptions | None = None) -> obje
     elif kind == "file":
         models.append(path)
     elif kind == "folder":
-        models += [path, *_parts_named_in(path, file_state(path / "config.json"))]
+        models += [path, *_parts_named_in(path)]
     return [model_state(model) for model in models if model]
 
 
+def _record_in(file: Path) -> dict[str, Any]:
+    """Empty where the file is absent or damaged: loading will say what is wrong."""
+    return _read_record(file, file_state(file))
+
+
 @lru_cache(maxsize=64)
-def _parts_named_in(folder: Path, _config_state: object) -> list[str | Path]:
+def _read_record(file: Path, _state: object) -> dict[str, Any]:
     try:
-        parts = [part for part in read_json(folder / "config.json").values() if isinstance(part, dict)]
-    except (CortexError, AttributeError):
-        return []  # loading will say what is wrong
+        record = read_json(file)
+    except CortexError:
+        return {}
+    return record if isinstance(record, dict) else {}
+
+
+def _parts_named_in(folder: Path) -> list[str | Path]:
+    parts = [part for part in _record_in(folder / "config.json").values() if isinstance(part, dict)]
     small = [folder / str(part["path"]) for part in parts if "path" in part]
     return [*small, *(str(part["model"]) for part in parts if "model" in part)]
 
@@ -125,7 +138,14 @@ def _short_name(spec: str) -> str:
     if code and not os.path.exists(plain):
         return code["name"]
     name = path.stem if os.path.isfile(plain) else path.absolute().name
+    if plain.lower() not in bundled_systems():
+        name = _name_from_run(Path(os.path.expanduser(plain))) or name
     return name + spec.removeprefix(plain)
+
+
+def _name_from_run(folder: Path) -> str:
+    about = _record_in(folder / "config.json").get("about")
+    return str(about.get("name") or "") if isinstance(about, dict) else ""
 
 
 def _load(spec: str, kind: str, options: RunOptions) -> System:
@@ -133,10 +153,9 @@ def _load(spec: str, kind: str, options: RunOptions) -> System:
     path = Path(os.path.expanduser(spec))
     if kind == "function":
         return function.load_function(spec)
-    if kind == SPOTTER:
-        from cortex.extras.spotter.system import Spotter
-
-        return Spotter.load(options.device)
+    if kind in EXTRAS:
+        extra: System = extension("system", kind).load(options.device)
+        return extra
     if kind == "vlm":
         from cortex.rte.vlm import load_vlm
         from cortex.systems.adapters.vlm_baseline import VlmBaseline
@@ -151,4 +170,9 @@ def _load(spec: str, kind: str, options: RunOptions) -> System:
 
         with hub_errors(spec, "found as a folder or on the Hugging Face Hub"):
             path = Path(snapshot_download(spec, allow_patterns=["*config.json", "*model.safetensors"]))
-    return load_folder(bundled("checkpoints") / spec.lower() if kind == "bundled" else path, options)
+    if kind == "bundled":
+        path = bundled("checkpoints") / spec.lower()
+    system = load_folder(path, options)
+    splits = _record_in(path.resolve().parent / "splits.json")  # as `cortex fit` writes it
+    system.training_ids = frozenset(map(str, splits.get("train", ())))
+    return system

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,7 +10,7 @@ import torch
 
 from cortex.data.inputs import SIDES, InputImage, InputPair
 from cortex.data.predictions.files import LEAK
-from cortex.explanation import Explanation, Maps, System, SystemInfo, Word
+from cortex.explanation import Explanation, Maps, SentenceScores, System, SystemInfo, Word
 from cortex.models.captioner import Captioner, Encoded, mean_over_words
 from cortex.models.decoder import Generated
 from cortex.models.detectors.base import Both
@@ -70,6 +70,20 @@ class TrainedSystem(System):
         logits, _ = self.model.decoder(tokens, encoded.memory, encoded.bias)
         of_each_word = logits[:, :-1].log_softmax(-1).gather(2, tokens[:, 1:, None])
         return of_each_word.sum((1, 2)).tolist()
+
+    @torch.inference_mode()
+    def sentence_scores(self, pairs: Sequence[InputPair]) -> list[Mapping[str, SentenceScores]]:
+        images = self.parts.encode(pairs)
+        inputs, itda = collate(images, self.model.device), self.model.itda
+        assert itda is not None
+        texts, cells = self.model.project_text(inputs), itda.images(self.model.detect(inputs))
+
+        def scored(b: int, k: int) -> SentenceScores:
+            sentences = images[b][k].sentences
+            scores = itda.match_scores(texts[k].vectors[b, : len(sentences)], cells[k])
+            return SentenceScores(sentences, scores.cpu().numpy())
+
+        return [{side: scored(b, k) for k, side in enumerate(SIDES)} for b in range(len(pairs))]
 
     def _encode(self, pairs: Sequence[InputPair]) -> tuple[list[EncodedPair], Encoded]:
         images = self.parts.encode(pairs)

@@ -12,7 +12,8 @@ import cortex
 from cortex.clevr.describer.scene_net import SceneNet
 from cortex.clevr.judge import judge
 from cortex.clevr.truth import graph_of
-from cortex.files import bundled, bundled_systems
+from cortex.files import bundled
+from cortex.systems.names import bundled_systems
 
 RIGHT_ON_THE_EXAMPLES = {"cortex": 109, "dirl": 103, "matcher": 118, "cortex-plain": 108, "dirl-objects": 113}
 RIGHT_ON_THE_EXAMPLES |= {"cortex-scorer": 109, "scorer": 101, "cortex-smart": 111, "smart": 96}
@@ -92,6 +93,7 @@ def test_an_unfamiliar_image_gets_a_warning(pair):
 
 def test_real_clevr_images_get_no_warning(shared):
     images = sorted(shared.glob("clevr*/*images/*.png"))[::4]
+    assert len(images) > 20
     assert [path for path in images if cortex.compare(path, path, "dirl").warnings] == []
 
 

@@ -12,7 +12,10 @@ from hypothesis import strategies as st
 import cortex
 from cortex.data.inputs import InputPair
 from cortex.data.predictions.files import read_predictions
+from cortex.evaluation.compared import ComparedPair
+from cortex.export.html.viewer import Viewer
 from cortex.systems.adapters.prediction_file import PredictionFileSystem
+from cortex.systems.runner import Runner
 
 
 def with_map(grid):
@@ -34,10 +37,6 @@ def test_maps_may_be_lists_arrays_or_tensors(grid, pair):
         (lambda a, b: exit(3), "SystemExit"),
         (lambda a, b: None, "got NoneType"),
         (lambda a, b: {"text": "x"}, r"got the keys \['text'\]"),
-        (with_map([[1, 2], [3]]), "maps.change.before has rows of unequal length"),
-        (with_map([[float("nan")]]), "NaN"),
-        (with_map([1, 2]), r"has the shape \(2,\)"),
-        (lambda a, b: {"caption": "x", "maps": {"static": {"before": [[[1]]]}}}, "each of its 0 sentences"),
     ],
 )
 def test_a_failure_names_its_cause_and_leaves_the_others(function, cause, pair):
@@ -45,6 +44,48 @@ def test_a_failure_names_its_cause_and_leaves_the_others(function, cause, pair):
         cortex.compare(pair.before, pair.after, {"mine": function})
     result = cortex.compare(pair.before, pair.after, {"mine": function, "fine": lambda a, b: "x"})
     assert result.captions == {"fine": "x"} and list(result.to_dict()["errors"]) == ["mine"]
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (with_map([[1, 2], [3]]), "maps.change.before has rows of unequal length"),
+        (with_map([[float("nan")]]), "NaN"),
+        (with_map("hot"), "other than numbers"),
+        *(
+            (with_map(np.ones(shape)), f"has the shape {shape}")
+            for shape in [(196,), (1, 196), (196, 1), (1, 1, 197), (12, 196), (12, 14, 14), (14, 14, 3), (0, 0)]
+        ),
+        (lambda a, b: {"caption": "x", "maps": {"static": {"before": [[[1]]]}}}, "each of its 0 sentences"),
+        (lambda a, b: {"caption": "x", "maps": {"words": {"after": np.ones((3, 4, 4))}}}, "each of its 1 word"),
+        (lambda a, b: {"caption": "x", "maps": np.ones((4, 4))}, '"maps" is not of the form'),
+    ],
+)
+def test_a_bad_map_is_named_and_never_costs_the_caption(function, cause, pair):
+    result = cortex.compare(pair.before, pair.after, {"mine": function}).to_dict()
+    assert result["systems"]["mine"] == {"caption": "x", "maps": {}} and cause in result["warnings"][0]
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 4, 6), (1, 4, 6), (4, 6, 1)])
+@pytest.mark.parametrize("unit", [1, 4e-9, 1e30])
+def test_a_map_keeps_its_form_under_axes_of_size_one_and_at_any_scale(shape, unit, pair):
+    grid = unit * np.arange(24.0) / 23
+    result = cortex.compare(pair.before, pair.after, {"mine": with_map(grid.reshape(shape))}).to_dict()
+    np.testing.assert_allclose(result["systems"]["mine"]["maps"]["change"]["after"], grid.reshape(4, 6), rtol=1e-3)
+
+
+def test_word_maps_come_from_a_function_and_back_from_its_file(examples, pair, tmp_path):
+    grids = torch.eye(4).reshape(4, 1, 2, 2)
+    grids[3] = torch.nan
+    said = {"caption": "A well-lit  shed, built.", "maps": {"words": {"after": list(grids)}}}
+    result = cortex.compare(pair.before, pair.after, {"mine": lambda a, b: said})
+    assert result.warnings == ["maps.words.after[3] holds NaN or infinity, so it is left blank."]
+    file = write(tmp_path / "run.json", [{"image_id": pair.id, **result.to_dict()["systems"]["mine"]}])
+    system, inputs = PredictionFileSystem(read_predictions(file).match(examples)), InputPair.of(pair)
+    viewer = Viewer.of(ComparedPair.of(inputs, Runner().outcomes({"run": system}, inputs)))
+    steps = [(token.text, step) for token, step in viewer.words["run"] if token.text]
+    assert steps == [("A", 0), ("well", 1), ("lit", 1), ("shed", 2), ("built", 3)]
+    assert system.explain([inputs])[0].words[2].maps["after"].tolist() == [[0, 0], [1, 0]]
 
 
 def test_a_function_cannot_spoil_the_images_for_the_next(pair):

@@ -8,6 +8,7 @@ import numpy as np
 
 from cortex.data.dataset import Dataset
 from cortex.evaluation.probes.pointing import change_pointing, static_pointing
+from cortex.evaluation.true_change import TrueChange
 from cortex.explanation import System
 from cortex.storage.disk_cache import DiskCache
 from cortex.systems.runner import Runner
@@ -26,7 +27,7 @@ def evaluate(system: System, dataset: Dataset) -> Evaluation:
         scene = dataset.scene(pair)
         assert explanation and scene
         captions[pair.id] = explanation.caption
-        change += list(change_pointing(explanation, scene))
+        change += list(change_pointing(explanation, TrueChange.in_scene(scene)))
         static += list(static_pointing(explanation, "after", scene))
     trials = {"change": change, "static": static}
     return Evaluation(captions, {kind: np.mean(found, 0).tolist() for kind, found in trials.items() if found})

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from cortex.cli import options
-from cortex.files import check_writable, write_bytes
+from cortex.files import Output
 
 EXAMPLE = "cortex figure examples --pair 0 --pair 3 --out figure.pdf"
 STYLES = ("captions", "sentences", "maps", "itda")
@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--maps", action="store_true", help="lay the first system's change map over the images")
     text = "what stands beside the images: captions, sentences too, each system's change map, or a sentence's maps"
     parser.add_argument("--style", choices=STYLES, default="captions", help=text)
-    parser.add_argument("--outline", action="store_true", help="box the true change, where the dataset knows it")
+    parser.add_argument("--outline", action="store_true", help="outline the true change, where the dataset knows it")
     text = "for --style itda, as before:0 or after:2 (default: the first with no counterpart)"
     parser.add_argument("--sentence", default="", metavar="SIDE:N", help=text)
     parser.add_argument("--columns", type=int, choices=(1, 2), default=2, help="the width (default: %(default)s)")
@@ -34,8 +34,8 @@ def run(arguments: Namespace) -> None:
     from cortex.evaluation.judges.judging import Truth
     from cortex.export.figures.pairs import Panel, draw_figure
 
-    check_writable(arguments.out)
     dataset, runner = open_dataset(arguments.dataset), options.new_runner(arguments)
+    out = Output(arguments.out, "figure", [dataset.file, *arguments.predictions])
     pairs = [dataset.find(pair_id) for pair_id in arguments.pair]
     files = options.matched_files(arguments.predictions, dataset, arguments)
     systems = options.with_files(options.chosen_systems(arguments), files)
@@ -46,5 +46,5 @@ def run(arguments: Namespace) -> None:
         compared = ComparedPair.of(inputs, runner.outcomes(systems, inputs), Truth.of(dataset, pair, overrides))
         panels.append(Panel(compared, sentence=arguments.sentence, outline=arguments.outline))
     drawn = draw_figure(panels, arguments.out.suffix[1:].lower(), arguments.maps, arguments.style, arguments.columns)
-    write_bytes(arguments.out, drawn.content)
+    out.write(drawn.content)
     options.warn([*drawn.warnings, f"Wrote {arguments.out}."])

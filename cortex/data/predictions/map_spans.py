@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import codecs
 import json
+import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
-import numpy as np
 
 from cortex.data.text import JSON_SUFFIXES, MAX_BYTES, read_bytes, too_large
 from cortex.errors import CortexError
@@ -20,6 +20,7 @@ MAX_FILE = 2**32
 MAX_LINE = 2**26
 FIRST_MAPS_WITHIN = 2**24  # bytes, for a file that would be too large without them
 KEY = b'"maps"'
+BEFORE_MAPS = re.compile(KEY + rb"\s*:\s*")
 # Gives each child of an object or a list as a view of its bytes, without parsing it.
 _children = msgspec.json.Decoder(dict[str, msgspec.Raw] | list[msgspec.Raw]).decode
 _UNREADABLE = (msgspec.MsgspecError, UnicodeDecodeError, RecursionError)
@@ -93,14 +94,17 @@ def _spans_by_line(path: Path) -> Iterator[Span]:
             offset += len(line)
 
 
-def _spans_in(text: bytes, offset: int) -> list[Span]:
+def _spans_in(text: bytes, offset: int) -> Iterator[Span]:
     try:
         found = list(_maps_in(text))
     except msgspec.DecodeError:  # Python writes these two, and msgspec refuses them. Numbers as long stand in.
         text = text.replace(b"NaN", b"0.0").replace(b"Infinity", b"0.000000")
         found = list(_maps_in(text))
-    starts = [offset + _address(maps) - _address(text) for maps in found]
-    return sorted((start, start + len(maps)) for start, maps in zip(starts, found, strict=True))
+    places = (key.end() for key in BEFORE_MAPS.finditer(text))
+    for maps in found:  # in the order of the text
+        start = next((place for place in places if text.startswith(maps, place)), None)
+        if start is not None:
+            yield offset + start, offset + start + len(maps)
 
 
 def _maps_in(text: bytes | msgspec.Raw) -> Iterator[msgspec.Raw]:
@@ -116,7 +120,3 @@ def _maps_in(text: bytes | msgspec.Raw) -> Iterator[msgspec.Raw]:
 
 def _opening(value: msgspec.Raw) -> str:
     return chr(memoryview(value)[0])
-
-
-def _address(buffer: Any) -> int:
-    return int(np.frombuffer(buffer, np.uint8).ctypes.data)

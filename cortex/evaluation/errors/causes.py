@@ -1,6 +1,6 @@
 """Why is a caption wrong? The first stage that failed: the sentences, the change map, or the wording.
 
-The evidence is the system's own sentences and maps, set against the known scene. No model runs again.
+The evidence is the system's own sentences and maps, set against what the dataset knows.
 """
 
 from __future__ import annotations
@@ -10,9 +10,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cortex.data.dataset import Dataset, KnownScene, Pair, Point
-from cortex.data.inputs import SIDES
+from cortex.data.inputs import SIDES, other_side
+from cortex.errors import CortexError
+from cortex.evaluation.judges.judging import Truth
+from cortex.evaluation.map_scale import is_flat
 from cortex.evaluation.marks import without_counterpart
-from cortex.evaluation.probes.pointing import RADIUS, distances, is_flat
+from cortex.evaluation.probes.pointing import pointing
+from cortex.evaluation.true_change import TrueChange, places_of_change
 from cortex.explanation import Explanation, System
 from cortex.systems.runner import Runner
 from cortex.systems.split_run import SplitRun
@@ -23,7 +27,6 @@ CAUSES = {
     "said": "It looked right and said it wrong",
     "unknown": "Unknown",
 }
-OTHER_SIDE = {"before": "after", "after": "before"}
 
 
 class Diagnosis(NamedTuple):
@@ -31,26 +34,24 @@ class Diagnosis(NamedTuple):
     evidence: str
 
 
-def diagnose(explanation: Explanation, scene: KnownScene | None) -> Diagnosis:
-    """For a caption that is known to be wrong."""
-    if scene is None:
-        return Diagnosis("unknown", "The pair has no scene graph to check the sentences and the map against.")
-    if not explanation.sentences:
-        return Diagnosis("unknown", "The system gave no sentences for this pair.")
-    places = _places_of_change(scene)
-    fault = _fault_in_sentences(explanation.sentences, scene, places)
-    if fault:
-        return fault
-    if not places:
-        evidence = "No false sentence suggests a change. Nothing changed, so there is no right place to look."
-        return Diagnosis("unknown", evidence)
-    miss = _peak_distance(explanation, places)
-    passed = "The sentences about the changed object are true."
-    if miss is None:
-        return Diagnosis("unknown", f"{passed} Its change map is missing or flat.")
-    if miss > RADIUS:
-        return Diagnosis("looked", f"{passed} Its change map peaks {miss:.0f} px away from that object.")
-    return Diagnosis("said", f"{passed} Its change map peaks on that object.")
+def diagnose(explanation: Explanation, scene: KnownScene | None, change: TrueChange | None = None) -> Diagnosis:
+    """For a caption that is known to be wrong. Only a scene can check sentences; `change` is a box's or a mask's."""
+    passed = ""
+    if scene and explanation.sentences:
+        if fault := _fault_in_sentences(explanation.sentences, scene, places_of_change(scene)):
+            return fault
+        passed = "No false sentence explains it. "
+    elif explanation.sentences:
+        passed = "Its sentences cannot be checked without a scene graph. "
+    change = change or (TrueChange.in_scene(scene) if scene else None)
+    if change is None:
+        return Diagnosis("unknown", f"{passed}The dataset marks no change here, so there is no right place to look.")
+    looked_right = _peaks_on(explanation, change)
+    if looked_right is None:
+        return Diagnosis("unknown", f"{passed}Its change map is missing or flat.")
+    if looked_right:
+        return Diagnosis("said", f"{passed}Its change map peaks on the true change.")
+    return Diagnosis("looked", f"{passed}Its change map peaks away from the true change.")
 
 
 @dataclass
@@ -67,7 +68,7 @@ class Causes:
         if not self.controls:
             return ""
         hits, count = sum(self.controls), len(self.controls)
-        note = f"Where {title} is right, its map peaks on the changed object in {hits:,} of {count:,} pairs."
+        note = f"Where {title} is right, its map peaks on the true change in {hits:,} of {count:,} pairs."
         return note if 2 * hits >= count else f"{note} So a map that peaks elsewhere says little about its errors."
 
 
@@ -75,31 +76,24 @@ def find_causes(
     runner: Runner, system: System, dataset: Dataset, wrong: Sequence[Pair], right: Sequence[Pair]
 ) -> Generator[int, None, Causes]:
     """Yields after each pair. The pairs in `right` are the control."""
-    causes = Causes()
-    for pair, explanation in SplitRun(system, wrong, runner, runner.explain).results():
-        if explanation is None:
-            causes.by_pair[pair.id] = Diagnosis("unknown", "The system failed when it was asked for its maps.")
-        else:
-            causes.by_pair[pair.id] = diagnose(explanation, dataset.scene(pair))
-        yield 1
-    for pair, explanation in SplitRun(system, right, runner, runner.explain).results():
-        scene = dataset.scene(pair)
-        miss = _peak_distance(explanation, _places_of_change(scene)) if explanation and scene else None
-        if miss is not None:
-            causes.controls.append(miss <= RADIUS)
+    causes, controls = Causes(), {pair.id for pair in right}
+    for pair, explanation in SplitRun(system, [*wrong, *right], runner, runner.explain).results():
+        diagnosis = _diagnose_pair(explanation, Truth.of(dataset, pair), with_sentences=pair.id not in controls)
+        if pair.id not in controls:
+            causes.by_pair[pair.id] = diagnosis
+        elif diagnosis.cause != "unknown":
+            causes.controls.append(diagnosis.cause == "said")
         yield 1
     return causes
 
 
-def _places_of_change(scene: KnownScene) -> dict[str, Point]:
-    """The changed object's centre in each image that holds it."""
-    places = {}
-    forwards, backwards = scene.place_of_change(), scene.swapped().place_of_change()
-    if forwards:
-        places[forwards[0]] = forwards[1]
-    if backwards:
-        places[OTHER_SIDE[backwards[0]]] = backwards[1]
-    return places
+def _diagnose_pair(explanation: Explanation | None, truth: Truth, with_sentences: bool) -> Diagnosis:
+    if explanation is None:
+        return Diagnosis("unknown", "The system failed when it was asked for its maps.")
+    try:
+        return diagnose(explanation, truth.scene if with_sentences else None, TrueChange.of(truth))
+    except CortexError as error:
+        return Diagnosis("unknown", str(error))
 
 
 def _fault_in_sentences(
@@ -134,17 +128,15 @@ def _omission(sentences: dict[str, list[str]], scene: KnownScene, places: dict[s
     for side in SIDES:
         for true_sentence in scene.sentences(side):
             meant = scene.places_meant(true_sentence, side) or ()
-            if described[side].isdisjoint(meant) and len(sentences[side]) < len(sentences[OTHER_SIDE[side]]):
+            if described[side].isdisjoint(meant) and len(sentences[side]) < len(sentences[other_side(side)]):
                 return f"The sentences about the {side} image leave this out: “{true_sentence}”"
     return ""
 
 
-def _peak_distance(explanation: Explanation, places: dict[str, Point]) -> float | None:
-    """From the change map's peak to the changed object, in the image where they are closer."""
-    grids = explanation.maps.get("change", {})
-    found = [
-        float(distances(grids[side].shape, place).flat[grids[side].argmax()])
-        for side, place in places.items()
-        if side in grids and not is_flat(grids[side])
+def _peaks_on(explanation: Explanation, change: TrueChange) -> bool | None:
+    """In either image. None without a map that has a peak."""
+    grids = {side: grid for side, grid in explanation.maps.get("change", {}).items() if not is_flat(grid)}
+    trials = [
+        pointing(grids[side], None, on(grids[side].shape)) for side, on in change.targets.items() if side in grids
     ]
-    return min(found, default=None)
+    return any(trial.value >= 0.5 for trial in trials) if trials else None

@@ -6,14 +6,13 @@ import io
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from importlib.util import find_spec
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
 from PIL import Image, ImageFilter
 
-from cortex.data.inputs import InputPair
-from cortex.evaluation.judges.judging import Truth
+if TYPE_CHECKING:
+    from cortex.data.inputs import InputPair
+    from cortex.evaluation.judges.judging import Truth
 
 
 class Distractor(NamedTuple):
@@ -24,7 +23,8 @@ class Distractor(NamedTuple):
 
 
 def relit(image: Image.Image, gains: float | tuple[float, float, float]) -> Image.Image:
-    return Image.fromarray((np.asarray(image) * np.asarray(gains)).round().clip(0, 255).astype(np.uint8))
+    by_channel = gains if isinstance(gains, tuple) else (gains,) * 3
+    return image.point([min(round(gain * level), 255) for gain in by_channel for level in range(256)])
 
 
 def as_jpeg(image: Image.Image, quality: float) -> Image.Image:
@@ -44,6 +44,8 @@ def _blurred(image: Image.Image, radius: float) -> Image.Image:
 
 def _warped(image: Image.Image, degrees: float) -> Image.Image:
     """As a flat picture would look if it were turned about its upright axis, enlarged to fill the frame."""
+    import numpy as np  # which `--help` must not wait for
+
     width, height = image.size
     sine = math.sin(math.radians(degrees))
     tilt = sine / width
@@ -63,7 +65,7 @@ DISTRACTORS = {
 
 
 def can_render(truth: Truth | None) -> bool:
-    return bool(truth and truth.scene and find_spec("numba"))
+    return bool(truth and truth.scene and truth.scene.can_orbit)
 
 
 def view_method(rendered: bool) -> str:
@@ -72,12 +74,12 @@ def view_method(rendered: bool) -> str:
     return "The image is warped, with no parallax: rendering again needs a scene graph and the train extra."
 
 
-def distracted(pair: InputPair, truth: Truth | None, test: str, strength: float) -> tuple[InputPair, Truth | None]:
-    distractor = DISTRACTORS[test]
+def distracted(pair: InputPair, truth: Truth | None, name: str, strength: float) -> tuple[InputPair, Truth | None]:
+    distractor = DISTRACTORS[name]
     if strength == distractor.strengths[0]:
         return pair, truth
-    if test == "view" and truth and truth.scene and can_render(truth):
+    if name == "view" and truth and truth.scene and truth.scene.can_orbit:
         scene, draw = truth.scene.orbited(strength)
         return pair.with_images(pair.before, pair.after.altered((scene, strength), draw)), replace(truth, scene=scene)
-    after = pair.after.altered((test, float(strength)), lambda image: distractor.apply(image, strength))
+    after = pair.after.altered((name, float(strength)), lambda image: distractor.apply(image, strength))
     return pair.with_images(pair.before, after), truth

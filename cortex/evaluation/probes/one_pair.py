@@ -3,31 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw
 
-from cortex.data.changes import NO_CHANGE
-from cortex.data.dataset import Dataset, KnownScene, Pair
+from cortex.data.dataset import KnownScene
 from cortex.data.inputs import SIDES, Ablation, InputImage, InputPair
-from cortex.evaluation.judges.judging import Truth
-from cortex.evaluation.probes.pointing import Trial, change_pointing, static_pointing
+from cortex.evaluation.probes.pointing import Trial
 from cortex.explanation import Explanation, System
 from cortex.systems.runner import Runner
-from cortex.systems.split_run import SplitRun
 
 DELETED_SHARE = 0.05  # of an image's cells, and at least one
 RANDOM_DELETIONS = 4
 COLOR_SAMPLE = (64, 64)  # pixels that an image's median color is taken from
-MAP_TESTS = {
-    "change": "Change map peaks on the changed object",
-    "static": "Static ITDA map peaks on its sentence's object",
-    "deletion": "Fall in the caption's log-probability without the map's top cells",
-}
 
 
 class Influence(NamedTuple):
@@ -96,42 +87,7 @@ def deletion(
     return Trial(whole - without_top, whole - float(np.mean(without_random)))
 
 
-@dataclass
-class MapTests:
-    """One system's map tests, and which of its errors true sentences would have cured."""
+def __getattr__(name: str) -> object:
+    from cortex.evaluation.probes import maps
 
-    trials: dict[str, list[Trial]] = field(default_factory=lambda: defaultdict(list))
-    cured: list[str] = field(default_factory=list)
-    uncured: list[str] = field(default_factory=list)
-
-    def run(self, runner: Runner, system: System, dataset: Dataset, pairs: Sequence[Pair]) -> Iterator[int]:
-        """Does the work, and yields after each pair."""
-        rng = np.random.default_rng(0)
-        for row, explanation in SplitRun(system, pairs, runner, runner.explain).results():
-            if explanation:
-                pair, truth = InputPair.of(row, runner.store), Truth.of(dataset, row)
-                if system.info.probabilities and row.change_type != NO_CHANGE:
-                    self.trials["deletion"].append(deletion(runner, system, pair, explanation, rng))
-                if truth.scene:
-                    self._add_pointing(explanation, truth.scene)
-                if truth.scene and system.info.reads_sentences and not _is_correct(explanation.caption, truth):
-                    caption = runner.caption(system, [with_true_sentences(pair, truth.scene)])[0]
-                    pair_ids = self.cured if _is_correct(caption, truth) else self.uncured
-                    pair_ids.append(row.id)
-            yield 1
-
-    def _add_pointing(self, explanation: Explanation, scene: KnownScene) -> None:
-        self.trials["change"] += change_pointing(explanation, scene)
-        for side in SIDES:
-            self.trials["static"] += static_pointing(explanation, side, scene)
-
-    def means(self) -> dict[str, tuple[Trial, int]]:
-        return {
-            test: (Trial(*np.mean(self.trials[test], 0).tolist()), len(self.trials[test]))
-            for test in MAP_TESTS
-            if self.trials[test]
-        }
-
-
-def _is_correct(caption: str, truth: Truth) -> bool:
-    return truth.judge(caption).verdict == "correct"
+    return getattr(maps, {"MAP_TESTS": "MAP_MEASURES", "MapTests": "MapResults"}.get(name, "absent"))

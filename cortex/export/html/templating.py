@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Mapping
 from pathlib import Path
 
 import jinja2
@@ -11,37 +10,13 @@ from PIL import Image
 
 from cortex.data.images.loading import encode_jpeg
 from cortex.evaluation.errors.causes import CAUSES
-from cortex.evaluation.judges.judging import VERDICTS
-from cortex.explanation import SystemInfo
+from cortex.evaluation.judges.judging import OUTCOMES, VERDICTS
 from cortex.plurals import counted, decimal
+from cortex.systems.names import size_notes as size_notes
+from cortex.systems.names import system_title as system_title
 
 HERE = Path(__file__).parent
 SCRIPTS = ("heat.js", "viewer.js")
-TITLES = {
-    "cortex": "CORTEX",
-    "cortex-plain": "CORTEX (plain)",
-    "cortex-scorer": "CORTEX (SCORER)",
-    "cortex-smart": "CORTEX (SMART)",
-    "dirl": "DIRL",
-    "dirl-objects": "DIRL (objects)",
-    "matcher": "Matcher",
-    "scorer": "SCORER",
-    "smart": "SMART",
-    "spotter": "Spotter",
-    "vlm": "VLM",
-}
-
-
-def system_title(name: str) -> str:
-    return TITLES.get(name, name.replace("+authors-protocol", " (authors' protocol)"))
-
-
-def size_notes(systems: Mapping[str, SystemInfo]) -> list[str]:
-    """What must stand beside the results of bundled systems."""
-    bundled = [system_title(name) for name, info in systems.items() if info.size == "bundled"]
-    if not bundled:
-        return []
-    return [f"{', '.join(bundled)}: small bundled models, trained on generated scenes. They are not the paper's."]
 
 
 def spaced(name: str) -> str:
@@ -61,7 +36,7 @@ def environment(*folders: Path) -> jinja2.Environment:
     )
     templates.filters |= {"system_title": system_title, "spaced": spaced, "thousands": "{:,}".format}
     templates.filters |= {"counted": counted, "decimal": decimal}
-    templates.globals |= {"VERDICTS": VERDICTS, "CAUSES": CAUSES}
+    templates.globals |= {"VERDICTS": VERDICTS, "OUTCOMES": OUTCOMES, "CAUSES": CAUSES}
     templates.filters["paired"] = lambda first, second: list(zip(first, second, strict=True))
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return templates

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
 
+from cortex.data.dataset import Point
 from cortex.data.inputs import SIDES, InputImage, InputPair
 from cortex.errors import CortexError
 from cortex.evaluation.compared import Answer, ComparedPair, MarkedSentence, marked_sentences
 from cortex.evaluation.errors.causes import Diagnosis, diagnose
+from cortex.evaluation.map_scale import floors, highest_in_blocks, is_flat
 from cortex.evaluation.marks import Token
-from cortex.evaluation.probes.pointing import is_flat
+from cortex.evaluation.probes.sentence_match import CHANCE
 from cortex.explanation import Explanation, SystemInfo
-from cortex.export.html.templating import image_uri, system_title
+from cortex.export.html.templating import image_uri
+from cortex.plurals import counted
 from cortex.rte.table import TableSentences
+from cortex.systems.names import KNOWN_SYSTEMS, role_of, system_title
 
-FINEST = 96  # cells a side that a page gets; a finer map is averaged down
+FINEST = 96  # cells a side that a page gets; a finer map is made coarser
 IN_SIGHT = 3  # sentences of each image, at least; the others can be folded
 ITDA_MEANINGS = {
     "paper": "The rings show where the selected sentence looks.",
@@ -27,18 +30,8 @@ ITDA_MEANINGS = {
     "release. That need not be the object that it names.",
     None: "These are the system's own maps for this sentence.",
 }
-BUNDLED_ROLES = {
-    "cortex": "the paper's model",
-    "dirl": "the same, without text",
-    "matcher": "our own model",
-    "cortex-plain": "maps not supervised",
-    "dirl-objects": "no text, object features",
-    "cortex-scorer": "SCORER with text",
-    "cortex-smart": "SMART with text",
-    "scorer": "no text",
-    "smart": "no text",
-}
-KINDS = {"file": "from a file", "function": "your function", "spotter": "ours, for photos"}
+BUNDLED_ROLES = KINDS = {name: known.role for name, known in KNOWN_SYSTEMS.items()}
+label_of = role_of
 
 
 class Picture(NamedTuple):
@@ -61,9 +54,9 @@ class SentenceList(NamedTuple):
     folded: list[tuple[int, MarkedSentence]]
 
     @classmethod
-    def of(cls, sentences: Sequence[MarkedSentence]) -> SentenceList:
+    def of(cls, sentences: Sequence[MarkedSentence], at_least: int = IN_SIGHT) -> SentenceList:
         numbered = sorted(enumerate(sentences), key=lambda item: not item[1].alone)
-        count = max(IN_SIGHT, sum(sentence.alone for sentence in sentences))
+        count = max(at_least, sum(sentence.alone for sentence in sentences))
         return cls(numbered[:count], numbered[count:])
 
 
@@ -77,7 +70,9 @@ class Viewer(NamedTuple):
     words: dict[str, list[tuple[Token, int | None]]]  # by system; each with its decoder step, or its change
     labels: dict[str, str]  # by system, what it is
     causes: dict[str, Diagnosis]  # by system that is wrong, where its sentences and maps can tell why
-    true_boxes: Mapping[str, Sequence[float]]  # by side, around the changed object
+    outlines: dict[str, str]  # by side, an SVG path around the true change
+    origins: dict[str, str]  # by trained system, what taught its maps
+    matches: dict[str, str]  # by system, whether its ITDA maps follow its sentences
     data: dict[str, Any]
 
     @classmethod
@@ -89,7 +84,7 @@ class Viewer(NamedTuple):
         beside: str = "",
         outline: bool = False,
     ) -> Viewer:
-        """The maps are those of `focus`, with those of `beside` next to them. `outline` boxes the true change."""
+        """The maps are those of `focus`, with those of `beside` next to them. `outline` marks the true change."""
         answers, readers, mapped = compared.answers, compared.with_sentences, compared.with_maps
         reader = focus if focus in readers else next(iter(readers), None)
         first = mapped_system(compared, focus) or next(iter(mapped), None)
@@ -103,19 +98,19 @@ class Viewer(NamedTuple):
             systems[name] = _map_data(name, answers[name], with_sentence_maps=reads_these and name in (reader, rival))
             systems[name]["readsShownSentences"] = reads_these
         scene = compared.truth.scene if compared.truth else None
+        change = compared.true_change
+        wrong = [name for name in compared.shown if _is_wrong(answers[name]) and (name in mapped or name in readers)]
         return cls(
             compared,
             pictures=dict(zip(SIDES, map(picture, compared.inputs.images), strict=True)),
             reader=reader,
             sentences={side: SentenceList.of(sentences) for side, sentences in rows.items()},
             words={name: _with_steps(answer.tokens, answer.explanation) for name, answer in answers.items()},
-            labels={name: label_of(name, answer.info) for name, answer in answers.items()},
-            causes={
-                name: diagnose(answers[name].explanation, scene)
-                for name in readers
-                if scene and _is_wrong(answers[name])
-            },
-            true_boxes=scene.boxes_of_change() if scene and outline else {},
+            labels={name: role_of(name, answer.info) for name, answer in answers.items()},
+            causes={name: diagnose(answers[name].explanation, scene, change) for name in wrong if scene or change},
+            outlines={side: _path(lines) for side, lines in change.outlines.items()} if change and outline else {},
+            origins={name: map_origin(answer.info) for name, answer in answers.items() if answer.info.probabilities},
+            matches={name: match_note(compared, name) for name in answers},
             data={"systems": systems, "reader": reader, "first": first, "beside": rival},
         )
 
@@ -129,16 +124,29 @@ def table_sentences(pair: InputPair) -> dict[str, list[str]] | None:
     return {side: description.sentences for side, description in zip(SIDES, descriptions, strict=True)}
 
 
-def label_of(name: str, info: SystemInfo) -> str:
-    """What a system is, in a few words, from what it says of itself."""
-    if info.size in KINDS:
-        return KINDS[info.size]
-    if info.size == "vlm":
-        return info.trained_on
-    if info.size == "bundled" and name in BUNDLED_ROLES:
-        return BUNDLED_ROLES[name]
-    trained = f"trained on {info.trained_on}" if info.trained_on else ""
-    return " · ".join(filter(None, ["paper size" if info.size == "paper" else "", trained]))
+def map_origin(info: SystemInfo) -> str:
+    """What taught a trained system's maps where to point."""
+    taught = []
+    if info.grounded:
+        maps = "change map and its ITDA maps" if info.itda and info.itda_supervised else "change map"
+        taught.append(f"Scene graphs supervised its {maps}, which the paper does not do.")
+    if info.itda and info.sentence_grounding:
+        source = "also learnt from the sentences" if info.itda_supervised else "learnt from the sentences alone"
+        taught.append(f"Its ITDA maps {source}, by a loss that we added.")
+    elif info.itda and not info.itda_supervised:
+        taught.append("As in the paper, nothing taught its ITDA maps where to point.")
+    return " ".join(taught) or "Nothing taught its map where to point."
+
+
+def match_note(compared: ComparedPair, name: str) -> str:
+    """Whether a system's ITDA maps follow its sentences, once that is measured."""
+    match = compared.matches.get(name)
+    if not match or not match.sentences:
+        return ""
+    return (
+        f"On {counted(match.pairs, 'pair')} that it was not trained on, a sentence scores higher on its own image "
+        f"than on another {match.share:.0%} of the time (chance: {CHANCE:.0%})."
+    )
 
 
 def mapped_system(compared: ComparedPair, *wanted: str) -> str | None:
@@ -151,39 +159,40 @@ def _is_wrong(answer: Answer) -> bool:
     return answer.judgement is not None and answer.judgement.verdict not in ("correct", "unparsed")
 
 
+def _path(lines: Sequence[Sequence[Point]]) -> str:
+    return "".join("M" + " ".join(f"{x:.4f} {y:.4f}" for x, y in line) + "Z" for line in lines)
+
+
 def _with_steps(tokens: Sequence[Token], explanation: Explanation) -> list[tuple[Token, int | None]]:
-    """Each token with the decoder's word, or the spotter's change, in which it ends."""
-    parts = [word.text for word in explanation.words]
-    parts = parts or [f"{change.phrase}, and" for change in explanation.changes or ()]
-    starts = np.cumsum([0, *(len(part) + 1 for part in parts)])
+    """Each token with the system's word, or the change that it found, in which it ends."""
+    parts = [word.text for word in explanation.words] or [change.phrase for change in explanation.changes or ()]
+    starts, end = [], 0
+    for part in parts:
+        starts.append(max(end, explanation.caption.find(part, end)))
+        end = starts[-1] + len(part)
     ends = np.cumsum([len(token.gap + token.text) for token in tokens])
-    steps = (np.searchsorted(starts, ends) - 1).tolist()
+    steps = (np.searchsorted(starts, ends) - 1).clip(0).tolist()
     return [(token, step if parts and token.text else None) for token, step in zip(tokens, steps, strict=True)]
 
 
 def _packed(grids: Sequence[np.ndarray] | np.ndarray) -> list[dict[str, Any]]:
-    """One byte a cell, from `low` to `peak`. A page has some fifty maps, so those of one size are done together."""
-    if len({grid.shape for grid in grids}) != 1:
-        return [_packed([grid])[0] for grid in grids]
-    stack = np.asarray(grids)
-    flats = is_flat(stack).tolist()
-    _, rows, columns = stack.shape
-    if max(rows, columns) > FINEST:
-        size = min(columns, FINEST), min(rows, FINEST)
-        stack = np.array([Image.fromarray(grid).resize(size, Image.Resampling.BOX) for grid in stack.astype("f4")])
-    values = stack.reshape(len(stack), -1).astype(float)
-    lows, peaks = np.minimum(values.min(1), 0), values.max(1)
+    """Maps of one size, each with one byte a cell from `low` to `peak`. It is drawn from `floor` upwards."""
+    if not len(grids):
+        return []
+    stack = np.asarray(grids, float)
+    lows, peaks = stack.min((1, 2)), stack.max((1, 2))
     spans = np.where(peaks > lows, peaks - lows, 1)
-    levels = np.rint(255 * (values - lows[:, None]) / spans[:, None]).astype(np.uint8)
+    levels = np.rint(255 * (stack - lows[:, None, None]) / spans[:, None, None]).astype(np.uint8)
+    levels = highest_in_blocks(levels, FINEST)
+    scales = np.transpose([lows, floors(stack), peaks]).tolist()
     return [
         {
-            "cols": stack.shape[2],
-            "low": float(f"{low:.4g}"),
-            "peak": float(f"{peak:.4g}"),
+            "cols": levels.shape[2],
+            **{name: float(f"{value:.6g}") for name, value in zip(("low", "floor", "peak"), scale, strict=True)},
             "flat": flat,
             "cells": base64.b64encode(cells.tobytes()).decode(),
         }
-        for low, peak, flat, cells in zip(lows.tolist(), peaks.tolist(), flats, levels, strict=True)
+        for scale, flat, cells in zip(scales, is_flat(stack).tolist(), levels, strict=True)
     ]
 
 
@@ -193,12 +202,13 @@ def _map_data(name: str, answer: Answer, with_sentence_maps: bool) -> dict[str, 
         "title": system_title(name),
         "words": _word_data(explanation),
         "changeMeaning": f"{explanation.change_means}.",
+        "itda": answer.info.itda is not None,
         "itdaMeaning": ITDA_MEANINGS[answer.info.itda],
     }
     for kind, sides in explanation.maps.items():
         if kind == "change":
             data[kind] = {side: _packed([grid])[0] for side, grid in sides.items()}
-        elif with_sentence_maps:
+        elif kind != "words" and with_sentence_maps:
             data[kind] = {side: _packed(grids) for side, grids in sides.items()}
     if explanation.kept:
         data["kept"] = {side: _packed([cells.astype(float)])[0] for side, cells in explanation.kept.items()}
@@ -206,12 +216,13 @@ def _map_data(name: str, answer: Answer, with_sentence_maps: bool) -> dict[str, 
 
 
 def _word_data(explanation: Explanation) -> list[dict[str, Any]]:
-    packed = {side: iter(_packed([word.maps[side] for word in explanation.words if word.maps])) for side in SIDES}
+    by_side = {side: [word.maps[side] for word in explanation.words if side in (word.maps or ())] for side in SIDES}
+    packed = {side: iter(_packed(grids)) for side, grids in by_side.items()}
     words = []
     for word in explanation.words:
         data: dict[str, Any] = {"text": word.text, "p": word.probability, "others": word.runners_up}
         if word.maps:
-            data["maps"] = {side: next(packed[side]) for side in SIDES}
+            data["maps"] = {side: next(packed[side]) for side in word.maps}
         if word.sentences:
             data["sentences"] = {side: row.astype(float).round(3).tolist() for side, row in word.sentences.items()}
         words.append(data)

@@ -27,15 +27,18 @@ SPEC = re.compile(r"(?P<source>.+\.py|[^\W\d][\w.]*):(?P<name>[^\W\d][\w.]*)")
 
 
 class FunctionSystem(System):
-    info = SystemInfo("function", any_scene=True, user_code=True)
+    info = SystemInfo("your function", any_scene=True, user_code=True)
 
     def __init__(self, function: Function) -> None:
         # It may depend on any file, so nothing that it says is kept beyond the life of this object.
         self.function, self.id = function, f"function-{uuid.uuid4().hex}"
 
     def explain(self, pairs: Sequence[InputPair]) -> list[Explanation]:
-        # Copies, because the other systems read the same images.
-        return [explanation_of(self.function(pair.before.image.copy(), pair.after.image.copy())) for pair in pairs]
+        return [self._explain(pair) for pair in pairs]
+
+    def _explain(self, pair: InputPair) -> Explanation:
+        before, after = (image.image.copy() for image in pair.images)  # the other systems read the same images
+        return explanation_of(self.function(before, after), pair)
 
 
 def source_of(spec: str) -> Path | None:

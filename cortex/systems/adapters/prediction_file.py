@@ -17,12 +17,15 @@ from cortex.systems.adapters.given import explanation_of
 class PredictionFileSystem(System):
     def __init__(self, file: Predictions) -> None:
         self.file, self.id = file, f"file-{fingerprint(file.digest, file.name)}"
-        self.info = SystemInfo("file", leak=file.leak, needs_images=False, live=False, cheap=True)
+        self.info = SystemInfo(
+            "from a file", leak=file.leak, has_maps=bool(file.extras), needs_images=False, live=False, cheap=True
+        )
 
     def explain(self, pairs: Sequence[InputPair]) -> list[Explanation]:
-        return [self._explain(pair.pair_id) for pair in pairs]
+        return [self._explain(pair) for pair in pairs]
 
-    def _explain(self, pair_id: str | None) -> Explanation:
+    def _explain(self, pair: InputPair) -> Explanation:
+        pair_id = pair.pair_id
         if pair_id is None:
             raise CortexError("A file has captions for the dataset's own pairs only.")
         if pair_id not in self.file.captions:
@@ -34,6 +37,6 @@ class PredictionFileSystem(System):
                 given["maps"] = given["maps"].read()
             except CortexError as error:
                 given["maps"], faults = None, [str(error)]
-        result = explanation_of(given, lenient=True)
+        result = explanation_of(given, pair)
         result.warnings = [f"{self.file.name}: {warning}" for warning in faults + result.warnings]
         return result

@@ -28,7 +28,6 @@ from cortex.systems.frozen import FrozenParts
 from cortex.systems.options import RunOptions
 from cortex.systems.trained import TrainedSystem
 
-STORED = ("size", "trained_on", "grounded", "trained_with_leak")  # of SystemInfo; the rest is worked out
 DESCRIBER_REMARK = "The describer is trained on labels, so its sentences are more often true than a VLM's."
 OBJECTS_REMARK = "A system on object features has the describer's knowledge in them."
 
@@ -69,7 +68,7 @@ def load_folder(folder: Path, options: RunOptions) -> TrainedSystem:
     try:
         model = build_network(MatcherConfig(**config["model"]))
         vocabulary = Vocabulary(config["vocabulary"])
-        about = SystemInfo(**{key: value for key, value in config["about"].items() if key in STORED})
+        about = _declared(config["about"])
         config["backbone"]["kind"]
     except (KeyError, TypeError, AttributeError) as error:
         raise CortexError(f"{folder / CONFIG}: is incomplete or has an unknown setting ({error}).") from error
@@ -79,7 +78,7 @@ def load_folder(folder: Path, options: RunOptions) -> TrainedSystem:
 def load_authors_file(path: Path, vocab: Path | None, options: RunOptions) -> TrainedSystem:
     imported, vocabulary, config = _read_authors_file(path, vocab, None)
     digest = fingerprint(file_digest(path), vocabulary.words)
-    return _assemble(imported.model, vocabulary, config, SystemInfo(**config["about"]), path.parent, digest, options)
+    return _assemble(imported.model, vocabulary, config, _declared(config["about"]), path.parent, digest, options)
 
 
 def convert(path: Path, vocab: Path | None, out: Path, backbone: str | None = None) -> Imported:
@@ -121,12 +120,28 @@ def _assemble(
     model.to(small_model_device(device))
     part_ids = [part.id for part in (parts.backbone, parts.rte, parts.text) if part]
     identity = fingerprint(digest, part_ids, parts.authors_protocol)
-    check = _out_of_distribution_check(config, folder, parts, device) if about.size == "bundled" else None
-    return TrainedSystem(identity, _abilities(about, model, parts), parts, model, vocabulary, check)
+    check = _out_of_distribution_check(config, folder, parts, device) if about.bundled else None
+    info = _abilities(about, model, parts, is_small=config["backbone"]["kind"] in SMALL_KINDS)
+    return TrainedSystem(identity, info, parts, model, vocabulary, check)
 
 
-def _abilities(about: SystemInfo, model: Captioner, parts: FrozenParts) -> SystemInfo:
-    is_small = about.size == "bundled"
+def _declared(about: Mapping[str, Any]) -> SystemInfo:
+    """What a checkpoint says of itself. The rest is worked out from its parts."""
+    size, trained_on, grounded = about["size"], about.get("trained_on", ""), about.get("grounded", False)
+    role = " · ".join(filter(None, [size == "paper" and "paper size", trained_on and f"trained on {trained_on}"]))
+    return SystemInfo(
+        "" if size == "bundled" else role,
+        trained_on,
+        grounded=grounded,
+        itda_supervised=about.get("itda_supervised", grounded),
+        sentence_grounding=about.get("sentence_grounding", False),
+        trained_with_leak=about.get("trained_with_leak", False),
+        bundled=size == "bundled",
+        fitted=size == "custom",
+    )
+
+
+def _abilities(about: SystemInfo, model: Captioner, parts: FrozenParts, is_small: bool) -> SystemInfo:
     remote = bool(parts.rte and parts.rte.remote)
     cheap = is_small and (not parts.rte or parts.rte.cheap)
     remark = ""

@@ -1,5 +1,5 @@
 // Paints a map as contour lines over a faint tint, so that the objects keep their own colors.
-// A map is {cols, low, peak, flat, cells}, with one byte a cell in base 64.
+// A map is {cols, low, floor, peak, flat, cells}, with one byte a cell in base 64, from `low` to `peak`.
 
 // Matplotlib's plasma without its darkest part. It rises evenly in lightness, so it needs no color vision.
 const PLASMA = [[126, 3, 168], [204, 71, 120], [248, 149, 64], [240, 249, 33]];
@@ -22,7 +22,7 @@ function colorAt(share) {
 
 function valuesOf(map) {
   const step = (map.peak - map.low) / 255;
-  return (map.values ??= Float32Array.from(atob(map.cells), (c) => map.low + c.charCodeAt(0) * step));
+  return (map.values ??= Float64Array.from(atob(map.cells), (c) => map.low + c.charCodeAt(0) * step));
 }
 
 const rowsOf = (map) => valuesOf(map).length / map.cols;
@@ -45,20 +45,19 @@ function spreadRows(values, cols, spread) {
   return result;
 }
 
-// Colors run from `low` to `peak`. Smoothing lowers a map's own peak, so it is raised again.
-function paintHeat(canvas, map, low, peak, spread = SPREAD.dense) {
-  const heat = spreadRows(spreadRows(valuesOf(map), map.cols, spread), rowsOf(map), spread);
-  let top = 0;
-  for (let pixel = 0; pixel < heat.length; pixel++) top = Math.max(top, heat[pixel] - low);
-  const gain = (map.peak - low) / (peak - low) / top;
-  const shares = new Float32Array(heat.length);
-  for (let pixel = 0; pixel < heat.length; pixel++) shares[pixel] = (heat[pixel] - low) * gain;
+// Colors run from `floor` to `peak`; lower values leave the image clear. Smoothing lowers a map's own peak, so it is
+// raised again.
+function paintHeat(canvas, map, floor, peak, spread = SPREAD.dense) {
+  const above = valuesOf(map).map((value) => Math.max(0, value - floor) / (peak - floor));
+  const heat = spreadRows(spreadRows(above, map.cols, spread), rowsOf(map), spread);
+  const gain = (map.peak - floor) / (peak - floor) / heat.reduce((a, b) => Math.max(a, b));
+  const shares = heat.map((value) => value * gain);
   const image = new ImageData(HEAT_SIDE, HEAT_SIDE);
   const bytes = image.data;
   for (let pixel = 0; pixel < shares.length; pixel++) {
     const share = shares[pixel];
     if (!(share > FAINTEST)) continue;
-    const color = PALETTE[Math.round(share * LEVELS)];
+    const color = PALETTE[Math.min(LEVELS, Math.round(share * LEVELS))];
     for (let channel = 0; channel < 3; channel++) bytes[4 * pixel + channel] = color[channel];
     bytes[4 * pixel + 3] = 255 * Math.max(TINT * share, onContour(shares, pixel));
   }
@@ -80,8 +79,8 @@ function shareNear(map, [x, y], ratio, reach) {
   const rows = rowsOf(map);
   valuesOf(map).forEach((value, k) => {
     const [dx, dy] = [((k % map.cols) + 0.5) / map.cols - x, (Math.floor(k / map.cols) + 0.5) / rows - y];
-    all += value - map.low;
-    if (Math.hypot(dx * ratio, dy) <= Math.max(reach, 0.75 / rows)) near += value - map.low;
+    all += Math.max(0, value);
+    if (Math.hypot(dx * ratio, dy) <= Math.max(reach, 0.75 / rows)) near += Math.max(0, value);
   });
   return all ? near / all : 0;
 }

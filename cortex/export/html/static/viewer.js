@@ -7,7 +7,7 @@ const LISTS = ".sentences, .caption .text";
 const PLACE_REACH = 0.12; // of the image's height
 const WEIGHTY = 0.2; // of the attention
 const SAME_PLACE = 0.03; // a second click this near takes the choice back
-const twoDigits = (value) => Number(value.toPrecision(2));
+const twoDigits = (value) => (value && Math.abs(value) < 1e-3 ? value.toExponential(1) : Number(value.toPrecision(2)));
 const percent = (share) => `${(100 * share).toFixed(share < 0.095 ? 1 : 0)}%`;
 
 class Viewer {
@@ -161,7 +161,8 @@ class Viewer {
       const map = this.sentenceMap(own, n, side);
       return map ? shareNear(map, at, ratio, PLACE_REACH) : 0;
     };
-    return { weight, meaning: "Beside each sentence is the share of its attention inside the ring." };
+    const meaning = "Beside each sentence is the share of its attention inside the ring.";
+    return { weight, meaning, itda: this.systems[this.reader].itda };
   }
 
   sentenceView(name, sentence) {
@@ -170,24 +171,25 @@ class Viewer {
     if (!maps.before && !maps.after) return { meaning: "This system gives no maps for its sentences." };
     const system = this.systems[name];
     const label = (side) => `${system.title}, ${side === own ? "static" : "dynamic"} map`;
-    return { system, maps, label, meaning: system.itdaMeaning };
+    return { system, maps, label, meaning: system.itdaMeaning, itda: system.itda };
   }
 
   wordView(name, step) {
     const system = this.systems[name];
     const word = system.words[step];
+    const label = () => `${system.title}, for “${word.text}”`;
+    if (word.p === null) return { system, maps: word.maps, label, meaning: "This is the system's own map for the word." };
     const others = word.others.map(([text, p]) => `${text} ${percent(p)}`).join(", ");
     const read = system.readsShownSentences && word.sentences;
     let looked = word.maps ? "The map is where the decoder looked" : "This decoder reads pooled vectors, not places";
     if (read) looked += ", and the bars show which sentences it read";
     const meaning = `“${word.text}”: probability ${percent(word.p)}. Runners-up: ${others}. ${looked}.`;
-    const label = () => `${system.title}, for “${word.text}”`;
     return { system, maps: word.maps, label, meaning, weight: read && ((side, n) => read[side][n]) };
   }
 
   changeView(name) {
     const system = this.systems[name];
-    if (!system.change) return { meaning: "Select a sentence to see its maps." };
+    if (!system.change) return { meaning: `Point at a ${system.words.length ? "word" : "sentence"} to see its maps.` };
     const meaning = `${system.title}'s change map: ${system.changeMeaning}`;
     return { system, maps: system.change, label: () => `${system.title}, change map`, meaning };
   }
@@ -195,13 +197,15 @@ class Viewer {
   show(choice) {
     const view = this.viewOf(choice);
     const place = choice === this.chosen ? this.place : null;
-    const { low, peak, flat } = this.paint(view, ".pane:not(.rival)", place);
+    const { floor, peak, flat, negative } = this.paint(view, ".pane:not(.rival)", place);
     if (this.beside) this.paint(this.rivalViewOf(choice), ".pane.rival", null);
 
     const flatNote = flat.length ? ` The map is flat on the ${flat.join(" and the ")} image: no place stands out.` : "";
+    const signNote = negative ? " Its negative values are not marked." : "";
     const hasScale = Number.isFinite(peak) && !this.beside; // side by side, each label gives its own peak
-    this.root.querySelector("[data-meaning]").textContent = view.meaning + flatNote;
-    this.root.querySelector("[data-low]").textContent = hasScale ? twoDigits(low) : "";
+    this.root.querySelector("[data-meaning]").textContent = view.meaning + flatNote + signNote;
+    this.root.querySelector("[data-itda]").hidden = !view.itda;
+    this.root.querySelector("[data-low]").textContent = hasScale ? twoDigits(floor) : "";
     this.root.querySelector("[data-peak]").textContent = hasScale ? twoDigits(peak) : "";
     for (const element of this.all("[data-sentence]")) {
       const share = view.weight ? view.weight(...element.dataset.sentence.split(":")) : 0;
@@ -214,8 +218,8 @@ class Viewer {
   // Both images of a view share one scale.
   paint({ system, maps, label }, panes, place) {
     const sides = SIDES.filter((side) => maps?.[side]);
-    const low = Math.min(...sides.map((side) => maps[side].low));
-    const peak = Math.max(...sides.map((side) => maps[side].peak));
+    const drawn = sides.map((side) => maps[side]).filter((map) => !map.flat);
+    const [floor, peak] = ["floor", "peak"].map((end) => Math.max(...drawn.map((map) => map[end])));
     for (const pane of this.all(panes)) {
       const { side } = pane.dataset;
       const map = maps?.[side];
@@ -228,11 +232,12 @@ class Viewer {
       if (!picture) continue;
       const canvas = picture.querySelector("canvas");
       Object.assign(canvas, { width: HEAT_SIDE, height: HEAT_SIDE }).style.opacity = Viewer.opacity[this.look] / 100;
-      if (map && !map.flat) paintHeat(canvas, map, low, peak, system.kept ? SPREAD.sparse : SPREAD.dense);
+      if (map && !map.flat) paintHeat(canvas, map, floor, peak, system.kept ? SPREAD.sparse : SPREAD.dense);
       picture.querySelector(".cells").replaceChildren(...(map && system.kept ? cellOutlines(system.kept[side]) : []));
       picture.classList.toggle("placed", place?.side === side);
       if (place) ["--x", "--y"].forEach((name, axis) => picture.style.setProperty(name, `${100 * place.at[axis]}%`));
     }
-    return { low, peak, flat: sides.filter((side) => maps[side].flat) };
+    const negative = peak > 0 && drawn.some((map) => map.low < Math.min(0, floor) - FAINTEST * (peak - floor));
+    return { floor, peak, negative, flat: sides.filter((side) => maps[side].flat) };
   }
 }
