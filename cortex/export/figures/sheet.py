@@ -1,4 +1,7 @@
-"""A sheet for a paper: text and images placed in points from its top left, and saved as PDF, SVG or PNG."""
+"""A sheet for a paper: rows and columns of text and pictures, which Matplotlib's constrained layout places.
+
+Lengths are in points. Matplotlib cannot wrap text of several colors, so a paragraph is broken into lines here.
+"""
 
 from __future__ import annotations
 
@@ -7,14 +10,16 @@ import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
-from matplotlib.lines import Line2D
+from matplotlib.gridspec import SubplotSpec
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.textpath import text_to_path
 
 from cortex.errors import CortexError
@@ -23,6 +28,7 @@ from cortex.export.figures.fonts import FAMILY, families_for, is_wide
 FORMATS = ("pdf", "svg", "png")
 WIDTHS = {1: 239, 2: 504}  # of one and two columns of a usual proceedings page
 SIZE, LINE = 8, 10.5  # at either width, since a figure is drawn at its printed size
+SIDE_PAD, END_PAD = 2.5, 1  # around each block
 POINTS_PER_INCH, DPI = 72, 300
 INK, QUIET = "#111111", "#555555"
 STYLE: dict[Any, Any] = {
@@ -43,79 +49,148 @@ class Piece(NamedTuple):
     underlined: bool = False
 
 
+class Block(Protocol):
+    def height(self, width: float) -> float: ...
+
+    def draw(self, figure: Figure, place: SubplotSpec, width: float) -> None: ...
+
+
+@dataclass
+class Picture:
+    ratio: float  # its width over its height
+    paint: Callable[[Axes], object]
+
+    def height(self, width: float) -> float:
+        return (width - 2 * SIDE_PAD) / self.ratio + 2 * END_PAD
+
+    def draw(self, figure: Figure, place: SubplotSpec, width: float) -> None:
+        self.paint(_bare_axes(figure, place))
+
+
+@dataclass
+class Text:
+    paragraphs: Sequence[Sequence[Piece]]
+
+    def height(self, width: float) -> float:
+        return LINE * len(self._lines(width)) + 2 * END_PAD
+
+    def draw(self, figure: Figure, place: SubplotSpec, width: float) -> None:
+        lines, axes = self._lines(width), _bare_axes(figure, place)
+        axes.set(xlim=(0, width - 2 * SIDE_PAD), ylim=(LINE * len(lines), 0))
+        for number, line in enumerate(lines):
+            y = number * LINE + SIZE
+            for x, piece in line:
+                font = _font(piece.text, piece.bold, SIZE)
+                axes.text(x, y, piece.text, color=piece.color, fontproperties=font, in_layout=False)
+                if piece.underlined:
+                    axes.plot([x, x + text_width(piece.text)], [y + 1.5] * 2, color=piece.color, linewidth=0.7)
+
+    def _lines(self, width: float) -> list[list[tuple[float, Piece]]]:
+        """Each piece with where it starts."""
+        lines: list[list[tuple[float, Piece]]] = []
+        room = width - 2 * SIDE_PAD
+        for paragraph in self.paragraphs:
+            x = room  # so that it starts a line
+            for spaced, word in _words(paragraph, room):
+                x += text_width(" ") if spaced else 0
+                if not lines or x + sum(text_width(piece.text, piece.bold) for piece in word) > room:
+                    lines.append([])
+                    x = 0
+                for piece in word:
+                    _extend(lines[-1], x, piece, spaced)
+                    spaced = False
+                    x += text_width(piece.text, piece.bold)
+        return lines
+
+
+@dataclass
+class Row:
+    """Blocks side by side, from its top."""
+
+    blocks: Sequence[Block]
+    shares: Sequence[float]  # of its width
+
+    def height(self, width: float) -> float:
+        return max(block.height(share * width) for block, share in zip(self.blocks, self.shares, strict=False))
+
+    def draw(self, figure: Figure, place: SubplotSpec, width: float) -> None:
+        grid = place.subgridspec(1, len(self.shares), width_ratios=self.shares)
+        for k, block in enumerate(self.blocks):
+            Column([block], self.height(width)).draw(figure, grid[k], self.shares[k] * width)
+
+
+@dataclass
+class Column:
+    blocks: Sequence[Block]
+    at_least: float = 0  # high; the rest stays empty
+
+    def height(self, width: float) -> float:
+        return max(self.at_least, sum(block.height(width) for block in self.blocks))
+
+    def draw(self, figure: Figure, place: SubplotSpec, width: float) -> None:
+        heights = [block.height(width) for block in self.blocks]
+        rest = self.at_least - sum(heights)
+        ratios = [*heights, rest] if rest > END_PAD else heights
+        grid = place.subgridspec(len(ratios), 1, height_ratios=ratios)
+        for k, block in enumerate(self.blocks):
+            block.draw(figure, grid[k], width)
+
+
 @contextmanager
-def printing(kind: str, columns: int) -> Iterator[Page]:
+def printing(kind: str, columns: int) -> Iterator[Sheet]:
     if kind not in FORMATS:
         raise CortexError(f'A figure is one of {", ".join(FORMATS)}, not "{kind}".')
     if columns not in WIDTHS:
         raise CortexError(f"A figure is 1 or 2 columns wide, not {columns}.")
     with _drawing, mpl.rc_context(STYLE):
-        yield Page(WIDTHS[columns])
+        yield Sheet(WIDTHS[columns])
 
 
-class Page:
-    """Its height is known only at the end, so drawing waits until `save`."""
-
+class Sheet:
     def __init__(self, width: float) -> None:
-        self.width, self.height = width, 0.0
+        self.width = width
         self.undrawable: list[str] = []
-        self._later: list[Callable[[Figure], object]] = []
 
-    def paragraph(self, pieces: Sequence[Piece], left: float, top: float, right: float) -> float:
-        """Wraps at spaces, and returns its bottom. Bold pieces are its label."""
-        label = [piece for piece in pieces if piece.bold]
-        body = [piece for piece in pieces if not piece.bold]
-        if not self._can_draw(label):
-            label = [Piece(f"{UNDRAWABLE} ", bold=True)]
-        if not self._can_draw(body):
-            body = [Piece(UNDRAWABLE, QUIET)]
-        x, y = left, top + SIZE
-        for spaced, word in _words([*label, *body], right - left):
-            if spaced and x > left:
-                x += text_width(" ")
-            if x > left and x + sum(text_width(piece.text, piece.bold) for piece in word) > right:
-                x, y = left, y + LINE
-            for piece in word:
-                self._write(x, y, piece)
-                x += text_width(piece.text, piece.bold)
-        bottom = y + LINE - SIZE
-        self.height = max(self.height, bottom)
-        return bottom
+    def text(self, *paragraphs: Sequence[Piece]) -> Text:
+        """A paragraph's bold pieces are its label. What no font can draw gets a stand-in."""
+        drawable = []
+        for pieces in paragraphs:
+            label = self._drawable([piece for piece in pieces if piece.bold], Piece(f"{UNDRAWABLE} ", bold=True))
+            body = self._drawable([piece for piece in pieces if not piece.bold], Piece(UNDRAWABLE, QUIET))
+            drawable.append([*label, *body])
+        return Text(drawable)
 
-    def axes(self, left: float, top: float, width: float, height: float, draw: Callable[[Axes], Any]) -> None:
-        def place(figure: Figure) -> None:
-            box = left / self.width, 1 - (top + height) / self.height, width / self.width, height / self.height
-            draw(figure.add_axes(box))
-
-        self.height = max(self.height, top + height)
-        self._later.append(place)
-
-    def save(self, kind: str) -> bytes:
-        self.height += 1
-        figure = Figure((self.width / POINTS_PER_INCH, self.height / POINTS_PER_INCH))
-        for draw in self._later:
-            draw(figure)
+    def save(self, content: Block, kind: str) -> bytes:
+        size = self.width / POINTS_PER_INCH, content.height(self.width) / POINTS_PER_INCH
+        pads = {"w_pad": SIDE_PAD / POINTS_PER_INCH, "h_pad": END_PAD / POINTS_PER_INCH}
+        figure = Figure(size)
+        content.draw(figure, figure.add_gridspec()[0], self.width)
+        ConstrainedLayoutEngine(**pads, wspace=0, hspace=0).execute(figure)  # in savefig, it would draw all twice
         file = io.BytesIO()
         figure.savefig(file, format=kind, dpi=DPI)
         return file.getvalue()
 
-    def _can_draw(self, pieces: Sequence[Piece]) -> bool:
+    def _drawable(self, pieces: list[Piece], stand_in: Piece) -> list[Piece]:
         text = "".join(piece.text for piece in pieces)
-        if families_for(text) is None:
-            self.undrawable.append(text)
-            return False
-        return True
+        if families_for(text) is not None:
+            return pieces
+        self.undrawable.append(text)
+        return [stand_in]
 
-    def _write(self, x: float, y: float, piece: Piece) -> None:
-        def write(figure: Figure) -> None:
-            font = _font(piece.text, piece.bold, SIZE)
-            figure.text(x / self.width, 1 - y / self.height, piece.text, color=piece.color, fontproperties=font)
-            if piece.underlined:
-                ends = [x / self.width, (x + text_width(piece.text, piece.bold)) / self.width]
-                below = 1 - (y + 2) / self.height
-                figure.add_artist(Line2D(ends, [below, below], color=piece.color, linewidth=0.7))
 
-        self._later.append(write)
+def _extend(line: list[tuple[float, Piece]], x: float, piece: Piece, spaced: bool) -> None:
+    """Words of one style become one text, which is quicker to draw and easier to edit."""
+    if line and line[-1][1]._replace(text="") == piece._replace(text=""):
+        x, earlier = line.pop()
+        piece = piece._replace(text=earlier.text + " " * spaced + piece.text)
+    line.append((x, piece))
+
+
+def _bare_axes(figure: Figure, place: SubplotSpec) -> Axes:
+    """In a grid of its own, so that its padding comes out of its own height."""
+    axes = figure.add_subplot(place.subgridspec(1, 1)[0])
+    axes.set_axis_off()
+    return axes
 
 
 @lru_cache(maxsize=10_000)
