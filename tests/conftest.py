@@ -10,13 +10,15 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
-from benchmarks.common import BROWSER_FLAGS, find_browser
+from benchmarks.common import BROWSER_FLAGS, find_browser, running
 from cortex.cli import main
+from cortex.data.app_config import AppConfig
 from cortex.data.layouts.folders import open_dataset
 from cortex.errors import CortexError
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared" / "data"
+DESKTOP = {"width": 1440, "height": 900}
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -155,7 +157,7 @@ def visit(browser):
     contexts, errors = [], []
 
     def open_page(address, ready="[data-system=cortex] .word", **options):
-        contexts.append(browser.new_context(**{"viewport": {"width": 1440, "height": 900}, **options}))
+        contexts.append(browser.new_context(**{"viewport": DESKTOP, **options}))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(error))
         page.goto(address)
@@ -165,6 +167,46 @@ def visit(browser):
     yield open_page
     for context in contexts:
         context.close()
+    assert not errors
+
+
+@pytest.fixture(scope="session")
+def url(few, tmp_path_factory):
+    home = tmp_path_factory.mktemp("app")
+    opening = AppConfig.read(ROOT / "cortex.yaml").opening_pair
+    config = write(home / "cortex.yaml", {"datasets": ["examples", few], "opening_pair": opening})
+    with running(env={"CORTEX_HOME": str(home), "CORTEX_CONFIG": str(config)}) as (address, _):
+        yield address
+
+
+@pytest.fixture(scope="module")
+def tab(browser, url):
+    """One for all tests of a file, because loading Gradio's scripts costs more than most tests do."""
+    page = browser.new_context(viewport=DESKTOP, has_touch=True).new_page()
+    page.goto(url)
+    page.wait_for_selector(".viewer", timeout=60_000)
+    return page
+
+
+@pytest.fixture
+def page(tab, url):
+    errors = []
+    tab.on("pageerror", lambda error: errors.append(error))
+    tab.set_viewport_size(DESKTOP)
+    tab.context.set_offline(False)
+    has_drafts = tab.evaluate("(localStorage['cortex 1 drafts'] ?? '{}') !== '{}'")
+    tab.evaluate("localStorage.clear()")
+    if has_drafts or not tab.url.startswith(url):
+        tab.goto(f"{url}/?pair=0")
+        tab.wait_for_selector(".viewer")
+    else:
+        follow(tab, "?pair=0")
+    tab.evaluate("""() => {
+      document.querySelectorAll("details[open]").forEach((details) => (details.open = false));
+      document.activeElement.blur();
+      scrollTo(0, 0);
+    }""")
+    yield tab
     assert not errors
 
 
@@ -193,9 +235,9 @@ def open_tool(page, panel):
 @contextmanager
 def serving(workspace, **options):
     """The app on loopback, in this process, which has imported everything already."""
-    from webapp.server import build
+    from webapp.server import build, routes
 
-    app = build(workspace)
+    app, options = build(workspace), {"app_kwargs": {"routes": routes(workspace)}, **options}
     _, address, _ = app.launch(server_name="127.0.0.1", prevent_thread_lock=True, quiet=True, ssr_mode=False, **options)
     try:
         yield address.rstrip("/")
@@ -212,18 +254,16 @@ def own_home(tmp_path_factory, monkeypatch):
 class Local:
     """A visitor without the browser and the HTTP in between."""
 
-    def __init__(self, policy=None, **contents):
-        from cortex.data.app_config import AppConfig
+    def __init__(self, policy=None, prefetch=False, **contents):
         from cortex.systems.options import RunOptions
-        from webapp.pages import compare
         from webapp.workspace import Policy, Workspace
 
-        compare.prefetch = lambda *_: None  # work for a next step that most tests never take
         self.workspace = Workspace(AppConfig(**contents), RunOptions(), policy or Policy())
+        self.workspace.prefetching = prefetch  # work for a next step that most tests never take
         self.state, self.token = {}, "x" * 32
 
     def send(self, command, **arguments):
-        from webapp.framework.dispatch import respond
+        from webapp.site import respond
 
         sent = {"visitor": self.token, "state": self.state, "command": command, "arguments": arguments}
         answer = respond(self.workspace, sent)

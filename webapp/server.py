@@ -24,15 +24,16 @@ from cortex.export.html.templating import SCRIPTS, static_text
 from cortex.files import bundled_systems
 from cortex.garbage_collection import return_free_memory
 from cortex.systems.options import RunOptions
-from webapp.framework.dispatch import respond
-from webapp.framework.state import BELONGINGS
+from webapp.framework.component import component
+from webapp.site import SITE, respond
+from starlette.routing import Route
 from webapp.hosting.api import add_routes
 from webapp.hosting.space import gpu_systems_to_load, on_space
 from webapp.hosting.uploads import KEEP_SECONDS, MAX_UPLOAD_MB
 from webapp.rater import rater_routes
 from webapp.workspace import Policy, Workspace
 
-STATIC = Path(__file__).parent / "static"
+ZERO_GPU_SCRIPT = Path(__file__).parent / "static" / "zero_gpu.js"
 QUEUE_SIZE, WORKERS = 64, 4
 SWEEP_SECONDS = 600  # between two searches for expired uploads
 TRIM_EVERY = 40  # requests
@@ -42,11 +43,6 @@ SWITCH_SECONDS = 0.0003
 SESSIONS_KEPT = 32
 # Even with analytics off, it logs each request and summarises the whole log in pandas after every one.
 NO_REQUEST_LOG = {"GRADIO_ANALYTICS_MAX_EVENTS": "1", "GRADIO_ANALYTICS_CACHE_FREQUENCY": str(2**62)}
-SHELL = """<div class="cortex">
-  <div id="cortex-page"><p class="notice">Loading…</p></div>
-  <p id="cortex-news" aria-live="polite"></p>
-  <div id="cortex-toast" role="alert" hidden></div>
-</div>"""
 
 
 @dataclass(frozen=True)
@@ -109,28 +105,18 @@ def build(workspace: Workspace) -> gr.Blocks:
     async def answer(sent: str) -> dict[str, Any]:
         return await requests.answer(sent)
 
-    # The script adds the styles itself, because Gradio's own CSS handling breaks selectors with commas in brackets.
-    css = "\n".join([static_text("base.css", "viewer.css", "overview.css"), _static("app.css")])
-    settings = {"css": css, "maxUploadMb": MAX_UPLOAD_MB, "belongings": BELONGINGS}
-    scripts = [
-        static_text(*SCRIPTS),
-        *map(_static, ("vendor/idiomorph.min.js", "storage.js", "messages.js", "draw.js", "app.js", "controls.js")),
-    ]
-    if on_zero_gpu():
-        scripts.insert(0, _static("zero_gpu.js"))
     for name, value in NO_REQUEST_LOG.items():
         os.environ.setdefault(name, value)
     expiry = (SWEEP_SECONDS, KEEP_SECONDS) if workspace.policy.shared else None
     with gr.Blocks(title="CORTEX", analytics_enabled=False, fill_width=True, delete_cache=expiry) as app:
-        gr.HTML(
-            html_template=SHELL,
-            js_on_load="\n".join([f"const SETTINGS = {json.dumps(settings)};", *scripts]),
-            apply_default_css=False,
-            elem_id="cortex",
-            server_functions=[answer],
-        )
+        component(SITE, answer, MAX_UPLOAD_MB, [ZERO_GPU_SCRIPT] if on_zero_gpu() else [])
         add_routes(workspace)
     return app.queue(max_size=QUEUE_SIZE, default_concurrency_limit=WORKERS, api_open=False)
+
+
+def routes(workspace: Workspace) -> list[Route]:
+    """Those beside Gradio's own."""
+    return rater_routes(workspace)
 
 
 def open_workspace(contents: AppConfig, serving: Serving, options: RunOptions) -> Workspace:
@@ -160,7 +146,7 @@ def serve(contents: AppConfig, serving: Serving | None = None, options: RunOptio
             server_port=serving.port,
             share=serving.public_link,
             auth=(user, password) if serving.login else None,
-            app_kwargs={"routes": rater_routes(workspace)},
+            app_kwargs={"routes": routes(workspace)},
             max_file_size=f"{MAX_UPLOAD_MB}mb",
             footer_links=["api"],
             state_session_capacity=SESSIONS_KEPT,
@@ -177,10 +163,6 @@ def _parsed(sent: object) -> object:
         return json.loads(str(sent))
     except (ValueError, RecursionError):
         return None
-
-
-def _static(name: str) -> str:
-    return (STATIC / name).read_text(encoding="utf-8")
 
 
 def _is_loopback(address: str) -> bool:

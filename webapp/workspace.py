@@ -47,6 +47,8 @@ class Workspace:
         self.catalog = Catalog(contents, options, remember=not policy.shared, allow_code=not policy.hosted)
         self.runner = Runner(options.open_store(), memory=24 * MB, serving=True)
         self.senders = Senders()
+        self.opening_pair = contents.opening_pair
+        self.prefetching = True
         self.last_request = 0.0
         self._named_paths = [*contents.systems, *contents.predictions]
         self._images = BoundedCache[InputImage](48 * MB, lambda image: image.nbytes)

@@ -25,6 +25,7 @@ class AppConfig:
     predictions: Sequence[str] = ()
     gpu_systems: Sequence[str] = ()  # offered too, on a Space with a GPU
     device: str | None = None
+    opening_pair: str = ""  # of the examples; any other dataset opens at its start
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of `predictions`, by method
     fields: FieldRule = PREDICTIONS
 
@@ -36,6 +37,9 @@ class AppConfig:
         device = values.pop("device", None)
         if not isinstance(device, str | None):
             raise CortexError(f"{path}: the device is one name, such as cpu or cuda.")
+        opening_pair = values.pop("opening_pair", None)
+        if not isinstance(opening_pair, str | int | None):
+            raise CortexError(f'{path}: the opening pair is one id of the examples, such as "000000.png".')
         lists: dict[str, Any] = {}
         for key, value in values.items():
             names = [value] if isinstance(value, str) else value or []
@@ -43,7 +47,7 @@ class AppConfig:
                 expected = f"Expected lists of names under {', '.join(LISTS)}."
                 raise CortexError(f'{path}: "{key}" is not understood. {expected}')
             lists[key] = [_resolved(name, path.parent) for name in names] if resolve else names
-        return cls(**lists, device=device)
+        return cls(**lists, device=device, opening_pair="" if opening_pair is None else str(opening_pair))
 
 
 def _resolved(name: str, folder: Path) -> str:

@@ -242,5 +242,5 @@ def test_memory_is_bounded_in_bytes():
 
 
 def test_no_template_line_is_too_long_to_read():
-    templates = [*bundled("webapp").glob("templates/**/*.html"), *bundled("cortex").glob("export/templates/*")]
+    templates = [*bundled("webapp").rglob("*.html"), *bundled("cortex").rglob("*.html")]
     assert templates and not [f.name for f in templates if max(map(len, f.read_text("utf-8").splitlines())) > 120]

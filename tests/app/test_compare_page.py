@@ -12,14 +12,10 @@ from test_app import card, downloaded, text_of
 
 import cortex
 from cortex.data.inputs import SIDES, InputPair
-from cortex.evaluation.opening import merits_of
 from cortex.evaluation.same_scene import scene_warnings
 from cortex.files import bundled
-from webapp.framework.request import PageRequest
-from webapp.framework.state import State
 from webapp.hosting.uploads import as_upload
-from webapp.on_screen import compare_on_screen
-from webapp.own_images import PHOTOS, in_order
+from webapp.pages.compare.own_images import PHOTOS, in_order
 
 pytestmark = pytest.mark.usefixtures("own_home")
 
@@ -40,14 +36,13 @@ def summary(answer, name):
     return text_of(re.search(rf'<ul class="rerun" id="{name}">.*?</ul>', answer["html"], re.DOTALL)[0])
 
 
-def test_the_opening_pair_has_every_merit_and_is_not_called_typical():
-    visitor = Local()
+def test_the_examples_open_on_the_named_pair_and_any_other_dataset_at_its_start(examples, few):
+    visitor = Local(datasets=["examples", few], opening_pair="4")
     assert "This pair is not typical" in visitor.send("follow_link")["html"]
-    compared = compare_on_screen(PageRequest(visitor.workspace, State.checked(visitor.state), visitor.token))
-    assert list(compared.answers) == ["cortex", "dirl", "matcher"]
-    assert all(merits_of(compared)), merits_of(compared)
-    assert visitor.state["sentence"] == compared.weightiest_sentence
+    assert visitor.state["pair"] == examples.find("4").id and visitor.state["sentence"]
     assert "not typical" not in visitor.send("step")["html"]
+    assert "not typical" not in visitor.send("follow_link", query="?dataset=few")["html"]
+    assert visitor.state["pair"] == examples.pairs[0].id
 
 
 @pytest.mark.parametrize(
@@ -145,12 +140,13 @@ def test_influence_shows_each_readers_caption_for_the_edited_sentences():
         assert caption in card(answer["html"], name)
 
 
-def test_a_cover_stays_with_its_pair_until_it_is_removed_and_says_that_it_ignores_edits():
+def test_a_cover_stays_with_its_pair_until_it_is_removed_and_applies_to_the_edited_sentences():
     visitor = Local(systems=["matcher"])
     visitor.send("open_pair", pair="0")
     visitor.send("edit_sentences", before="red cube", after="red cube")
     visitor.send("cover_region", side="after", left=50, top=0, right=10, bottom=40)
-    assert "are not used here" in visitor.send("go", panel="cover")["html"]
+    viewer = region(visitor.send("go", panel="cover"), "viewer")
+    assert re.findall(r'data-sentence="[^"]+">\s*<span>([^<]+)', viewer) == ["red cube"] * 2 and "covered" in viewer
     assert visitor.send("step")["state"]["cover"] is None
     assert visitor.send("step", back=True)["state"]["cover"] == ["after", 0.1, 0, 0.5, 0.4]
     visitor.send("remove_cover")

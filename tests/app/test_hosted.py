@@ -18,7 +18,7 @@ from benchmarks.load import Visitor
 from cortex.encoders import devices
 from cortex.files import bundled
 from webapp import server
-from webapp.framework.dispatch import respond
+from webapp.site import respond
 from webapp.workspace import Policy
 
 

@@ -248,7 +248,7 @@ def endless_tests(monkeypatch):
 
 
 def test_cancel_stops_its_own_task_and_only_for_its_own_visitor(files, endless_tests):
-    from webapp.framework.dispatch import respond
+    from webapp.site import respond
 
     visitor = opened(policy=Policy(shared=True, hosted=True), predictions=files)
     while not task_ids(answer := visitor.send("go")):

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import Local, follow, idle, open_tool, serving, stand_in_server, write
+from driving import CORTEX, HOSTILE, MATCHER, PAINTED_AT, SHORT_SPLIT, caption_of, expect_pair
+from conftest import DESKTOP, Local, follow, idle, open_tool, serving, stand_in_server, write
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -17,70 +18,6 @@ from cortex.data.inputs import SIDES, InputPair
 from cortex.evaluation.compared import ComparedPair
 from cortex.explanation import Explanation, Outcome, SystemInfo
 from cortex.export.html.report import notebook_html
-
-CORTEX, MATCHER = "[data-system=cortex]", "[data-system=matcher]"
-SHORT_SPLIT = "?dataset=few&pair=0&systems=cortex&systems=dirl"
-DESKTOP = {"width": 1440, "height": 900}
-HOSTILE = '<img src=x onerror="window.hit=1"> ${window.hit=1} {{x}} </script><script>window.hit=1</script>'
-# The middle of what is painted on a canvas, as fractions of it.
-PAINTED_AT = """(canvas) => {
-  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-  let [x, y, total] = [0, 0, 0];
-  for (let i = 0; i < data.length; i += 4) {
-    const weight = data[i + 3] ** 4;
-    x += weight * ((i / 4) % canvas.width); y += weight * Math.floor(i / 4 / canvas.width); total += weight;
-  }
-  return total ? [x / total / canvas.width, y / total / canvas.height] : null;
-}"""
-
-
-@pytest.fixture(scope="module")
-def url(browser, few, tmp_path_factory):
-    home = tmp_path_factory.mktemp("app")
-    config = write(home / "cortex.yaml", {"datasets": ["examples", few]})
-    with running(env={"CORTEX_HOME": str(home), "CORTEX_CONFIG": str(config)}) as (address, _):
-        yield address
-
-
-@pytest.fixture(scope="module")
-def tab(browser, url):
-    """One for all tests, because loading Gradio's scripts costs more than most tests do."""
-    page = browser.new_context(viewport=DESKTOP, has_touch=True).new_page()
-    page.goto(url)
-    page.wait_for_selector(".viewer", timeout=60_000)
-    return page
-
-
-@pytest.fixture
-def page(tab, url):
-    errors = []
-    tab.on("pageerror", lambda error: errors.append(error))
-    tab.set_viewport_size(DESKTOP)
-    tab.context.set_offline(False)
-    has_drafts = tab.evaluate("(localStorage['cortex 1 drafts'] ?? '{}') !== '{}'")
-    tab.evaluate("localStorage.clear()")
-    if has_drafts or not tab.url.startswith(url):
-        tab.goto(f"{url}/?pair=0")
-        tab.wait_for_selector(".viewer")
-    else:
-        follow(tab, "?pair=0")
-    tab.evaluate("""() => {
-      document.querySelectorAll("details[open]").forEach((details) => (details.open = false));
-      document.activeElement.blur();
-      scrollTo(0, 0);
-    }""")
-    yield tab
-    assert not errors
-
-
-def caption_of(before, after):
-    return cortex.compare(before, after).captions["cortex"]
-
-
-def expect_pair(page, pair):
-    expect(page.locator("#pair-id")).to_have_value(pair.id)
-    expect(page.locator(f"{CORTEX} .text")).to_have_text(caption_of(pair.before, pair.after))
-
 
 @pytest.mark.parametrize("size", [(1440, 900), (1280, 720)])
 def test_the_first_screen_explains_itself_without_scrolling(size, page):
@@ -308,111 +245,6 @@ def test_a_person_overrules_a_verdict(page):
     expect(form.locator("[name=reason]")).to_have_value("")
 
 
-def test_find_where_one_beats_the_other_learn_why_and_put_it_in_a_paper(page, visit, examples, tmp_path):
-    follow(page, SHORT_SPLIT)
-    page.click("#page-overview")
-    expect(page.locator(".numbers").first).to_contain_text("CORTEX − DIRL", timeout=90_000)  # noqa: RUF001
-    expect(page.locator(".published")).to_contain_text("not measured here")
-    page.locator(".chart[aria-label='By change type'] button.bar").first.click()
-    expect(page.locator("#pairs")).to_contain_text("2 selected")
-    expect(page.locator("#select-type")).to_have_value("color")
-
-    # The smallest group with two pairs is where the systems are most telling.
-    counts = [int(text) for text in page.locator(".group b").all_inner_texts()]
-    group = counts.index(min(count for count in counts if count >= 2))
-    assert sum(counts) == 12
-    page.locator("button.group").nth(group).click()
-    idle(page)
-    expect(page.locator("#pairs")).to_contain_text(f"· {counts[group]} selected")
-    ids = page.locator(".pairs .open span").all_inner_texts()
-    page.click("#star-2")
-    page.locator(".pairs .open").first.click()
-    expect_pair(page, examples.by_id[ids[0]])
-    page.click("#next")
-    expect_pair(page, examples.by_id[ids[1]])
-
-    open_tool(page, "influence")
-    expect(page.locator(".influence tr")).to_have_count(page.locator(".sentence").count())
-    page.click("#panel-edit")
-    page.fill("#edit-after", "blue thing")
-    page.click("#run-edits")
-    expect(page.locator(".what-if .sentences.after .sentence > span")).to_have_text(["blue thing"])
-    page.click("#true-sentences")
-    expect(page.locator(".panel .notice")).to_contain_text("never a score")
-    expect(page.locator("#edit-after")).to_have_value("blue thing")
-    page.click("#panel-note")
-    page.fill("#note-tags", "for the paper")
-    page.click("#save-note")
-    expect(page.locator("#cortex-toast")).to_contain_text("Saved")
-
-    sentence = page.locator(".sentences.after .sentence").first
-    sentence.click()
-    page.click("#panel-share")
-    with page.expect_download() as download:
-        page.click("#figure-svg")
-    figure = Path(download.value.path()).read_text()
-    assert figure.count("<image") == 2 and ">CORTEX:<" in figure and ">truth:<" in figure
-    link, chosen = page.input_value("#link"), sentence.text_content()
-    follow(page, "?pair=0")
-    follow(page, link)
-    expect_pair(page, examples.by_id[ids[1]])
-    expect(page.locator(".position")).to_have_text(f"2 / {counts[group]}")
-    expect(page.locator(".sentence[aria-pressed=true]")).to_have_text(chosen)
-
-    page.click("#page-overview")
-    page.select_option("#select-tag", "for the paper")
-    expect(page.locator(".pairs .open span")).to_have_text([ids[1]])
-    page.click("#test-maps")
-    expect(page.locator("#map-tests tbody tr")).to_have_count(5, timeout=120_000)
-    with page.expect_download() as download:
-        page.click("#report")
-    download.value.save_as(tmp_path / "report.html")
-    report = visit((tmp_path / "report.html").as_uri(), ".chart", offline=True)
-    assert report.locator("canvas").first.evaluate(PAINTED_AT) or report.locator("canvas").last.evaluate(PAINTED_AT)
-
-
-def test_an_uploaded_prediction_file_is_a_system_and_its_text_stays_text(page, tmp_path):
-    follow(page, "?dataset=few&pair=0&systems=dirl")
-    page.set_input_files("#predictions-file", write(tmp_path / "mine.json", {"0": HOSTILE, "1": "the red cube moved"}))
-    expect(page.locator("#cortex-toast")).to_contain_text("covers 2 of 12")
-    expect(page.locator("[data-system=mine] .text")).to_have_text(HOSTILE)
-    page.click("#page-overview")
-    page.fill("#search", "onerror", timeout=90_000)
-    expect(page.locator(".pairs .open")).to_have_count(1)
-    expect(page.locator(".pairs")).to_contain_text(HOSTILE)
-    assert page.evaluate("window.hit") is None
-
-
-def test_column_names_count_for_one_upload(page, tmp_path):
-    page.click("#page-sources")
-    page.click("#file-options summary")
-    page.fill("#caption-field", "second")
-    page.set_input_files("#predictions-upload", write(tmp_path / "named.csv", "id,first,second\n0,a,b\n"))
-    expect(page.locator("#caption-field")).to_have_value("")
-    page.set_input_files("#predictions-upload", write(tmp_path / "usual.csv", "id,caption\n0,c\n"))
-    expect(page.locator("#cortex-toast")).to_contain_text("usual: covers 1")
-
-
-@pytest.mark.usefixtures("own_home")
-def test_free_text_without_images_says_what_each_view_lacks(visit, tmp_path):
-    write(
-        tmp_path / "spot/annotations/test.json",
-        [{"img_id": str(n), "sentences": ["the van is gone"]} for n in range(3)],
-    )
-    said = write(tmp_path / "said.csv", "id,caption\n" + "".join(f"{n},a van is here\n" for n in range(3)))
-    with serving(Local(datasets=[str(tmp_path / "spot")], predictions=[str(said)]).workspace) as address:
-        page = visit(address, "[data-system=said]")
-        for text in ("its before image is missing", "No maps", "wrong type", "Judged by: the van is gone"):
-            expect(page.locator(".viewer")).to_contain_text(text)
-        page.click("#page-overview")
-        for text in (
-            "By thing that changed",
-            "None of the chosen systems has maps",
-            "Published scores on Spot-the-Diff",
-        ):
-            expect(page.locator("#cortex-page")).to_contain_text(text)
-
-
 def test_in_a_frame_like_a_spaces_messages_are_seen_and_a_reload_keeps_the_place(page, url, tmp_path):
     outer = f'<body style="margin:0"><iframe src="{url}/?pair=0" style="width:100%;height:4000px;border:0"></iframe>'
     with stand_in_server(lambda _: (200, outer.encode(), {"Content-Type": "text/html"})) as (address, _):
@@ -428,32 +260,6 @@ def test_in_a_frame_like_a_spaces_messages_are_seen_and_a_reload_keeps_the_place
         app.locator(".pipeline").wait_for()
         page.reload()
         expect(app.locator("#page-about")).to_have_attribute("aria-current", "page")
-
-
-@pytest.mark.usefixtures("own_home")
-def test_a_server_that_has_forgotten_the_login_asks_for_it(page):
-    with serving(Local(systems=["dirl"]).workspace, auth=("me", "secret")) as address:
-        page.request.post(f"{address}/login", form={"username": "me", "password": "secret"})
-        page.goto(f"{address}/?pair=0")
-        page.wait_for_selector(".viewer")
-        page.context.clear_cookies()  # as unknown to the server as they are after its restart
-        page.click("#next")
-        page.click("#log-in")
-        expect(page.locator("input[type=password]")).to_be_visible()
-
-
-def test_a_dataset_opens_from_the_page_and_a_long_name_fits_a_phone(page, pair, tmp_path):
-    name = "site_" * 20
-    page.set_viewport_size({"width": 320, "height": 640})
-    for side in ("before", "after"):
-        write(tmp_path / name / side / "one.png", Path(getattr(pair, side)).read_bytes())
-    page.click("#page-sources")
-    page.fill("#dataset-path", str(tmp_path / name))
-    page.click("#load-dataset")
-    expect(page.locator("[data-region=loaded]")).to_contain_text("1 pair lacks captions: one.png")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 320
-    page.click("#page-compare")
-    expect_pair(page, pair._replace(id="one.png"))
 
 
 def tab_to(page, selector, limit=45):

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from html import unescape
 from pathlib import Path
 from random import Random
+from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -20,9 +21,9 @@ from playwright.sync_api import expect
 
 from cortex.data.inputs import SIDES
 from webapp import server
-from webapp.framework.dispatch import respond
-from webapp.framework.state import State, place_in
-from webapp.own_images import photo_examples
+from webapp.site import respond
+from webapp.site import SITE
+from webapp.pages.compare.own_images import photo_examples
 
 SEED, STEPS = map(int, os.environ.get("CORTEX_WALK", "1,0").split(","))
 LINK_EVERY = 3  # steps of the usual walk; a longer one checks the link after each
@@ -47,7 +48,7 @@ CONTROLS = """() => {
 
 def controls_for(state):
     side, *edges = state.cover or ("after", 0.4, 0.35, 0.6, 0.65)
-    wanted = {name: str(value).lower() if isinstance(value, int) else value for name, value in state}
+    wanted = {name: str(value).lower() if isinstance(value, int) else value for name, value in vars(state).items()}
     wanted["cover"] = [side, *(str(round(100 * edge)) for edge in edges)]
     wanted["systems"] = sorted(state.systems)
     wanted["pair"] = "" if state.own else state.pair
@@ -256,7 +257,7 @@ class Walker:
         idle(self.page)
         self.check_nothing_is_lost()
         shown = self.page.evaluate(CONTROLS)
-        wanted = controls_for(State.checked(place_in(urlsplit(self.page.url).query)))
+        wanted = controls_for(SimpleNamespace(**SITE.empty_state.at(urlsplit(self.page.url).query).values))
         assert shown == {name: wanted[name] for name in shown}
 
     def check_link(self):

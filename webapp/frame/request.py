@@ -1,13 +1,10 @@
-"""One request: a visitor's state, and what that state names on this server. Commands change it."""
+"""A request to this app: who asks, and what their state names on this server."""
 
 from __future__ import annotations
 
-import base64
 import hashlib
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
-
-from pydantic import ConfigDict, validate_call
+from collections.abc import Iterable
+from typing import Any
 
 from cortex.annotations.notes import LOCAL_OWNER, Note, Notes
 from cortex.data.dataset import Dataset, Pair
@@ -16,53 +13,53 @@ from cortex.errors import CortexError
 from cortex.explanation import System
 from cortex.systems.adapters.prediction_file import PredictionFileSystem
 from webapp.catalog.prediction_files import NamedFile, OwnFile
-from webapp.framework.reply import Reply
-from webapp.framework.state import Star, State
+from webapp.frame.state import Chosen, OwnFiles
+from webapp.framework.request import Request
+from webapp.framework.state import State
+from webapp.hosting.uploads import uploaded, without_upload_folder
 from webapp.jobs.answers import Answers
 from webapp.jobs.tasks import BackgroundTask
 from webapp.workspace import Workspace
 
 SHORTEST_TOKEN = 24  # characters; a shorter one could be guessed
-COMMANDS: dict[str, Callable[..., None]] = {}
-Command = TypeVar("Command", bound=Callable[..., None])
 
 
-def command(function: Command) -> Command:
-    """Offers a function to the page, under its own name. Its arguments are checked against its annotations."""
-    config = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=True, defer_build=True)
-    COMMANDS[function.__name__] = validate_call(config=config)(function)
-    return function
-
-
-class PageRequest:
+class PageRequest(Request):
     def __init__(self, workspace: Workspace, state: State, token: str, tab: str = "") -> None:
-        self.workspace, self.catalog, self.state = workspace, workspace.catalog, state
+        super().__init__(state)
+        self.workspace, self.catalog, self.policy = workspace, workspace.catalog, workspace.policy
         self.token = token  # a secret of the visitor's browser
         self.tab = f"{token}/{tab}"
-        self.reply = Reply()
-        self.answers = Answers(workspace, self.reply, self.tab)
-        self.also: list[str] = []  # systems that join the chosen ones for the pair on screen
+        self.answers = Answers(workspace, self, self.tab)
 
-    def change(self, *resets: Mapping[str, Any], **named: Any) -> None:
-        """Set fields of the state: first those of `resets`, in their order, then the named ones."""
-        changes = {name: value for group in (*resets, named) for name, value in group.items()}
-        if any(getattr(self.state, name) != changes[name] for name in changes.keys() & State.model_fields.keys()):
-            self.state = self.state.with_(changes)
-
-    def offer(self, name: str, content: bytes) -> None:
-        """A download travels in the answer, so that nothing of it stays on the server."""
-        self.reply.download = {"name": name, "data": base64.b64encode(content).decode()}
+    def for_visitor(self, text: str) -> str:
+        return self.workspace.without_paths(without_upload_folder(text)).encode(errors="replace").decode()
 
     def result_of(self, task: BackgroundTask) -> Any:
-        return self.reply.wait_for(task)
+        return self.answers.wait_for(task)
 
     def require_trust(self) -> None:
-        if self.workspace.policy.hosted:
+        if self.policy.hosted:
             raise CortexError("This server is shared, so only its owner can load paths and models.")
+
+    def keep_uploads(self, paths: Iterable[str]) -> bool:
+        """For those that the state names. False, with a message, if one is no longer there."""
+        paths = list(paths)
+        try:
+            for path in paths:
+                uploaded(path)
+        except CortexError as error:
+            self.reply.problems.append(str(error))
+            return False
+        self.workspace.senders.hold(paths, self.token)
+        return True
+
+    def release_uploads(self, paths: Iterable[str]) -> None:
+        self.workspace.senders.release(paths, self.token)
 
     @property
     def owner(self) -> str:
-        if not self.workspace.policy.shared:
+        if not self.policy.shared:
             return LOCAL_OWNER
         if len(self.token) < SHORTEST_TOKEN:
             raise CortexError("This browser sent no visitor key. Reload the page.")
@@ -80,21 +77,25 @@ class PageRequest:
             return {}, str(error)
 
     @property
+    def chosen(self) -> Chosen:
+        return self.state[Chosen]
+
+    @property
     def dataset(self) -> Dataset:
-        return self.catalog.datasets[self.state.dataset]
+        return self.catalog.datasets[self.chosen.dataset]
 
     @property
     def pairs(self) -> list[Pair]:
-        return self.dataset.in_split(self.state.split)
+        return self.dataset.in_split(self.chosen.split)
 
     @property
-    def stars(self) -> dict[str, Star]:
-        return {star.key.pair: star for star in self.state.stars if star.key.is_in(self.dataset)}
+    def own_files(self) -> list[OwnFile]:
+        return self.state[OwnFiles].files
 
     @property
     def all_files(self) -> dict[str, NamedFile | OwnFile]:
         """The prediction files of every dataset: this visitor's own, and the app's."""
-        return {**{file.name: file for file in self.state.files}, **self.catalog.files}
+        return {**{file.name: file for file in self.own_files}, **self.catalog.files}
 
     @property
     def files(self) -> dict[str, NamedFile | OwnFile]:
@@ -105,11 +106,13 @@ class PageRequest:
         file = self.all_files[name]
         return file.matched if isinstance(file, NamedFile) else self.workspace.matched(file, self.dataset)
 
-    def systems(self, stand_ins: bool = False) -> tuple[dict[str, System], dict[str, str]]:
-        """The chosen systems that are ready, and why the others are not."""
+    def systems(
+        self, names: Iterable[str] | None = None, stand_ins: bool = False
+    ) -> tuple[dict[str, System], dict[str, str]]:
+        """Of the chosen systems, or of `names`: those that are ready, and why the others are not."""
         ready: dict[str, System] = {}
         reasons = {}
-        for name in dict.fromkeys([*self.also, *self.state.systems]):
+        for name in self.chosen.systems if names is None else names:
             offered = self.catalog.systems.get(name)
             try:
                 ready[name] = offered.system if offered else PredictionFileSystem(self.matched(name))
@@ -118,10 +121,10 @@ class PageRequest:
             if offered is None:
                 continue
             if offered.can_retry:
-                self.reply.remedies[name] = "retry"
+                self.answers.remedies[name] = "retry"
             if name in reasons and not offered.failed:
                 self.reply.waiting = True
                 if stand_ins and (stand_in := offered.stand_in()):
-                    ready[name], self.reply.pending[name] = stand_in
+                    ready[name], self.answers.pending[name] = stand_in
                     del reasons[name]
         return ready, reasons

@@ -1,1 +1,1 @@
-"""What makes a page work."""
+"""All that makes a page work, and knows no page. docs/the-page.md is its manual."""

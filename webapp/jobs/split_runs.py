@@ -15,7 +15,7 @@ from cortex.explanation import System
 from cortex.export.html.templating import system_title
 from cortex.storage.digests import file_state
 from cortex.systems.split_run import CaptionRun
-from webapp.framework.request import PageRequest
+from webapp.frame.request import PageRequest
 from webapp.jobs.tasks import BackgroundTask, Work, at_once
 
 RUN_UNASKED = 300  # cheap systems caption this many pairs in a few seconds
@@ -40,7 +40,7 @@ class SharedWork:
 
     def key(self, kind: str, system: System, *more: Hashable) -> tuple[Hashable, ...]:
         images = self._images_state if system.info.live else None
-        return kind, system.id, self.request.dataset, self.request.state.split, images, *more
+        return kind, system.id, self.request.dataset, self.request.chosen.split, images, *more
 
     def seen(self, key: Hashable) -> BackgroundTask | None:
         """A result is everyone's. Progress and failures are shown to those who asked."""
@@ -55,7 +55,7 @@ class SharedWork:
         return task is None or (task.result is None and self.request.owner not in task.wanted_by)
 
     def start(self, key: Hashable, name: str, system: System, label: str, total: int, work: Work) -> BackgroundTask:
-        if self.request.workspace.policy.hosted and not system.info.cheap:
+        if self.request.policy.hosted and not system.info.cheap:
             raise CortexError(f"On a shared server only bundled systems run over a whole split. Deselect {name}.")
         new = BackgroundTask(label, total, lane=f"split/{system.id}", nbytes=BYTES_PER_PAIR * total)
         task = self.tasks.start(key, new, work)
@@ -70,7 +70,7 @@ class SharedWork:
         """Changes when an image of the split does, so that no result outlives the pixels that it came from."""
         seconds = len(self.request.pairs) // CHECKED_PER_SECOND
         moment = time.monotonic() // seconds if seconds else time.monotonic()
-        return _images_state(self.request.dataset, self.request.state.split, moment)
+        return _images_state(self.request.dataset, self.request.chosen.split, moment)
 
 
 class SplitRuns:
@@ -121,7 +121,7 @@ class SplitRuns:
         kept = self._kept(name, system, pairs) if len(pairs) > allowed else 0
         if kept is None:
             return False
-        if len(pairs) - kept > allowed or (self.request.workspace.policy.hosted and not system.info.cheap):
+        if len(pairs) - kept > allowed or (self.request.policy.hosted and not system.info.cheap):
             self.unrun.append(Unrun(name, kept, len(pairs)))
             return False
         self._start(name, system)

@@ -1,118 +1,109 @@
-"""Runs the pair on screen again with another input: edited sentences, true ones, a cover or a distractor."""
+"""Edit sentences: the systems read the visitor's sentences in place of RTE's, wherever that pair is shown."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import replace
-from functools import partial
-from typing import Annotated, NamedTuple
-
-from pydantic import Field
-
-from cortex.data.inputs import SIDES, InputPair, checked_sentences
+from cortex.data.inputs import checked_sentences
 from cortex.errors import CortexError
 from cortex.evaluation.compared import ComparedPair
-from cortex.evaluation.judges.judging import Truth
-from cortex.evaluation.probes.one_pair import caption_probabilities
-from cortex.explanation import System
+from cortex.evaluation.probes.one_pair import with_true_sentences
 from cortex.export.html.viewer import table_sentences
-from cortex.storage.digests import fingerprint
-from webapp.framework.request import PageRequest, command
-from webapp.framework.state import Side
-from webapp.on_screen import compare_on_screen, on_screen
+from webapp.frame.request import PageRequest
+from webapp.framework.state import InLink
+from webapp.pages.compare.on_screen import compare, edits_of, keeping, key_of, on_screen
+from webapp.pages.compare.state import NO_CHOICE, Kept, Maps, Texts
+from webapp.tools.tool import Panel, Tool, rerun, text_readers
 
-Percent = Annotated[float, Field(ge=0, le=100)]
-
-
-class Rerun(NamedTuple):
-    compared: ComparedPair
-    probabilities: dict[str, list[float]]  # by system: of its first caption, on the first input and on this one
+TRUE = "the true sentences"
 
 
-def rerun(
-    request: PageRequest, first: ComparedPair, systems: Mapping[str, System], pair: InputPair, truth: Truth | None
-) -> Rerun:
-    outcomes = request.answers.outcomes(systems, pair)
-    compared = ComparedPair.of(pair, outcomes, truth, earlier=first)
-    probabilities = {}
-    for name, system in systems.items():
-        if system.info.probabilities and name in first.answers and name in compared.answers:
-            pairs = [first.inputs, pair]
-            work = partial(caption_probabilities, request.workspace.runner, system, pairs, first.captions[name])
-            with suppress(CortexError):  # a slow system's figures come with a later page
-                probabilities[name] = request.answers.ask(name, system, ("chance", first.inputs.key, pair.key), work)
-    return Rerun(compared, probabilities)
+class TrueSentences(InLink, frozen=True):
+    diagnosis: bool = False  # they are run, beside any edits
 
 
-def key_of(pair: InputPair) -> str:
-    """Under which the browser keeps a pair's edits and its cover."""
-    after_side = pair.after.place and pair.after.place[1]
-    return fingerprint([image.source and image.digest for image in pair.images], after_side)
+def answers(request: PageRequest, compared: ComparedPair) -> Panel:
+    plain = compare(request, *on_screen(request))
+    systems, pair, truth = text_readers(request, plain), plain.inputs, plain.truth
+    usual, edits = _usual_sentences(request, plain), edits_of(request, pair)
+    panel = Panel({"texts": edits or usual, "key": key_of(pair), "readers": systems, "edited": None, "diagnosis": None})
+    panel.values["table_differs"] = table_sentences(pair) not in (None, usual)
+    if edits:
+        panel.values["edited"] = rerun(request, plain, systems, compared.inputs, truth)
+    if request.state[TrueSentences].diagnosis and truth and truth.scene:
+        run = rerun(request, plain, systems, with_true_sentences(pair, truth.scene), truth)
+        panel.values["diagnosis"] = run
+        panel.shown, panel.given = run.compared, TRUE
+    return panel
 
 
-def with_edits(request: PageRequest, pair: InputPair) -> InputPair | None:
-    edits = request.state.edits and request.state.edits.get(key_of(pair))
-    return replace(pair, sentences=checked_sentences(edits)) if edits else None
+def edit_sentences(
+    request: PageRequest, before: str, after: str, base_before: str | None = None, base_after: str | None = None
+) -> None:
+    """The bases are what the fields held before the typing. Sentences that another tab added since are kept."""
+    typed, bases = _texts(before, after), _texts(base_before or "", base_after or "")
+    kept = edits_of(request, on_screen(request)[0])
+    if kept and base_before is not None:
+        for side, lines in typed.items():
+            if added := [line for line in kept[side] if line not in bases[side] and line not in lines]:
+                lines += added
+                request.reply.message = "The sentences were also edited elsewhere, so both edits are kept."
+    _put(request, typed, "Replaced your edited sentences.")
 
 
-def recall_cover(request: PageRequest) -> None:
-    """For a visitor who comes back to a pair."""
-    if request.state.covers:
-        with suppress(CortexError):  # the page tells of an image that cannot be read
-            request.change(cover=request.state.covers.get(key_of(on_screen(request)[0])))
-
-
-@command
-def edit_sentences(request: PageRequest, before: str, after: str) -> None:
-    _keep_edits(request, {"before": _lines(before), "after": _lines(after)})
-
-
-@command
 def use_table_sentences(request: PageRequest) -> None:
     texts = table_sentences(on_screen(request)[0])
     if texts is None:
         raise CortexError("The dataset has no sentences for this pair.")
-    _keep_edits(request, texts)
+    _put(request, {"before": texts["before"], "after": texts["after"]}, "Replaced your edited sentences.")
 
 
-def _keep_edits(request: PageRequest, texts: dict[str, list[str]]) -> None:
+def reset_sentences(request: PageRequest, before: str | None = None, after: str | None = None) -> None:
+    """The arguments are what the fields hold, which may not have been run yet."""
+    pair, truth = on_screen(request)
+    erased = edits_of(request, pair) if before is None or after is None else _texts(before, after)
+    request.change(NO_CHOICE, edits=keeping(request.state[Kept].edits, pair, None), diagnosis=False)
+    if erased and erased != _usual_sentences(request, compare(request, pair, truth)):
+        request.offer_undo("Reset the sentences.", restore_edits, key=key_of(pair), texts=erased)
+
+
+def restore_edits(request: PageRequest, key: str, texts: Texts) -> None:
+    checked_sentences(texts)
+    request.change(edits=request.state[Kept].edits | {key: texts})
+
+
+def _put(request: PageRequest, texts: Texts, undo_label: str) -> None:
     """Also selects the first new sentence, so that its maps show."""
     checked_sentences(texts)
-    compared = compare_on_screen(request, unread=True)
-    old = [answer.explanation.sentences for answer in compared.shown.values() if answer.explanation.sentences]
-    new = [
-        f"{side}:{number}"
-        for side in SIDES
-        for number, text in enumerate(texts[side])
-        if not any(text in sentences[side] for sentences in old)
-    ]
-    edits = {**request.state.edits, key_of(compared.inputs): texts}
+    pair, truth = on_screen(request)
+    usual, old = _usual_sentences(request, compare(request, pair, truth)), edits_of(request, pair)
+    new = [f"{side}:{n}" for side, lines in texts.items() for n, text in enumerate(lines) if text not in usual[side]]
+    edits = keeping(request.state[Kept].edits, pair, texts)
     request.change(edits=edits, diagnosis=False, word="", sentence=new[0] if new else "")
+    if old and any(line not in usual[side] + texts[side] for side, lines in old.items() for line in lines):
+        request.offer_undo(undo_label, restore_edits, key=key_of(pair), texts=old)
 
 
-@command
-def reset_sentences(request: PageRequest) -> None:
-    key = key_of(on_screen(request)[0])
-    edits = {other: texts for other, texts in request.state.edits.items() if other != key}
-    request.change(edits=edits, diagnosis=False, word="", sentence="")
+def _usual_sentences(request: PageRequest, plain: ComparedPair) -> Texts:
+    """Those on show. There are none where no system could describe the images."""
+    focus, readers = request.state[Maps].focus, plain.with_sentences
+    reader = focus if focus in readers else next(iter(readers), None)
+    sentences = (plain.answers[reader].explanation.sentences if reader else None) or {}
+    return {"before": list(sentences.get("before", [])), "after": list(sentences.get("after", []))}
 
 
-@command
-def cover_region(
-    request: PageRequest, side: Side, left: Percent, top: Percent, right: Percent, bottom: Percent
-) -> None:
-    left, right = sorted((left, right))
-    top, bottom = sorted((top, bottom))
-    cover = (side, left / 100, top / 100, right / 100, bottom / 100)
-    request.change(cover=cover, covers={**request.state.covers, key_of(on_screen(request)[0]): cover})
-
-
-@command
-def remove_cover(request: PageRequest) -> None:
-    key = key_of(on_screen(request)[0])
-    request.change(cover=None, covers={other: box for other, box in request.state.covers.items() if other != key})
+def _texts(before: str, after: str) -> Texts:
+    return {"before": _lines(before), "after": _lines(after)}
 
 
 def _lines(text: str) -> list[str]:
     return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+TOOL = Tool(
+    name="edit",
+    title="Edit sentences",
+    in_sight=True,
+    state=[TrueSentences],
+    commands=[edit_sentences, use_table_sentences, reset_sentences, restore_edits],
+    on_another_pair=lambda request: request.change(diagnosis=False),
+    answers=answers,
+)

@@ -1,16 +1,28 @@
-"""Saving, exporting and importing a visitor's notes."""
+"""Note: a visitor's tags and text on a pair, with their export and import."""
 
 from __future__ import annotations
 
 from cortex.annotations import note_files
 from cortex.annotations.notes import Note
+from cortex.data.identity import PairKey
 from cortex.errors import CortexError
+from cortex.evaluation.compared import ComparedPair
+from cortex.storage.digests import fingerprint
 from cortex.plurals import counted
-from webapp.framework.request import PageRequest, command
+from webapp.frame.request import PageRequest
 from webapp.hosting.uploads import uploaded
+from webapp.tools.tool import Panel, Tool
 
 
-@command
+def answers(request: PageRequest, compared: ComparedPair) -> Panel:
+    if compared.truth is None:
+        raise CortexError("Notes belong to a dataset's pairs. Pick one from the thumbnails.")
+    dataset = request.dataset
+    pair = dataset.by_id[compared.truth.pair.id]
+    note = request.notes.on(dataset, pair).get(pair.id, Note())
+    return Panel({"note": note, "key": fingerprint(PairKey.of(dataset, pair))})
+
+
 def save_note(
     request: PageRequest, source: str, pair: str, tags: str, note: str, base_tags: str, base_note: str
 ) -> None:
@@ -26,22 +38,28 @@ def save_note(
         request.reply.message += " It was also changed elsewhere, so both texts are kept."
 
 
-@command
 def export_notes(request: PageRequest) -> None:
     datasets = list(request.catalog.datasets.values())
     rows = note_files.rows_on(request.notes, datasets) + note_files.rows_elsewhere(request.notes, datasets)
     request.offer("cortex-notes.csv", note_files.notes_csv(rows).encode("utf-8-sig"))  # Excel needs the byte-order mark
 
 
-@command
 def import_notes(request: PageRequest, paths: list[str]) -> None:
     datasets = [request.dataset, *request.catalog.datasets.values()]
     reports = [note_files.import_notes(request.notes, uploaded(path), datasets).report for path in paths]
     request.reply.message = " ".join(reports)
 
 
-@command
 def tie_notes(request: PageRequest, name: str) -> None:
     """For notes of release 0.1, which knew their dataset by `name` alone."""
     count = request.notes.tie(name, request.dataset)
     request.reply.message = f"Tied {counted(count, 'note')} to the images of {request.dataset.name}."
+
+
+TOOL = Tool(
+    name="note",
+    title="Note",
+    in_sight=True,
+    commands=[save_note, export_notes, import_notes, tie_notes],
+    answers=answers,
+)

@@ -1,29 +1,20 @@
-// Turns clicks, keys, drops and forms into commands. A control names its command in data-do.
+// Turns clicks, typing, files and forms into commands. docs/the-page.md lists the data- attributes.
 
-const ROOM_FOR_RESULT = 120; // pixels by which a tool's result will push the images down
+const DOUBLE_PRESS_MS = 300;
+const TYPING_PAUSE_MS = 120;
 const argumentsOf = (control) => JSON.parse(control.dataset.args ?? "{}");
 const fieldsOf = (form) => [...form.querySelectorAll("[data-draft]")];
+const has = (control, mark) => control.hasAttribute(`data-${mark}`);
+let lastPress = {};
+let inputTimer;
 
-function showPairs(selection) {
-  const after = () => {
-    const heading = document.getElementById("pairs");
-    heading?.focus({ preventScroll: true });
-    heading?.scrollIntoView({ block: "nearest" });
-  };
-  send("select", selection, { after, taken: () => briefDrafts.delete("search") });
-}
-
-// A tool and its result come into view together, as far as the window allows.
-async function revealPanel() {
-  const { top, bottom } = await visiblePart();
-  const panel = page.querySelector(".panel");
-  if (!panel) return;
-  const tools = page.querySelector("#tools");
-  const altersImages = page.querySelector(".what-if, .covering, #strength");
-  const room = altersImages && !page.querySelector("#again") ? ROOM_FOR_RESULT : 0;
-  const end = (altersImages ? page.querySelector(".panes") : panel).getBoundingClientRect().bottom + room;
-  if (tools.getBoundingClientRect().top < top || end > bottom) tools.scrollIntoView();
-  page.querySelector("#diagnosis, #again")?.scrollIntoView({ block: "nearest" });
+// The same press again, while the first is on its way or, by key, right after it. The mouse counts its own clicks.
+function isDoubled(control, event, values = "") {
+  const isSame = lastPress.control === control && lastPress.values === values;
+  const isSoon = !event.detail && event.timeStamp - lastPress.time < DOUBLE_PRESS_MS;
+  const isOnItsWay = queue.some((request) => request.control === control);
+  lastPress = { control, values, time: event.timeStamp };
+  return isSame && (isSoon || isOnItsWay) && !has(control, "repeat");
 }
 
 function closePopups(except) {
@@ -31,31 +22,26 @@ function closePopups(except) {
 }
 
 function sendForm(form, submitter) {
-  const command = form.dataset.do;
-  const fields = fieldsOf(form).filter((field) => !field.dataset.draft.startsWith("choice"));
-  // Stand-ins, because by the command's turn the form may show another pair.
+  const fields = fieldsOf(form).filter((field) => !has(field, "lasting"));
+  // Stand-ins, because by the command's turn the form may be about something else.
   const copies = fields.map(({ name, dataset }) => ({ name, dataset: { ...dataset } }));
-  const values = Object.fromEntries(new FormData(form, submitter));
-  const bases = () => Object.fromEntries(copies.map((copy) => [`base_${copy.name}`, drafts.get(copy)?.base ?? values[copy.name]]));
   const live = (copy, k) => (fields[k].dataset.draft === copy.dataset.draft ? fields[k] : copy);
+  const values = Object.fromEntries(new FormData(form, submitter));
+  const base = (copy) => [`base_${copy.name}`, drafts.get(copy)?.base ?? values[copy.name]];
+  const args = has(form, "bases") ? () => ({ ...values, ...Object.fromEntries(copies.map(base)) }) : values;
   const taken = () => copies.forEach((copy, k) => drafts.sent(live(copy, k), values[copy.name]));
-  if (command === "save_note") send(command, () => ({ ...values, ...bases() }), { taken, quiet: true });
-  else send(command, values, { taken, after: () => form.closest(".panel") && command !== "export_figure" && revealPanel() });
+  send(form.dataset.do, args, { taken, control: form, quiet: has(form, "quiet") });
 }
 
-// A note is saved when a field of it is left, so that neither stepping on nor exporting can miss it.
-function saveNote() {
-  const form = page.querySelector("form[data-do=save_note]");
-  if (form && fieldsOf(form).some((field) => drafts.isUnsent(field))) sendForm(form);
+// When a field is left, and before any press, so that neither moving on nor an export can miss what was typed.
+function autosave() {
+  for (const form of page.querySelectorAll("form[data-autosave]")) {
+    if (fieldsOf(form).some((field) => drafts.isUnsent(field))) sendForm(form);
+  }
 }
 
-// Column names count only while they can be seen, and for one upload.
-function sendPredictions(files, form) {
-  const named = form?.querySelector("details[open]") ? Object.fromEntries(new FormData(form)) : {};
-  sendFiles(files, "load_predictions", named, () => forgetTyping("id-field", "caption-field"));
-}
-
-async function sendFiles(files, command, args, taken) {
+// Uploads them, and sends the command with their `paths` on the server.
+async function sendFiles(files, command, args = {}, options = {}) {
   const limit = SETTINGS.maxUploadMb;
   const paths = [];
   const faults = [];
@@ -65,148 +51,85 @@ async function sendFiles(files, command, args, taken) {
     else {
       // A file that the browser cannot read, such as a folder, would never get through.
       const readable = await file.slice(0, 1).arrayBuffer().then(() => true, () => false);
-      if (readable) paths.push((await insist(() => upload(file))).path);
+      if (readable) paths.push((await retry(() => upload(file))).path);
       else faults.push(`${file.name}: cannot be read.`);
     }
   }
-  const complain = () => faults.length && setTimeout(() => say(faults.join(" "), true));
-  if (paths.length) return send(command, { ...args, paths }, { taken, after: complain });
+  if (paths.length) return send(command, { ...args, paths }, { ...options, faults });
   showBusy();
-  complain();
+  say(faults.join(" "), true);
 }
 
-page.addEventListener("click", (event) => {
-  closePopups(event.target);
-  const control = event.target.closest("button[data-do], button[data-pick], button[data-copy]");
-  if (!control) return;
-  if (control.dataset.do && control.closest("[data-popup]")) {
-    control.closest("[data-popup]").querySelector("summary").focus();
-    closePopups(null);
-  }
-  const { do: command, pick, copy } = control.dataset;
+// The brief fields of its form go along while they can be seen, and count for this upload only.
+function sendChosenFiles(input) {
+  const fields = input.form ? fieldsOf(input.form).filter((field) => isBrief(field) && field.checkVisibility()) : [];
+  const args = { ...argumentsOf(input), ...Object.fromEntries(fields.map((field) => [field.name, field.value])) };
+  if (input.files.length) sendFiles([...input.files], input.dataset.do, args, { taken: forgetBriefDrafts });
+  input.value = "";
+}
+
+function press(button, event) {
+  const { do: command, pick, copy } = button.dataset;
   if (pick) return document.getElementById(pick).click();
   if (copy) {
     document.getElementById(copy).select();
     return say(document.execCommand("copy") ? "Copied the link." : "Copy the selected link.");
   }
-  if (command === "select" && place.page === "overview") return showPairs(argumentsOf(control));
-  if (command === "export_notes") saveNote();
-  if ("discard" in control.dataset) fieldsOf(control.form).forEach((field) => drafts.put(field, null));
-  const after = "reveal" in control.dataset ? revealPanel : undefined;
-  send(command, argumentsOf(control), { quiet: command === "step", after });
+  if (isDoubled(button, event)) return;
+  if (button.closest("[data-popup]")) {
+    button.closest("[data-popup]").querySelector("summary").focus();
+    closePopups(null);
+  }
+  autosave();
+  const typed = has(button, "with-fields") ? Object.fromEntries(new FormData(button.form)) : {};
+  if (has(button, "discard")) fieldsOf(button.form).forEach((field) => drafts.put(field, null));
+  send(command, { ...typed, ...argumentsOf(button) }, { control: button, quiet: has(button, "quiet") });
+}
+
+page.addEventListener("click", (event) => {
+  const control = event.target.closest("button, label:has([type=checkbox][data-do])");
+  // By the second click of a double click, another control may lie under the mouse.
+  if (control && event.detail > 1 && !has(control, "repeat")) return event.preventDefault();
+  closePopups(event.target);
+  if (control?.matches("[data-do], [data-pick], [data-copy]")) press(control, event);
 });
 
 page.addEventListener("change", ({ target }) => {
   if (!target.dataset.do || target.dataset.draft) return;
-  if (target.type === "file") {
-    const files = [...target.files];
-    if (files.length && target.dataset.do === "load_predictions") sendPredictions(files, target.form);
-    else if (files.length) sendFiles(files, target.dataset.do, argumentsOf(target));
-    target.value = "";
-  } else send(target.dataset.do, { ...argumentsOf(target), ...(target.name && { [target.name]: target.value }) });
+  if (target.type === "file") return sendChosenFiles(target);
+  const value = target.name && { [target.name]: target.value };
+  send(target.dataset.do, { ...argumentsOf(target), ...value }, { control: target });
 });
 
-// The search box and the slider are sent as they change.
-const TYPING_PAUSE_MS = 120;
-let inputTimer;
 page.addEventListener("input", ({ target }) => {
-  touched.add(target.closest("[data-region]").dataset.region);
-  if (target.id === "wipe") placeWipe();
+  touch(target);
   if (!target.dataset.draft) return;
   drafts.typed(target);
   markUnsentForms();
   if (!target.dataset.do) return;
   const { name, value, dataset } = target;
-  const options = { quiet: Boolean(place[name]), taken: () => drafts.sent(target, value) };
+  const options = { control: target, quiet: Boolean(place[name]), taken: () => drafts.sent(target, value) };
   clearTimeout(inputTimer);
   inputTimer = setTimeout(() => send(dataset.do, { [name]: value }, options), TYPING_PAUSE_MS);
 });
 
 page.addEventListener("submit", (event) => {
   event.preventDefault();
-  if (event.target.dataset.do) sendForm(event.target, event.submitter);
+  const { target: form, submitter } = event;
+  const values = JSON.stringify([...new FormData(form, submitter)]);
+  if (form.dataset.do && !isDoubled(form, event, values)) sendForm(form, submitter);
 });
 
 page.addEventListener("focusout", ({ target, relatedTarget }) => {
-  if (target.closest("form[data-do=save_note]") && target.dataset.draft && relatedTarget?.id !== "save-note") saveNote();
+  const toItsButton = relatedTarget?.type === "submit" && relatedTarget.form === target.form;
+  if (target.dataset.draft && !toItsButton) autosave();
 });
 
 page.addEventListener("focusin", ({ target }) => closePopups(target));
 
-// Where the arrow keys have a meaning of their own, or would be expected to.
-const KEEPS_ARROWS = "input, textarea, select, .sentences, .caption .text, [data-popup][open]";
-
-function onArrowKey(event) {
-  const back = event.key === "ArrowLeft";
-  const wipe = page.querySelector("#wipe");
-  if (wipe && !event.target.matches("input[type=text], input[type=range], select")) {
-    event.preventDefault();
-    wipe.focus({ preventScroll: true });
-    wipe.stepUp(back ? -1 : 1);
-    return wipe.dispatchEvent(new Event("input", { bubbles: true }));
-  }
-  if (event.target.closest(KEEPS_ARROWS) || (event.repeat && queue.length)) return;
-  event.preventDefault();
-  send("step", { back }, { quiet: true });
-}
-
-document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape") {
-    say("");
-    page.querySelector("[data-popup][open] summary")?.focus();
-    closePopups(null);
-  }
-  const modified = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
-  const isArrow = ["ArrowLeft", "ArrowRight"].includes(event.key);
-  if (isArrow && place.page === "compare" && !modified && !event.defaultPrevented) onArrowKey(event);
-});
-
-document.addEventListener("paste", (event) => {
-  if (event.clipboardData.files.length && !event.target.matches?.("input, textarea")) {
-    sendFiles([...event.clipboardData.files], "add_images", {});
-  }
-});
-document.addEventListener("dragover", (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
-document.addEventListener("drop", (event) => {
-  const files = [...event.dataTransfer.files];
-  if (!files.length) return;
-  event.preventDefault();
-  if (/\.(jsonl?|[ct]sv|txt|parquet)$/i.test(files[0].name)) return sendPredictions(files);
-  const side = sideUnder(event);
-  sendFiles(files, "add_images", { side, keep_other: side !== null });
-});
-
-// One dropped image replaces the image that it falls on, or else fills the gap, or else replaces the nearer one.
-function sideUnder(event) {
-  const pane = event.target.closest?.(".pane") ?? page.querySelector(".pane:not(:has(img))");
-  if (pane) return pane.dataset.side;
-  const after = page.querySelector(".pane.after");
-  if (!after) return null;
-  return event.clientX < after.getBoundingClientRect().left ? "before" : "after";
-}
-
-// With the cover panel open, dragging over an image draws the region.
-page.addEventListener("pointerdown", (start) => {
-  const picture = start.target.closest(".covering .picture");
-  if (!picture) return;
-  const box = picture.getBoundingClientRect();
-  const clamp = (share) => Math.round(100 * Math.min(1, Math.max(0, share)));
-  const edges = ({ clientX, clientY }) => {
-    const [left, right] = [start.clientX, clientX].map((x) => clamp((x - box.left) / box.width)).sort((a, b) => a - b);
-    const [top, bottom] = [start.clientY, clientY].map((y) => clamp((y - box.top) / box.height)).sort((a, b) => a - b);
-    return { left, top, right, bottom };
-  };
-  const outline = picture.appendChild(Object.assign(document.createElement("div"), { className: "outline" }));
-  picture.setPointerCapture(start.pointerId);
-  picture.onpointermove = (event) => {
-    const { left, top, right, bottom } = edges(event);
-    outline.style.inset = `${top}% ${100 - right}% ${100 - bottom}% ${left}%`;
-  };
-  picture.onpointerup = (event) => {
-    picture.onpointermove = picture.onpointerup = null;
-    outline.remove();
-    const region = edges(event);
-    const side = picture.closest(".pane").dataset.side;
-    if (region.right > region.left && region.bottom > region.top) send("cover_region", { ...region, side }, { after: revealPanel });
-  };
+document.addEventListener("keydown", ({ key }) => {
+  if (key !== "Escape") return;
+  say("");
+  page.querySelector("[data-popup][open] summary")?.focus();
+  closePopups(null);
 });

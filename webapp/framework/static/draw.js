@@ -5,10 +5,21 @@ document.body.append(Object.assign(document.createElement("style"), { textConten
 const page = element.querySelector("#cortex-page");
 const drawn = new Map(); // region name -> its HTML
 const touched = new Set(); // regions whose controls the visitor has changed since they were drawn
+const touch = (control) => touched.add(control.closest("[data-region]").dataset.region);
+
+// For the scripts of pages and tools: "filled" when a region has new HTML, and "shown" when all of an answer is drawn.
+const events = new EventTarget();
+const on = (name, listener) => events.addEventListener(name, ({ detail }) => listener(detail));
+const emit = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));
 
 const MORPH = {
   morphStyle: "innerHTML",
   callbacks: {
+    beforeNodeMorphed(old, fresh) {
+      if (!old.matches?.("[data-draws-itself]")) return true;
+      Object.assign(old.dataset, fresh.dataset);
+      return false;
+    },
     beforeAttributeUpdated(name, node) {
       if (name === "open") return !(node.id || node.matches("[data-keep-open], [data-popup]"));
       return !(name === "tabindex" && node === document.activeElement);
@@ -34,26 +45,13 @@ function draw(regions) {
   if (!document.activeElement?.dataset?.draft) touched.clear();
   restoreFocus();
   markUnsentForms();
-  announce();
 }
 
 function fill(region, html) {
   const fresh = Object.assign(document.createElement("template"), { innerHTML: html }).content;
   fresh.querySelectorAll("[data-draft]").forEach(showDraft);
   Idiomorph.morph(region, [...fresh.childNodes], MORPH);
-  for (const root of region.querySelectorAll(".viewer")) {
-    Viewer.on(root, region.dataset.region === "viewer" ? rememberChoice : undefined);
-  }
-  region.querySelectorAll("[data-heat]").forEach(paintOwnMap);
-  placeWipe();
-  const current = region.querySelector(".thumbnails [aria-current]");
-  if (current) current.parentElement.scrollLeft = current.offsetLeft - current.parentElement.clientWidth / 2;
-}
-
-function paintOwnMap(canvas) {
-  const map = JSON.parse(canvas.dataset.heat);
-  Object.assign(canvas, { width: HEAT_SIDE, height: HEAT_SIDE }).style.opacity = Viewer.opacity.plain / 100;
-  if (!map.flat) paintHeat(canvas, map, map.low, map.peak);
+  emit("filled", { region });
 }
 
 // A form says so while its fields hold something that the server does not have.
@@ -64,13 +62,15 @@ function markUnsentForms() {
   }
 }
 
-function placeWipe() {
-  page.style.setProperty("--wipe", `${page.querySelector("#wipe")?.value ?? 50}%`);
+function forgetBriefDrafts() {
+  for (const [key, draft] of tabDrafts) if (draft.brief) tabDrafts.delete(key);
+  page.querySelectorAll("[data-brief]").forEach(touch);
 }
 
 // The draft goes into the new HTML, so that the field on the page finds nothing to change.
 function showDraft(field) {
   field.dataset.served = valueOf(field);
+  if (isBrief(field) && drafts.base(field) !== field.dataset.served) drafts.put(field, null); // the state moved on
   const value = drafts.get(field)?.value;
   if (value === undefined) return;
   if (field.type === "checkbox") field.toggleAttribute("checked", value);
@@ -93,10 +93,3 @@ function rememberFocus() {
   };
 }
 
-// For screen readers, which would not notice that stepping has changed the captions.
-function announce() {
-  const cards = [...page.querySelectorAll("[data-region=viewer] .caption[data-system]:has(.text)")];
-  const text = cards.map((card) => `${card.querySelector("h3").textContent}: ${card.querySelector(".text").textContent}.`);
-  const news = element.querySelector("#cortex-news");
-  if (news.textContent !== text.join(" ")) news.textContent = text.join(" ");
-}

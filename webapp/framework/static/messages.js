@@ -36,14 +36,24 @@ function say(text, isError = false) {
   if (isFramed) keepMessagesInView();
 }
 
+function addToMessage(textContent, id, onClick) {
+  const button = Object.assign(document.createElement("button"), { id, textContent });
+  toast.appendChild(button).addEventListener("click", onClick, { once: true });
+}
+
+// For screen readers, which would not notice that a part of the page has changed.
+function announce(text) {
+  const news = element.querySelector("#cortex-news");
+  if (news.textContent !== text) news.textContent = text;
+}
+
 // A restarted server has forgotten who was logged in.
 async function explainNoAnswer() {
   const check = await fetch(`${window.gradio_config.root}/gradio_api/login_check`).catch(() => null);
   if (check?.status !== 401) return say("The server cannot be reached. Nothing is lost; trying again…", true);
   if (!toast.hidden && toast.querySelector("#log-in")) return;
   say("You are no longer logged in. What you typed is kept.", true);
-  const button = Object.assign(document.createElement("button"), { id: "log-in", textContent: "Log in again" });
-  toast.appendChild(button).addEventListener("click", () => location.reload());
+  addToMessage("Log in again", "log-in", () => location.reload());
 }
 
 toast.addEventListener("click", () => getSelection().isCollapsed && say(""));

@@ -1,4 +1,4 @@
-// What outlives a page: the visitor's key, their belongings, and whatever they have typed and not yet sent.
+// What outlives a page: the visitor's key, the stored parts of their state, and whatever they have typed and not yet sent.
 // All tabs share it. Where the browser blocks storage, it lasts as long as the page.
 
 const fallback = new Map();
@@ -31,14 +31,14 @@ const visitor = (() => {
   }
 })();
 
-function belongings() {
-  return Object.fromEntries(SETTINGS.belongings.map((name) => [name, stored.get(name)]).filter(([, value]) => value));
+function browserData() {
+  return Object.fromEntries(SETTINGS.stored.map((name) => [name, stored.get(name)]).filter(([, value]) => value));
 }
 
 // Applies what the server changed, item by item, since another tab may have changed other items meanwhile.
-function keepBelongings(sent, answered) {
+function keepBrowserData(sent, answered) {
   const texts = (value) => (Array.isArray(value) ? value : Object.entries(value ?? {})).map((item) => JSON.stringify(item));
-  for (const name of SETTINGS.belongings) {
+  for (const name of SETTINGS.stored) {
     const [before, after, now] = [sent[name], answered[name], stored.get(name)].map(texts);
     if (before.join() === after.join()) continue;
     const kept = after.filter((item) => now.includes(item) || !before.includes(item));
@@ -69,23 +69,23 @@ const framedPlace = {
 // A draft is {value, base}: what is typed into a field with data-draft, and what the field held before that.
 // A field with data-brief, like the search box, has one only until it is sent, and only in this tab.
 const MAX_DRAFTS = 200;
-const briefDrafts = new Map();
+const tabDrafts = new Map();
 const valueOf = (field) => (field.type === "checkbox" ? field.checked : field.value);
 const isBrief = (field) => "brief" in field.dataset;
 
 const drafts = {
   get(field) {
     const key = field.dataset.draft;
-    return briefDrafts.get(key) ?? (isBrief(field) ? undefined : stored.get("drafts")?.[key]);
+    return tabDrafts.get(key) ?? (isBrief(field) ? undefined : stored.get("drafts")?.[key]);
   },
   put(field, draft) {
     const key = field.dataset.draft;
-    briefDrafts.delete(key);
-    if (isBrief(field)) return draft && briefDrafts.set(key, draft);
+    tabDrafts.delete(key);
+    if (isBrief(field)) return draft && tabDrafts.set(key, { ...draft, brief: true });
     const others = Object.entries(stored.get("drafts") ?? {}).filter(([other]) => other !== key);
     stored.set("drafts", Object.fromEntries([...others.slice(-MAX_DRAFTS), ...(draft ? [[key, draft]] : [])]));
     // This tab's copy comes first, so that typing in another tab never rewrites a field here.
-    if (draft) briefDrafts.set(key, draft);
+    if (draft) tabDrafts.set(key, draft);
   },
   typed(field) {
     this.put(field, { value: valueOf(field), base: this.base(field) });
@@ -99,21 +99,15 @@ const drafts = {
     if (!draft) return;
     if (draft.value !== value) return this.put(field, { value: draft.value, base: value });
     this.put(field, null);
-    if (field === document.activeElement) briefDrafts.set(field.dataset.draft, { value, base: value, settled: true });
+    const settled = { value, base: value, settled: true, brief: isBrief(field) };
+    if (field === document.activeElement) tabDrafts.set(field.dataset.draft, settled);
   },
   isUnsent(field) {
     const draft = this.get(field);
     return Boolean(draft) && draft.value !== draft.base;
   },
-  // The fields of these kinds show the state again, whatever was typed. A draft's kind is its key's first word.
-  discard(...kinds) {
-    const isKept = ([key]) => !kinds.includes(key.split(" ")[0]);
-    for (const entry of briefDrafts) if (!isKept(entry)) briefDrafts.delete(entry[0]);
-    const all = Object.entries(stored.get("drafts") ?? {});
-    if (!all.every(isKept)) stored.set("drafts", Object.fromEntries(all.filter(isKept)));
-  },
   forgetSettled() {
     const active = document.activeElement?.dataset?.draft;
-    for (const [key, draft] of briefDrafts) if (draft.settled && key !== active) briefDrafts.delete(key);
+    for (const [key, draft] of tabDrafts) if (draft.settled && key !== active) tabDrafts.delete(key);
   },
 };

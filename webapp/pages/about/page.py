@@ -2,33 +2,33 @@
 
 from __future__ import annotations
 
-from typing import Any
+from pathlib import Path
 
-from cortex.data.dataset import Pair
 from cortex.data.inputs import InputPair
 from cortex.errors import CortexError
 from cortex.evaluation.compared import ComparedPair
 from cortex.evaluation.judges.judging import Truth
-from cortex.evaluation.opening import opening_pair
 from cortex.export.html.viewer import Viewer
 from webapp.catalog.catalog import OPENING_SYSTEMS
-from webapp.framework.request import PageRequest
-from webapp.on_screen import on_screen
+from webapp.frame.request import PageRequest
+from webapp.framework.page import Page, Regions
+from webapp.pages.compare.on_screen import on_screen, with_edits
+from webapp.pages.compare.picker import opening_pair
+from webapp.pages.compare.state import OpenPair
 
 
-def prepare(request: PageRequest) -> dict[str, dict[str, Any]]:
+def answers(request: PageRequest) -> Regions:
     """Of the pair that Compare shows, if the bundled systems know such images; else of an example."""
-    compared = _compare(request, *on_screen(request)) if request.state.pair or request.state.own else None
+    shown = request.state[OpenPair]
+    compared = _compare(request, *on_screen(request)) if shown.pair or shown.own else None
     is_example = compared is None or bool(compared.failures) or compared.unfamiliar
     if compared is None or is_example:
         examples = request.catalog.examples
-
-        def compare(row: Pair) -> ComparedPair:
-            return _compare(request, request.workspace.inputs(row), Truth.of(examples, row))
-
-        compared = compare(opening_pair(examples, examples.pairs, compare) or examples.pairs[0])
+        row = opening_pair(request) or examples.pairs[0]
+        compared = _compare(request, request.workspace.inputs(row), Truth.of(examples, row))
     if compared.failures:
         raise CortexError(" ".join(compared.failures.values()))
+    compared = with_edits(request, compared)
     viewer = Viewer.of(compared, picture=request.workspace.picture)
     return {"about": {"viewer": viewer, "sentence": compared.weightiest_sentence, "is_example": is_example}}
 
@@ -36,3 +36,6 @@ def prepare(request: PageRequest) -> dict[str, dict[str, Any]]:
 def _compare(request: PageRequest, pair: InputPair, truth: Truth | None) -> ComparedPair:
     systems = {name: request.catalog.systems[name].awaited() for name in OPENING_SYSTEMS}
     return ComparedPair.of(pair, request.answers.outcomes(systems, pair, also_without_sentences=True), truth)
+
+
+ABOUT = Page(name="about", title="How it works", folder=Path(__file__).parent, answers=answers)

@@ -1,26 +1,35 @@
-"""The pair that a visitor's state points at, and what the chosen systems make of it."""
+"""The pair that a visitor's state points at, and what the systems make of it. Every view of a pair starts here."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import TypeVar
 
 from cortex.annotations.overrides import OverrideStore
 from cortex.data.dataset import Pair
-from cortex.data.inputs import SIDES, InputPair
+from cortex.data.inputs import SIDES, InputPair, checked_sentences
 from cortex.errors import CortexError
 from cortex.evaluation.compared import ComparedPair
 from cortex.evaluation.judges.judging import Truth
 from cortex.evaluation.same_scene import scene_warnings
+from cortex.explanation import Outcome, System
+from cortex.storage.digests import fingerprint
 from cortex.systems.loading import SPOTTER
-from webapp.framework.request import PageRequest
-from webapp.own_images import own_files
+from webapp.frame.request import PageRequest
+from webapp.pages.compare.own_images import own_files
+from webapp.pages.compare.state import Kept, OpenPair, Texts
+
+EDITED = "your edited sentences"
+Item = TypeVar("Item")
 
 
 def on_screen(request: PageRequest) -> tuple[InputPair, Truth | None]:
     if files := own_files(request):
         return request.workspace.uploaded_inputs(*map(files.get, SIDES)), None
-    return of_dataset(request, request.dataset.find(request.state.pair), request.state.swapped)
+    shown = request.state[OpenPair]
+    return of_dataset(request, request.dataset.find(shown.pair), shown.swapped)
 
 
 def of_dataset(request: PageRequest, row: Pair, swapped: bool) -> tuple[InputPair, Truth]:
@@ -28,30 +37,76 @@ def of_dataset(request: PageRequest, row: Pair, swapped: bool) -> tuple[InputPai
     with suppress(CortexError):  # the panel of verdicts tells of a damaged file
         overrides = OverrideStore(request.owner).on(request.dataset, row)
     pair, truth = request.workspace.inputs(row), Truth.of(request.dataset, row, overrides)
-    if swapped:
-        return replace(pair, before=pair.after, after=pair.before, pair_id=None), truth.swapped()
-    return pair, truth
+    return (_turned(pair), truth.swapped()) if swapped else (pair, truth)
 
 
-def compare_on_screen(request: PageRequest, unread: bool = False) -> ComparedPair:
-    """With `unread`, systems that read sentences also say what they make of the pair without them."""
-    pair, truth = on_screen(request)
+def compare_on_screen(request: PageRequest) -> ComparedPair:
+    return with_edits(request, compare(request, *on_screen(request)))
+
+
+def compare(request: PageRequest, pair: InputPair, truth: Truth | None) -> ComparedPair:
+    """The pair as it is. An upload that no chosen system knows goes to the spotter too."""
     if truth is None and not all(image.source for image in pair.images):
         return ComparedPair.of(pair, {})  # one upload waits for the other
-    compared = compare(request, pair, truth, unread)
-    if truth is None and _needs_spotter(request, compared):
-        request.also.append(SPOTTER)
-        return compare(request, pair, truth, unread)
+    outcomes = _outcomes(request, pair, request.chosen.systems)
+    if truth is None and _needs_spotter(request, outcomes):
+        outcomes = _outcomes(request, pair, [SPOTTER]) | outcomes
+    compared = ComparedPair.of(pair, outcomes, truth, fold=SPOTTER in outcomes)
     if truth is None and _describer_would_know(compared):
         described = request.workspace.runner.explain(request.catalog.systems["cortex"].awaited(), [pair])[0].sentences
         return replace(compared, remarks=scene_warnings(pair, described))
     return compared
 
 
-def compare(request: PageRequest, pair: InputPair, truth: Truth | None, unread: bool = False) -> ComparedPair:
-    systems, reasons = request.systems(stand_ins=True)
-    outcomes = request.answers.outcomes(systems, pair, unread) | reasons
-    return ComparedPair.of(pair, outcomes, truth, fold=SPOTTER in systems)
+def with_edits(request: PageRequest, plain: ComparedPair) -> ComparedPair:
+    """Where the visitor has edited the pair's sentences, the systems read those."""
+    texts = edits_of(request, plain.inputs)
+    if texts is None:
+        return plain
+    pair = replace(plain.inputs, sentences=checked_sentences(texts))
+    outcomes = _outcomes(request, pair, [*plain.answers, *plain.failures])
+    return replace(ComparedPair.of(pair, outcomes, plain.truth, plain), folded=plain.folded, remarks=plain.remarks)
+
+
+def systems_in(request: PageRequest, compared: ComparedPair) -> dict[str, System]:
+    """Those on show that are ready to be asked again."""
+    return request.systems([*compared.shown, *compared.failures])[0]
+
+
+def edits_of(request: PageRequest, pair: InputPair) -> Texts | None:
+    texts, is_turned = kept_for(request.state[Kept].edits, pair)
+    return {"before": texts.get("after", []), "after": texts.get("before", [])} if texts and is_turned else texts
+
+
+def key_of(pair: InputPair) -> str:
+    """Under which the browser keeps a pair's edits and its cover."""
+    after_side = pair.after.place and pair.after.place[1]
+    return fingerprint([image.source and image.digest for image in pair.images], after_side)
+
+
+def kept_for(kept: Mapping[str, Item], pair: InputPair) -> tuple[Item | None, bool]:
+    """What is kept for the pair, and whether that was made with its images the other way round."""
+    with suppress(CortexError):  # the viewer tells of an image that cannot be read
+        for is_turned, way in enumerate([pair, _turned(pair)] if kept else []):
+            if key_of(way) in kept:
+                return kept[key_of(way)], bool(is_turned)
+    return None, False
+
+
+def keeping(kept: Mapping[str, Item], pair: InputPair, item: Item | None) -> dict[str, Item]:
+    """`kept`, with `item` in place of whatever it has for the pair."""
+    keys = key_of(pair), key_of(_turned(pair))
+    others = {key: other for key, other in kept.items() if key not in keys}
+    return others if item is None else others | {keys[0]: item}
+
+
+def _turned(pair: InputPair) -> InputPair:
+    return pair.with_images(pair.after, pair.before)
+
+
+def _outcomes(request: PageRequest, pair: InputPair, names: list[str]) -> dict[str, Outcome | str]:
+    systems, reasons = request.systems(names, stand_ins=True)
+    return request.answers.outcomes(systems, pair, also_without_sentences=True) | reasons
 
 
 def _describer_would_know(compared: ComparedPair) -> bool:
@@ -60,12 +115,12 @@ def _describer_would_know(compared: ComparedPair) -> bool:
     return has_bundled and not compared.unfamiliar and not compared.with_sentences
 
 
-def _needs_spotter(request: PageRequest, compared: ComparedPair) -> bool:
+def _needs_spotter(request: PageRequest, outcomes: Mapping[str, Outcome | str]) -> bool:
     """Not where a model that was trained on the user's own images is chosen, or may be once it has loaded."""
-    if not compared.unfamiliar or SPOTTER in (*request.also, *request.state.systems):
+    doubting = {name for name, found in outcomes.items() if not isinstance(found, str) and found.explanation.unfamiliar}
+    if not doubting or SPOTTER in outcomes:
         return False
     systems, unready = request.systems()
     if any(request.catalog.systems[name].loading for name in unready if name in request.catalog.systems):
         return False
-    doubting = {name for name, answer in compared.answers.items() if answer.explanation.unfamiliar}
     return not any(system.info.size == "custom" for name, system in systems.items() if name not in doubting)

@@ -12,31 +12,31 @@ from pathlib import Path
 from cortex.data.inputs import SIDES, InputImage, other_side
 from cortex.data.readers.fields import words_in
 from cortex.errors import CortexError
-from webapp.framework.request import PageRequest, command
-from webapp.framework.state import FRESH_PAIR, OwnPair, Side
+from webapp.frame.request import PageRequest
+from webapp.pages.compare.state import FRESH_PAIR, Kept, OpenPair, OwnPair, Side
 from webapp.hosting.uploads import as_upload, uploaded
 
-PHOTOS = Path(__file__).parent / "static" / "photos"
-PHOTO_PREFIX = "photo-"  # of `State.own`, for an example
+PHOTOS = Path(__file__).parent / "photos"
+PHOTO_PREFIX = "photo-"  # of `OpenPair.own`, for an example
 BEFORE_WORDS = {"before", "bef", "pre", "old", "earlier", "first", "left", "source", "original", "default"}
 AFTER_WORDS = {"after", "aft", "post", "new", "later", "second", "right", "target", "edited", "semantic", "nonsemantic"}
 
 
 def own_pair(request: PageRequest) -> OwnPair | None:
     """The uploaded pair on screen, if one is."""
-    return next((own for own in request.state.own_pairs if own.id == request.state.own), None)
+    return next((own for own in request.state[Kept].own_pairs if own.id == request.state[OpenPair].own), None)
 
 
 def own_files(request: PageRequest) -> dict[str, Path] | None:
     """The files of the uploaded pair or photo example on screen, by the side on which they show."""
-    photo = request.state.own.removeprefix(PHOTO_PREFIX)
+    photo = request.state[OpenPair].own.removeprefix(PHOTO_PREFIX)
     if own := own_pair(request):
         files = {str(side): uploaded(path) for side, path in own.images.items()}
     elif photo in photo_examples():
         files = {side: PHOTOS / f"{photo}-edited-{side}.jpg" for side in SIDES}
     else:
         return None
-    return _swapped(files) if request.state.swapped else files
+    return _swapped(files) if request.state[OpenPair].swapped else files
 
 
 @cache
@@ -44,14 +44,20 @@ def photo_examples() -> list[str]:
     return sorted(path.name.partition("-")[0] for path in PHOTOS.glob("*-before.jpg"))
 
 
-@command
+def validate(request: PageRequest) -> None:
+    request.change(own_pairs=[own for own in request.state[Kept].own_pairs if request.keep_uploads(own.images.values())])
+    if request.state[OpenPair].own and own_files(request) is None:
+        if not request.reply.problems:
+            request.reply.problems.append("That view showed uploaded images, which this browser does not have.")
+        request.change(FRESH_PAIR)
+
+
 def open_photo(request: PageRequest, name: str) -> None:
     if name not in photo_examples():
         raise CortexError(f"There is no photo example called {name[:40]}.")
     request.change(FRESH_PAIR, page="compare", own=PHOTO_PREFIX + name)
 
 
-@command
 def add_images(request: PageRequest, paths: list[str], side: Side | None = None, keep_other: bool = False) -> None:
     """Two files are a pair. One waits for the second, unless it is to replace one image of the pair on screen."""
     if not 1 <= len(paths) <= len(SIDES):
@@ -71,15 +77,25 @@ def add_images(request: PageRequest, paths: list[str], side: Side | None = None,
         others = {
             side: str(file) if replacing else as_upload(file) for side, file in kept.items() if side not in readable
         }
-        _put_own_pair(request, others | readable, replacing)
+        _show_images(request, others | readable, replacing)
     _delete_unused(request, paths)
 
 
-@command
 def remove_own_pair(request: PageRequest) -> None:
     if own := own_pair(request):
-        request.change(FRESH_PAIR, own_pairs=[other for other in request.state.own_pairs if other != own])
+        request.change(FRESH_PAIR, own_pairs=[other for other in request.state[Kept].own_pairs if other != own])
         _delete_unused(request, own.images.values())
+
+
+def restore_own_pair(request: PageRequest, own: OwnPair) -> None:
+    """Undoes a removal or a replacement."""
+    pairs = request.state[Kept].own_pairs
+    request.change(own_pairs=[other for other in pairs if other.id != own.id] + [own])
+
+
+def put_own_pair(request: PageRequest, own: OwnPair) -> None:
+    """In place of the one with its id."""
+    request.change(own_pairs=[own if other.id == own.id else other for other in request.state[Kept].own_pairs])
 
 
 def in_order(paths: list[str]) -> list[str]:
@@ -107,15 +123,15 @@ def _swapped(files: dict[str, Path]) -> dict[str, Path]:
 def _files_on_screen(request: PageRequest) -> dict[str, Path]:
     if (files := own_files(request)) is not None:
         return files
-    if (pair := request.dataset.by_id.get(request.state.pair)) is None:
+    if (pair := request.dataset.by_id.get(request.state[OpenPair].pair)) is None:
         return {}
     files = {side: Path(path) for side, path in zip(SIDES, (pair.before, pair.after), strict=True) if path}
-    return _swapped(files) if request.state.swapped else files
+    return _swapped(files) if request.state[OpenPair].swapped else files
 
 
-def _put_own_pair(request: PageRequest, images: dict[str, str], replacing: OwnPair | None) -> None:
+def _show_images(request: PageRequest, images: dict[str, str], replacing: OwnPair | None) -> None:
     """Images that are open already are not added again."""
-    pairs = request.state.own_pairs
+    pairs = request.state[Kept].own_pairs
     same = next((own for own in pairs if own.images == images), None)
     if same:
         shown, pairs = same, [own for own in pairs if own == same or own != replacing]
@@ -131,9 +147,9 @@ def _put_own_pair(request: PageRequest, images: dict[str, str], replacing: OwnPa
 
 
 def _delete_unused(request: PageRequest, paths: Iterable[str]) -> None:
-    used = {uploaded(path) for own in request.state.own_pairs for path in own.images.values()}
-    used |= {path for file in request.state.files for path in file.on_disk()}
-    request.workspace.senders.release([path for path in paths if Path(path).resolve() not in used], request.token)
+    used = {uploaded(path) for own in request.state[Kept].own_pairs for path in own.images.values()}
+    used |= {path for file in request.own_files for path in file.on_disk()}
+    request.release_uploads([path for path in paths if Path(path).resolve() not in used])
 
 
 def _readable(request: PageRequest, given: dict[str, str]) -> dict[str, str]:

@@ -32,5 +32,5 @@ def prefetch(workspace: Workspace, systems: Sequence[System], upcoming: Sequence
         finally:
             _busy.release()
 
-    if upcoming and _busy.acquire(blocking=False):
+    if workspace.prefetching and upcoming and _busy.acquire(blocking=False):
         threading.Timer(DELAY, work).start()

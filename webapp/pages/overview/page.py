@@ -12,19 +12,32 @@ from cortex.evaluation.probes.distractors import DISTRACTORS
 from cortex.evaluation.probes.suite import CAUSES, TESTED_PAIRS, TESTS
 from cortex.evaluation.results import ANY_ERROR, BY_PERSON, FACETS
 from cortex.export.tables.overview_tables import TABLE_KINDS, SplitView
-from webapp.framework.request import PageRequest, command
-from webapp.framework.state import FRESH_PAIR, NO_FILTER
+from webapp.frame.request import PageRequest
+from webapp.frame.frame import LIBRARY
+from webapp.framework.page import Page, Regions
+from webapp.pages.compare.stars import stars_of
+from webapp.pages.compare.state import FRESH_PAIR
+from webapp.pages.overview import downloads
+from webapp.pages.overview.state import ABOUT_A_SYSTEM, NO_FILTER, Filter
+from pathlib import Path
 from webapp.jobs.split_runs import SplitRuns
 from webapp.jobs.tasks import BackgroundTask, at_once
-from webapp.split_results import SplitResults, filter_in_words
+from webapp.pages.overview.split_results import SplitResults, filter_in_words
 
 ROWS = 12
 
 
-def prepare(request: PageRequest) -> dict[str, dict[str, Any]]:
+def validate(request: PageRequest) -> None:
+    if request.changed("dataset", "split"):
+        request.change(NO_FILTER)
+    elif request.changed("systems"):
+        request.change(ABOUT_A_SYSTEM)
+
+
+def answers(request: PageRequest) -> Regions:
     split = SplitResults(request)
     groups = {"scores": split.group_scores, "members": split.group_members}
-    regions: dict[str, dict[str, Any]] = {"runs": _runs(request, split)}
+    regions: Regions = {"runs": _runs(request, split)}
     if groups["members"]:
         regions["groups"] = groups
     if split.overview is None:
@@ -55,6 +68,7 @@ def _summary(request: PageRequest, split: SplitResults, view: SplitView) -> dict
     return {
         "view": view,
         "meteor": meteor,
+        "stars": stars_of(request),
         "files": len(request.files),
         "tests": {test: {"able": split.tests.able(test), "tasks": split.tests.tasks(test)} for test in TESTS},
         "cured": {name: split.cured(name) for name in view.maps},
@@ -73,9 +87,8 @@ def _table(
     results = overview.results
     notes, notes_problem = request.readable_notes()
     last_page = max(0, len(selected) - 1) // ROWS
-    if not awaited:
-        request.change(offset=min(request.state.offset, last_page * ROWS))
-    rows = selected[request.state.offset :][:ROWS].to_dict("records")
+    offset = min(request.state[Filter].offset, last_page * ROWS)
+    rows = selected[offset:][:ROWS].to_dict("records")
     for row in rows:
         pair = request.dataset.by_id[row["id"]]
         row["thumbnails"] = list(filter(None, map(request.workspace.thumbnail, (pair.before, pair.after))))
@@ -89,6 +102,8 @@ def _table(
         "rows": rows,
         "total": len(selected),
         "page": ROWS,
+        "offset": offset,
+        "stars": stars_of(request),
         "awaited": awaited,
         "facets": {key: (FACETS[key][0], results.values_of(key)) for key in results.known_facets},
         "verdicts": verdicts,
@@ -101,38 +116,32 @@ def _table(
     }
 
 
-@command
 def narrow(request: PageRequest, **filters: str) -> None:
     """Change some filters and keep the others. The Compare page moves to the first pair of the selection."""
     known = {key: value for key, value in filters.items() if key in NO_FILTER}
     request.change(FRESH_PAIR, {"offset": 0}, known, pair="")
 
 
-@command
 def select(request: PageRequest, **filters: str) -> None:
     request.change(NO_FILTER)
     narrow(request, **filters)
 
 
-@command
 def run_systems(request: PageRequest) -> None:
     SplitRuns(request).start()
 
 
-@command
 def cancel_task(request: PageRequest, task: str) -> None:
     for found in request.workspace.tasks.matching(lambda _, other: other.id == task):
         found.leave(request.owner)
 
 
-@command
 def run_test(request: PageRequest, test: str) -> None:
     if test not in TESTS:
         raise CortexError(f'There is no test "{test[:40]}".')
     SplitResults(request).tests.start(test)
 
 
-@command
 def add_group(request: PageRequest, name: str, pattern: str) -> None:
     name, pattern = name.replace("=", " ").strip(), pattern.strip()
     if not name or not pattern:
@@ -140,12 +149,10 @@ def add_group(request: PageRequest, name: str, pattern: str) -> None:
     request.change(groups=[*_other_groups(request, name), f"{name}={pattern}"])
 
 
-@command
 def remove_group(request: PageRequest, name: str) -> None:
     request.change(groups=_other_groups(request, name))
 
 
-@command
 def add_meteor(request: PageRequest) -> None:
     if not java.has_java():
         raise CortexError(f"METEOR {java.INSTALL}.")
@@ -157,4 +164,19 @@ def add_meteor(request: PageRequest) -> None:
 
 
 def _other_groups(request: PageRequest, name: str) -> list[str]:
-    return [group for group in request.state.groups if group.partition("=")[0] != name]
+    return [group for group in request.chosen.groups if group.partition("=")[0] != name]
+
+
+OVERVIEW = Page(
+    name="overview",
+    title="Overview",
+    folder=Path(__file__).parent,
+    libraries=[LIBRARY / "overview.css"],
+    state=[Filter],
+    commands=[
+        narrow, select, run_systems, cancel_task, run_test, add_group, remove_group, add_meteor,
+        downloads.export_chart, downloads.export_report, downloads.export_scores, downloads.export_tables,
+    ],
+    validate=validate,
+    answers=answers,
+)

@@ -19,7 +19,9 @@ from cortex.evaluation.results import FACETS, Results
 from cortex.export.html.templating import size_notes, spaced, system_title
 from cortex.export.overview import Overview, ShownScores, group_labels, group_scoreboard, split_heading
 from cortex.export.tables.overview_tables import SplitView
-from webapp.framework.request import PageRequest
+from webapp.frame.request import PageRequest
+from webapp.pages.compare.stars import stars_of
+from webapp.pages.overview.state import Filter
 from webapp.jobs.probe_runs import SplitTestRuns
 from webapp.jobs.split_runs import SplitRuns
 from webapp.jobs.tasks import BackgroundTask, at_once
@@ -49,7 +51,7 @@ class SplitResults:
 
     @property
     def heading(self) -> str:
-        return split_heading(self.request.dataset, self.request.state.split)
+        return split_heading(self.request.dataset, self.request.chosen.split)
 
     @property
     def caveats(self) -> list[str]:
@@ -73,7 +75,7 @@ class SplitResults:
     def group_members(self) -> dict[str, list[str]]:
         """The prediction files in each of the visitor's groups."""
         members = {}
-        for group in self.request.state.groups:
+        for group in self.request.chosen.groups:
             name, _, patterns = group.partition("=")
             members[name] = [
                 file for file in self.request.files if any(fnmatchcase(file, part) for part in patterns.split("|"))
@@ -89,7 +91,7 @@ class SplitResults:
         dataset, pairs = request.dataset, request.pairs
         digests = tuple((name, *(run.digest for run in runs)) for name, runs in groups.items())
         size = BYTES_PER_SCORED_CAPTION * sum(len(run.captions) for runs in groups.values() for run in runs)
-        key = ("groups", dataset, request.state.split, digests)
+        key = ("groups", dataset, request.chosen.split, digests)
         board = self._computed(key, "Scoring the groups", size, lambda: group_scoreboard(dataset, pairs, groups))
         if board is None:
             return None
@@ -101,7 +103,7 @@ class SplitResults:
     def selected(self) -> pd.DataFrame:
         """The rows of the results that the visitor's filter selects."""
         request, overview = self.request, self.finished()
-        state, notes = request.state, request.readable_notes()[0]
+        state, notes = request.state[Filter], request.readable_notes()[0]
         note_texts = {pair_id: " ".join([*note.tags, note.text]) for pair_id, note in notes.items()}
         table = overview.results.select(state.selection, note_texts)
         limits = [_marked(request), *map(self._found_by_test, FILTER_TESTS)]
@@ -116,13 +118,13 @@ class SplitResults:
     def filtered_system(self) -> str:
         """Whose verdicts and causes the filter is about."""
         results = self.finished().results
-        return results.names[results.place_of(self.request.state.system)]
+        return results.names[results.place_of(self.request.state[Filter].system)]
 
     def awaited_tests(self) -> dict[str, BackgroundTask | None]:
         """The unfinished tests that the filter needs. None stands for one that was cancelled."""
         awaited = {}
         for name, test in FILTER_TESTS.items():
-            if getattr(self.request.state, name) and self.filtered_system in self.tests.able(test):
+            if getattr(self.request.state[Filter], name) and self.filtered_system in self.tests.able(test):
                 task = self.tests.tasks(test, needed_of=self.filtered_system).get(self.filtered_system)
                 if self.filtered_system not in self.tests.results_of(test):
                     awaited[test] = task
@@ -136,7 +138,7 @@ class SplitResults:
         return {answer: [pair_id for pair_id in ids if pair_id in errors] for answer, ids in found.items()}
 
     def _found_by_test(self, filter_name: str) -> Collection[str] | None:
-        value = getattr(self.request.state, filter_name)
+        value = getattr(self.request.state[Filter], filter_name)
         if not value:
             return None
         if filter_name == "cured":
@@ -146,7 +148,7 @@ class SplitResults:
 
     def _unruled(self) -> Overview | None:
         dataset, pairs, ready = self.request.dataset, self.request.pairs, self.runs.ready
-        key = ("overview", dataset, self.request.state.split, *((run.name, run.digest) for run in ready))
+        key = ("overview", dataset, self.request.chosen.split, *((run.name, run.digest) for run in ready))
         size = BYTES_PER_SCORED_CAPTION * sum(len(run.captions) for run in ready)
         overview: Overview | None = self._computed(
             key, "Judging and scoring", size, lambda: Overview(Results(dataset, pairs, ready))
@@ -176,7 +178,7 @@ class SplitResults:
 
 def selected_pairs(request: PageRequest) -> list[Pair] | None:
     """What previous and next walk through. None while the results that the filter needs are worked out."""
-    state, pairs = request.state, request.pairs
+    state, pairs = request.state[Filter], request.pairs
     if state.filters.keys() - WITHOUT_RESULTS or state.sort:
         split = SplitResults(request)
         awaited = list(split.awaited_tests().values()) if split.overview else split.pending
@@ -192,13 +194,13 @@ def selected_pairs(request: PageRequest) -> list[Pair] | None:
 
 
 def filter_in_words(request: PageRequest, overview: Overview | None = None) -> str:
-    state = request.state
+    state = request.state[Filter]
     if state.finding and overview is None:
         overview = SplitResults(request).overview
     subsets = overview.subsets if overview else {}
-    system = system_title(state.system or state.systems[0])
+    system = system_title(state.system or request.chosen.systems[0])
     words = {
-        "group": group_labels(state.systems).get(state.group, state.group),
+        "group": group_labels(request.chosen.systems).get(state.group, state.group),
         "verdict": f"{system}: {spaced(state.verdict)}",
         "said": f"{system} said {spaced(state.said)}",
         "search": f"“{state.search}”",
@@ -213,11 +215,11 @@ def filter_in_words(request: PageRequest, overview: Overview | None = None) -> s
 
 def _marked(request: PageRequest) -> set[str] | None:
     """The pairs with the wanted star, note or tag. None if the filter asks for none of these."""
-    state = request.state
+    state = request.state[Filter]
     if not (state.tag or state.marked):
         return None
     notes = request.readable_notes()[0]
-    marked = set(request.stars) if state.marked == "starred" else set(notes)
+    marked = set(stars_of(request)) if state.marked == "starred" else set(notes)
     if state.tag:
         return {pair_id for pair_id in marked & notes.keys() if notes[pair_id].has_tag(state.tag)}
     return marked

@@ -15,7 +15,9 @@ from cortex.export.html.templating import system_title
 from cortex.export.tables.paper_table import Table, format_tables
 from cortex.export.tables.rating_tables import rating_tables
 from cortex.plurals import counted
-from webapp.framework.request import PageRequest, command
+from webapp.frame.request import PageRequest
+from webapp.framework.page import Page, Regions
+from pathlib import Path
 from webapp.jobs.split_runs import SplitRuns
 from webapp.rater import ROUTE
 
@@ -29,7 +31,7 @@ class ShownStudy(NamedTuple):
     tables: list[Table]
 
 
-def prepare(request: PageRequest) -> dict[str, dict[str, Any]]:
+def answers(request: PageRequest) -> Regions:
     runs = SplitRuns(request)
     try:
         studies, problem = [_shown(request, study) for study in StudyStore().of_owner(request.owner)], ""
@@ -48,7 +50,6 @@ def prepare(request: PageRequest) -> dict[str, dict[str, Any]]:
     return {"ratings": values}
 
 
-@command
 def start_study(
     request: PageRequest, one: str, other: str, pairs: int, seed: int, among: Literal["all", "differing"] = "all"
 ) -> None:
@@ -57,14 +58,13 @@ def start_study(
         if name not in ready:
             raise CortexError(f"{system_title(name[:80])} has no captions for this split yet.")
     systems = [ready[one], ready[other]]
-    study = Study.sampled(request.dataset, request.state.split, systems, pairs, seed, among == "differing")
+    study = Study.sampled(request.dataset, request.chosen.split, systems, pairs, seed, among == "differing")
     StudyStore().add(request.owner, study)
     found = len(study.items)
     shortfall = f" Only {counted(found, 'pair')} could be chosen." if found < pairs else ""
     request.reply.message = f"The link for raters is ready.{shortfall}"
 
 
-@command
 def export_study(request: PageRequest, key: str, format: Literal["csv", "latex"]) -> None:
     study = _own_study(request, key)
     ratings = _ratings(request, study)
@@ -76,7 +76,6 @@ def export_study(request: PageRequest, key: str, format: Literal["csv", "latex"]
         request.offer("ratings.tex", format_tables(_tables(study, ratings), "latex", intervals=True).encode())
 
 
-@command
 def delete_study(request: PageRequest, key: str) -> None:
     StudyStore().delete(_own_study(request, key))
     request.reply.message = "Deleted the comparison and its ratings."
@@ -113,3 +112,12 @@ def _tables(study: Study, ratings: list[Rating]) -> list[Table]:
     sample = f"The sample was drawn with seed {study.seed} from {among} of {study.dataset} ({study.split})."
     wins, *agreement = rating_tables(summarize(ratings), [sample])
     return [wins, *(replace(table, notes=[*table.notes, study.judge]) for table in agreement)]
+
+
+RATINGS = Page(
+    name="ratings",
+    title="Blind comparison",
+    folder=Path(__file__).parent,
+    commands=[start_study, export_study, delete_study],
+    answers=answers,
+)

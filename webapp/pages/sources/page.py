@@ -12,15 +12,13 @@ from cortex.export.html.viewer import BUNDLED_ROLES, label_of
 from cortex.extras.spotter.namer import GIGABYTES
 from cortex.plurals import counted
 from webapp.catalog.prediction_files import KeptFile, OwnFile, location_of, require_fit
-from webapp.framework.request import PageRequest, command
-from webapp.framework.state import FRESH_PAIR, MAX_SYSTEMS, NO_FILTER
+from webapp.frame.request import PageRequest
+from webapp.catalog.catalog import MAX_SYSTEMS
+from webapp.frame.chosen import use_dataset, useful_systems
+from webapp.framework.page import Page, Regions
 from webapp.hosting.uploads import uploaded
 from webapp.jobs.tasks import BackgroundTask
 
-# The parts of a state that may name a system, and so are cleared when the systems change.
-ABOUT_A_SYSTEM = dict.fromkeys(
-    ("group", "system", "verdict", "said", "cured", "cause", "finding", "sort", "sentence", "word"), ""
-)
 HALVES = ("sc_results.json", "nsc_results.json")  # one system's captions, as the DUDA family writes them
 
 
@@ -34,7 +32,7 @@ class Listed(NamedTuple):
     retry: bool = False
 
 
-def prepare(request: PageRequest) -> dict[str, dict[str, Any]]:
+def answers(request: PageRequest) -> Regions:
     catalog = request.catalog
     try:
         strays, notes_problem = request.notes.elsewhere(catalog.datasets.values()), ""
@@ -86,26 +84,9 @@ def _listed_file(request: PageRequest, name: str, in_use: bool) -> Listed:
 
 
 def _was_added(request: PageRequest, kind: str, name: str) -> bool:
-    return not request.workspace.policy.hosted and (kind, name) in request.catalog.added
+    return not request.policy.hosted and (kind, name) in request.catalog.added
 
 
-@command
-def use_dataset(request: PageRequest, dataset: str = "", split: str = "") -> None:
-    request.change(FRESH_PAIR, NO_FILTER, dataset=dataset or request.state.dataset, split=split, pair="")
-    if dataset in request.catalog.datasets:  # its own files come along
-        request.change(systems=list(dict.fromkeys([*request.files, *_useful(request)]))[:MAX_SYSTEMS])
-
-
-@command
-def toggle_system(request: PageRequest, name: str) -> None:
-    systems = request.state.systems
-    if systems == [name]:
-        raise CortexError("Keep at least one system.")
-    toggled = [other for other in systems if other != name] if name in systems else [*systems, name]
-    request.change(ABOUT_A_SYSTEM, systems=toggled)
-
-
-@command
 def load_dataset(request: PageRequest, location: str) -> None:
     request.require_trust()
     name = request.catalog.add_dataset(_typed(location))
@@ -114,7 +95,6 @@ def load_dataset(request: PageRequest, location: str) -> None:
     _warn_if_unsaved(request)
 
 
-@command
 def load_system(
     request: PageRequest, spec: str, rte: str = "", vocab: str = "", features: str = "", prompt: str = ""
 ) -> None:
@@ -124,7 +104,7 @@ def load_system(
     given: dict[str, Any] = {option: value.strip() for option, value in typed.items() if value.strip()}
     name = catalog.add_system(_typed(spec), replace(catalog.options, **given))
     failed = {other for other, offered in catalog.systems.items() if offered.failed and other != name}
-    systems = list(dict.fromkeys(other for other in [*request.state.systems, name] if other not in failed))
+    systems = list(dict.fromkeys(other for other in [*request.chosen.systems, name] if other not in failed))
     if len(systems) <= MAX_SYSTEMS:
         request.change(systems=systems)
     else:
@@ -132,7 +112,6 @@ def load_system(
     _warn_if_unsaved(request)
 
 
-@command
 def load_predictions(request: PageRequest, paths: list[str], id_field: str = "", caption_field: str = "") -> None:
     """A bad file costs only itself."""
     halves = [path for name in HALVES for path in paths if Path(path).name == name]
@@ -148,21 +127,20 @@ def load_predictions(request: PageRequest, paths: list[str], id_field: str = "",
     _warn_if_unsaved(request)
 
 
-@command
 def remove(request: PageRequest, kind: Literal["dataset", "system", "file"], name: str) -> None:
-    state = request.state
-    own = next((file for file in state.files if kind == "file" and file.name == name), None)
+    chosen = request.chosen
+    own = next((file for file in request.own_files if kind == "file" and file.name == name), None)
     if own:
-        request.change(files=[file for file in state.files if file != own])
-        used = {path for file in request.state.files for path in file.paths}
-        request.workspace.senders.release(set(own.paths) - used, request.token)
+        request.change(files=[file for file in request.own_files if file != own])
+        used = {path for file in request.own_files for path in file.paths}
+        request.release_uploads(set(own.paths) - used)
     else:
         request.require_trust()
         request.catalog.remove(kind, name)
     if kind != "dataset" and name not in (*request.catalog.systems, *request.all_files):
-        request.change(ABOUT_A_SYSTEM, systems=[other for other in state.systems if other != name])
-    elif name == state.dataset and name not in request.catalog.datasets:
-        request.change(FRESH_PAIR, NO_FILTER, dataset="", split="", pair="")
+        request.change(systems=[other for other in chosen.systems if other != name])
+    elif name == chosen.dataset and name not in request.catalog.datasets:
+        request.change(dataset="", split="")
 
 
 def _add_file(request: PageRequest, paths: list[str], id_field: str, caption_field: str) -> None:
@@ -176,14 +154,14 @@ def _add_file(request: PageRequest, paths: list[str], id_field: str, caption_fie
     first_pair = dataset.by_id[next(iter(matched.captions))]
     file = file.model_copy(update={"key": PairKey.of(dataset, first_pair), "location": location_of(dataset)})
 
-    others = [other for other in request.state.files if other.name != name]
+    others = [other for other in request.own_files if other.name != name]
     if request.catalog.remembered:
         request.catalog.add_file(KeptFile.copy_of(file))
         request.change(files=others)
     else:
         request.change(files=[*others, file])
-    chosen = list(dict.fromkeys([name, *_useful(request)]))
-    request.change(ABOUT_A_SYSTEM, systems=chosen if len(chosen) <= MAX_SYSTEMS else request.state.systems, split="")
+    chosen = list(dict.fromkeys([name, *useful_systems(request)]))
+    request.change(systems=chosen if len(chosen) <= MAX_SYSTEMS else request.chosen.systems, split="")
     request.reply.message = " ".join([request.reply.message, *matched.report(dataset)]).strip()
 
 
@@ -196,14 +174,6 @@ def _uploaded_before(request: PageRequest, uploads: list[Path]) -> str | None:
     return None
 
 
-def _useful(request: PageRequest) -> list[str]:
-    """Models that cannot see this dataset's images would only be in the way of its files."""
-    files = request.files
-    with_models = not files or any(pair.has_images for pair in request.dataset.pairs)
-    useful = [*files, *request.catalog.systems] if with_models else files
-    return [name for name in request.state.systems if name in useful]
-
-
 def _warn_if_unsaved(request: PageRequest) -> None:
     if request.catalog.unsaved:
         request.reply.problems.append(f"The app will not remember this after a restart. {request.catalog.unsaved}")
@@ -214,3 +184,12 @@ def _typed(text: str) -> str:
     if not bare:
         raise CortexError("Type a path or a name first.")
     return bare
+
+
+SOURCES = Page(
+    name="sources",
+    title="Models and data",
+    folder=Path(__file__).parent,
+    commands=[load_dataset, load_system, load_predictions, remove],
+    answers=answers,
+)

@@ -1,0 +1,62 @@
+"""The header, and what every template is given."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from cortex.export.html import templating
+from cortex.export.html.viewer import BUNDLED_ROLES, KINDS
+from cortex.systems.loading import SPOTTER
+from webapp.frame.chosen import toggle_system, use_dataset, validate_chosen
+from webapp.frame.request import PageRequest
+from webapp.frame.state import Chosen, OwnFiles
+from webapp.framework.page import Frame, Values
+
+LIBRARY = templating.HERE / "static"  # the scripts and styles that the app shares with reports
+FOLDED_SYSTEMS = {
+    "SCORER and SMART": ("cortex-scorer", "scorer", "cortex-smart", "smart"),
+    "Controls": ("cortex-plain", "dirl-objects"),
+}
+
+
+def values(request: PageRequest) -> Values:
+    return {
+        "policy": request.policy,
+        "dataset": request.dataset,
+        "dataset_names": list(request.catalog.datasets),
+        "system_groups": system_groups([*request.catalog.systems, *request.files]),
+        "roles": BUNDLED_ROLES | {SPOTTER: KINDS[SPOTTER]},
+        "pending": request.answers.pending,
+        "remedies": request.answers.remedies,
+    }
+
+
+def system_groups(names: list[str]) -> dict[str, list[str]]:
+    """For the systems menu, by heading. Those under no heading are always in sight."""
+    folded = {heading: [name for name in group if name in names] for heading, group in FOLDED_SYSTEMS.items()}
+    in_sight = [name for name in names if not any(name in group for group in folded.values())]
+    return {"": in_sight, **folded}
+
+
+def cancel_answer(request: PageRequest, name: str) -> None:
+    if name in request.catalog.systems:
+        request.workspace.tasks.cancel(lambda key, task: task.label == name and task.owner == request.tab)
+
+
+def retry(request: PageRequest, name: str) -> None:
+    """Anyone may: only the owner chose what it loads."""
+    request.workspace.tasks.cancel(lambda key, task: task.label == name and not task.running, forget=True)
+    offered = request.catalog.systems.get(name)
+    if offered and offered.can_retry:
+        offered.load(again=True)
+
+
+FRAME = Frame(
+    folder=Path(__file__).parent,
+    regions=["header"],
+    values=values,
+    state=[Chosen, OwnFiles],
+    commands=[use_dataset, toggle_system, cancel_answer, retry],
+    validate=validate_chosen,
+    libraries=[LIBRARY / name for name in ("base.css", "viewer.css", *templating.SCRIPTS)],
+)

@@ -1,0 +1,1 @@
+"""The Blind comparison page."""
