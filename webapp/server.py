@@ -16,21 +16,22 @@ from typing import Any
 
 import anyio
 import gradio as gr
+from starlette.responses import FileResponse
+from starlette.routing import Route
 
 from cortex.data.app_config import AppConfig
 from cortex.encoders.devices import on_accelerator, on_zero_gpu, pick_device
 from cortex.errors import CortexError
-from cortex.export.html.templating import SCRIPTS, static_text
+from cortex.export.html.plots import PLOTLY_JS
 from cortex.files import bundled_systems
 from cortex.garbage_collection import return_free_memory
 from cortex.systems.options import RunOptions
 from webapp.framework.component import component
-from webapp.site import SITE, respond
-from starlette.routing import Route
 from webapp.hosting.api import add_routes
 from webapp.hosting.space import gpu_systems_to_load, on_space
 from webapp.hosting.uploads import KEEP_SECONDS, MAX_UPLOAD_MB
 from webapp.rater import rater_routes
+from webapp.site import SITE, respond
 from webapp.workspace import Policy, Workspace
 
 ZERO_GPU_SCRIPT = Path(__file__).parent / "static" / "zero_gpu.js"
@@ -116,7 +117,8 @@ def build(workspace: Workspace) -> gr.Blocks:
 
 def routes(workspace: Workspace) -> list[Route]:
     """Those beside Gradio's own."""
-    return rater_routes(workspace)
+    plotly = Route("/plotly.min.js", lambda _: FileResponse(PLOTLY_JS, headers={"Cache-Control": "max-age=86400"}))
+    return [*rater_routes(workspace), plotly]
 
 
 def open_workspace(contents: AppConfig, serving: Serving, options: RunOptions) -> Workspace:

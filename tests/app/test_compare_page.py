@@ -166,7 +166,9 @@ def test_a_verdict_is_overruled_marked_exported_and_taken_back(tmp_path):
     visitor.settled()
     assert "correct · your verdict" in downloaded(visitor.send("export_report"))
     visitor.send("go", page="compare")
-    assert "missed" in card(visitor.send("take_back_verdict", **given)["html"], "mine")
+    taken_back = visitor.send("overrule", **given, verdict="", base_verdict="correct", base_reason="too <faint>")
+    assert "missed" in card(taken_back["html"], "mine")
+    assert "too <faint>" in card(visitor.send("undo")["html"], "mine")
 
 
 def test_a_model_of_the_users_own_domain_says_so_and_keeps_the_spotter_away(tmp_path):

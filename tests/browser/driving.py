@@ -26,5 +26,3 @@ def caption_of(before, after):
 def expect_pair(page, pair):
     expect(page.locator("#pair-id")).to_have_value(pair.id)
     expect(page.locator(f"{CORTEX} .text")).to_have_text(caption_of(pair.before, pair.after))
-
-

@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from driving import CORTEX, HOSTILE, MATCHER, PAINTED_AT, SHORT_SPLIT, caption_of, expect_pair
-from conftest import DESKTOP, Local, follow, idle, open_tool, serving, stand_in_server, write
+from conftest import DESKTOP, follow, idle, open_tool, stand_in_server, write
+from driving import CORTEX, MATCHER, PAINTED_AT, SHORT_SPLIT, caption_of, expect_pair
 from PIL import Image
 from playwright.sync_api import expect
 
 import cortex
-from benchmarks.common import running
 from cortex.clevr.truth import graph_of
 from cortex.data.inputs import SIDES, InputPair
 from cortex.evaluation.compared import ComparedPair
 from cortex.explanation import Explanation, Outcome, SystemInfo
 from cortex.export.html.report import notebook_html
+
 
 @pytest.mark.parametrize("size", [(1440, 900), (1280, 720)])
 def test_the_first_screen_explains_itself_without_scrolling(size, page):

@@ -1,24 +1,11 @@
 """Overview in Chromium."""
 
-import base64
-import re
 from pathlib import Path
 
-import numpy as np
 import pytest
-from driving import CORTEX, HOSTILE, MATCHER, PAINTED_AT, SHORT_SPLIT, caption_of, expect_pair
-from conftest import DESKTOP, Local, follow, idle, open_tool, serving, stand_in_server, write
-from PIL import Image
+from conftest import Local, follow, idle, open_tool, serving, write
+from driving import PAINTED_AT, SHORT_SPLIT, expect_pair
 from playwright.sync_api import expect
-
-import cortex
-from benchmarks.common import running
-from cortex.clevr.truth import graph_of
-from cortex.data.inputs import SIDES, InputPair
-from cortex.evaluation.compared import ComparedPair
-from cortex.explanation import Explanation, Outcome, SystemInfo
-from cortex.export.html.report import notebook_html
-
 
 
 def test_find_where_one_beats_the_other_learn_why_and_put_it_in_a_paper(page, visit, examples, tmp_path):
@@ -102,5 +89,3 @@ def test_free_text_without_images_says_what_each_view_lacks(visit, tmp_path):
             "Published scores on Spot-the-Diff",
         ):
             expect(page.locator("#cortex-page")).to_contain_text(text)
-
-

@@ -1,24 +1,11 @@
 """Models and data, and the login, in Chromium."""
 
-import base64
-import re
 from pathlib import Path
 
-import numpy as np
 import pytest
-from driving import CORTEX, HOSTILE, MATCHER, PAINTED_AT, SHORT_SPLIT, caption_of, expect_pair
-from conftest import DESKTOP, Local, follow, idle, open_tool, serving, stand_in_server, write
-from PIL import Image
+from conftest import Local, follow, serving, write
+from driving import HOSTILE, expect_pair
 from playwright.sync_api import expect
-
-import cortex
-from benchmarks.common import running
-from cortex.clevr.truth import graph_of
-from cortex.data.inputs import SIDES, InputPair
-from cortex.evaluation.compared import ComparedPair
-from cortex.explanation import Explanation, Outcome, SystemInfo
-from cortex.export.html.report import notebook_html
-
 
 
 def test_an_uploaded_prediction_file_is_a_system_and_its_text_stays_text(page, tmp_path):
@@ -67,5 +54,3 @@ def test_a_dataset_opens_from_the_page_and_a_long_name_fits_a_phone(page, pair, 
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
     page.click("#page-compare")
     expect_pair(page, pair._replace(id="one.png"))
-
-

@@ -21,9 +21,8 @@ from playwright.sync_api import expect
 
 from cortex.data.inputs import SIDES
 from webapp import server
-from webapp.site import respond
-from webapp.site import SITE
 from webapp.pages.compare.own_images import photo_examples
+from webapp.site import SITE, respond
 
 SEED, STEPS = map(int, os.environ.get("CORTEX_WALK", "1,0").split(","))
 LINK_EVERY = 3  # steps of the usual walk; a longer one checks the link after each

@@ -7,8 +7,8 @@ from cortex.annotations.notes import Note
 from cortex.data.identity import PairKey
 from cortex.errors import CortexError
 from cortex.evaluation.compared import ComparedPair
-from cortex.storage.digests import fingerprint
 from cortex.plurals import counted
+from cortex.storage.digests import fingerprint
 from webapp.frame.request import PageRequest
 from webapp.hosting.uploads import uploaded
 from webapp.tools.tool import Panel, Tool

@@ -33,14 +33,39 @@ def can_overrule(request: PageRequest, compared: ComparedPair) -> bool:
     return not request.state[OpenPair].swapped and any(answer.judgement for answer in compared.shown.values())
 
 
-def overrule(request: PageRequest, pair: str, caption: str, verdict: str, reason: str = "") -> None:
-    """The form names its own pair and caption, since the system may have been loaded again meanwhile."""
-    OverrideStore(request.owner).save(request.dataset, request.dataset.find(pair), caption, verdict, reason)
-    request.reply.message = "Saved your verdict. It counts on Overview and in exports."
+def overrule(
+    request: PageRequest,
+    pair: str,
+    caption: str,
+    verdict: str,
+    reason: str = "",
+    base_verdict: str = "",
+    base_reason: str = "",
+) -> None:
+    """The form names its own pair and caption, and the verdict that it started from: another tab may have saved since.
+
+    An empty verdict takes that one back.
+    """
+    seen = Override(base_verdict, base_reason.strip()) if base_verdict else None
+    row = request.dataset.find(pair)
+    before, after = OverrideStore(request.owner).save(request.dataset, row, caption, verdict, reason, seen)
+    if verdict:
+        request.reply.message = "Saved your verdict. It counts on Overview and in exports."
+    if before not in (None, seen) and after != (verdict, reason.strip()):
+        request.reply.message = "The verdict was also changed elsewhere, so that one is kept too."
+    if before and before != after:
+        label = "Replaced your verdict." if after else "Took back your verdict."
+        where = {"source": request.chosen.dataset, "pair": pair, "caption": caption}
+        request.offer_undo(label, restore_verdict, **where, override=before, seen=after)
 
 
-def take_back_verdict(request: PageRequest, pair: str, caption: str) -> None:
-    OverrideStore(request.owner).remove(request.dataset, request.dataset.find(pair), caption)
+def restore_verdict(
+    request: PageRequest, source: str, pair: str, caption: str, override: Override, seen: Override | None
+) -> None:
+    dataset = request.catalog.datasets.get(source)
+    if dataset is None:
+        raise CortexError(f"{source} is no longer open.")
+    OverrideStore(request.owner).save(dataset, dataset.find(pair), caption, *override, seen=seen)
 
 
-TOOL = Tool(name="verdict", title="Overrule a verdict", commands=[overrule, take_back_verdict], answers=answers)
+TOOL = Tool(name="verdict", title="Overrule a verdict", commands=[overrule, restore_verdict], answers=answers)

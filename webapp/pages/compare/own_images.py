@@ -13,8 +13,8 @@ from cortex.data.inputs import SIDES, InputImage, other_side
 from cortex.data.readers.fields import words_in
 from cortex.errors import CortexError
 from webapp.frame.request import PageRequest
-from webapp.pages.compare.state import FRESH_PAIR, Kept, OpenPair, OwnPair, Side
 from webapp.hosting.uploads import as_upload, uploaded
+from webapp.pages.compare.state import FRESH_PAIR, Kept, OpenPair, OwnPair, Side
 
 PHOTOS = Path(__file__).parent / "photos"
 PHOTO_PREFIX = "photo-"  # of `OpenPair.own`, for an example
@@ -45,7 +45,9 @@ def photo_examples() -> list[str]:
 
 
 def validate(request: PageRequest) -> None:
-    request.change(own_pairs=[own for own in request.state[Kept].own_pairs if request.keep_uploads(own.images.values())])
+    request.change(
+        own_pairs=[own for own in request.state[Kept].own_pairs if request.keep_uploads(own.images.values())]
+    )
     if request.state[OpenPair].own and own_files(request) is None:
         if not request.reply.problems:
             request.reply.problems.append("That view showed uploaded images, which this browser does not have.")

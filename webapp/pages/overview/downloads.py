@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated, Literal
-
-from pydantic import Field
+from typing import Literal
 
 from cortex.data.identity import PairKey
 from cortex.errors import CortexError
-from cortex.evaluation.compared import ComparedPair
 from cortex.export.html.report import report_html, telling_pairs
 from cortex.export.tables.overview_tables import TABLE_KINDS, for_export, scores_table
 from cortex.export.tables.paper_table import SUFFIXES, format_tables
 from cortex.export.tables.plain import format_scores
 from webapp.frame.request import PageRequest
-from webapp.pages.compare.state import Star
 from webapp.pages.compare.stars import compare_starred, stars_of
-from webapp.tools.share import Columns, PictureFormat
+from webapp.pages.compare.state import Star
 from webapp.pages.overview.split_results import SplitResults
+from webapp.tools.share import Columns, PictureFormat
 
 TableFormat = Literal["latex", "markdown", "csv"]
 LONGEST_FILE_NAME = 80

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from cortex.annotations.notes import split_tags
@@ -12,17 +13,16 @@ from cortex.evaluation.probes.distractors import DISTRACTORS
 from cortex.evaluation.probes.suite import CAUSES, TESTED_PAIRS, TESTS
 from cortex.evaluation.results import ANY_ERROR, BY_PERSON, FACETS
 from cortex.export.tables.overview_tables import TABLE_KINDS, SplitView
-from webapp.frame.request import PageRequest
 from webapp.frame.frame import LIBRARY
+from webapp.frame.request import PageRequest
 from webapp.framework.page import Page, Regions
+from webapp.jobs.split_runs import SplitRuns
+from webapp.jobs.tasks import BackgroundTask, at_once
 from webapp.pages.compare.stars import stars_of
 from webapp.pages.compare.state import FRESH_PAIR
 from webapp.pages.overview import downloads
-from webapp.pages.overview.state import ABOUT_A_SYSTEM, NO_FILTER, Filter
-from pathlib import Path
-from webapp.jobs.split_runs import SplitRuns
-from webapp.jobs.tasks import BackgroundTask, at_once
 from webapp.pages.overview.split_results import SplitResults, filter_in_words
+from webapp.pages.overview.state import ABOUT_A_SYSTEM, NO_FILTER, Filter
 
 ROWS = 12
 
@@ -171,11 +171,21 @@ OVERVIEW = Page(
     name="overview",
     title="Overview",
     folder=Path(__file__).parent,
-    libraries=[LIBRARY / "overview.css"],
+    libraries=[LIBRARY / "overview.css", LIBRARY / "chart.js"],
     state=[Filter],
     commands=[
-        narrow, select, run_systems, cancel_task, run_test, add_group, remove_group, add_meteor,
-        downloads.export_chart, downloads.export_report, downloads.export_scores, downloads.export_tables,
+        narrow,
+        select,
+        run_systems,
+        cancel_task,
+        run_test,
+        add_group,
+        remove_group,
+        add_meteor,
+        downloads.export_chart,
+        downloads.export_report,
+        downloads.export_scores,
+        downloads.export_tables,
     ],
     validate=validate,
     answers=answers,

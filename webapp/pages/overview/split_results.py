@@ -20,11 +20,11 @@ from cortex.export.html.templating import size_notes, spaced, system_title
 from cortex.export.overview import Overview, ShownScores, group_labels, group_scoreboard, split_heading
 from cortex.export.tables.overview_tables import SplitView
 from webapp.frame.request import PageRequest
-from webapp.pages.compare.stars import stars_of
-from webapp.pages.overview.state import Filter
 from webapp.jobs.probe_runs import SplitTestRuns
 from webapp.jobs.split_runs import SplitRuns
 from webapp.jobs.tasks import BackgroundTask, at_once
+from webapp.pages.compare.stars import stars_of
+from webapp.pages.overview.state import Filter
 
 WITHOUT_RESULTS = {"tag", "marked"}  # filters that need no system's captions
 FILTER_TESTS = {"cured": MAPS, "cause": CAUSES}  # filters that need a test's result

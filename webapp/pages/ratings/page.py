@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 from cortex.annotations.overrides import OverrideStore
 from cortex.annotations.ratings.files import Rating, ratings_csv
@@ -17,7 +18,6 @@ from cortex.export.tables.rating_tables import rating_tables
 from cortex.plurals import counted
 from webapp.frame.request import PageRequest
 from webapp.framework.page import Page, Regions
-from pathlib import Path
 from webapp.jobs.split_runs import SplitRuns
 from webapp.rater import ROUTE
 

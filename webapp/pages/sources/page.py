@@ -11,10 +11,10 @@ from cortex.errors import CortexError
 from cortex.export.html.viewer import BUNDLED_ROLES, label_of
 from cortex.extras.spotter.namer import GIGABYTES
 from cortex.plurals import counted
-from webapp.catalog.prediction_files import KeptFile, OwnFile, location_of, require_fit
-from webapp.frame.request import PageRequest
 from webapp.catalog.catalog import MAX_SYSTEMS
+from webapp.catalog.prediction_files import KeptFile, OwnFile, location_of, require_fit
 from webapp.frame.chosen import use_dataset, useful_systems
+from webapp.frame.request import PageRequest
 from webapp.framework.page import Page, Regions
 from webapp.hosting.uploads import uploaded
 from webapp.jobs.tasks import BackgroundTask
