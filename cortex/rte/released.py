@@ -24,6 +24,7 @@ VECTOR_ENDINGS = {"clevr-change": "_chg"}  # by the dataset's folder; another da
 class ReleasedText(SentenceSource):
     label = "the authors' text files"
     reads_pixels = False
+    cheap = True
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder

@@ -29,22 +29,26 @@ class Runner:
         self._code = code_digest("cortex") if store else ""
 
     def outcomes(
-        self, systems: Mapping[str, System], pair: InputPair, also_unread: bool = False
+        self,
+        systems: Mapping[str, System],
+        pair: InputPair,
+        also_without_sentences: bool = False,
+        also_unread: bool = False,
     ) -> dict[str, Outcome | str]:
         """A system that fails gives its cause, and the others still answer."""
         outcomes: dict[str, Outcome | str] = {}
         for name, system in systems.items():
             try:
-                outcomes[name] = self.outcome(system, pair, also_unread)
+                outcomes[name] = self.outcome(system, pair, also_without_sentences or also_unread)
             except CortexError as error:
                 outcomes[name] = str(error)
         return outcomes
 
-    def outcome(self, system: System, pair: InputPair, also_unread: bool = False) -> Outcome:
-        """With `also_unread`, a system that reads sentences also captions the pair without them."""
-        if also_unread and system.info.reads_sentences:
-            explanation, unread = self.explain(system, [pair, replace(pair, sentences=NO_SENTENCES)])
-            return Outcome(system.info, explanation, unread.caption)
+    def outcome(self, system: System, pair: InputPair, also_without_sentences: bool = False) -> Outcome:
+        """With `also_without_sentences`, a system that reads sentences also captions the pair without them."""
+        if also_without_sentences and system.info.reads_sentences:
+            explanation, without = self.explain(system, [pair, replace(pair, sentences=NO_SENTENCES)])
+            return Outcome(system.info, explanation, without.caption)
         return Outcome(system.info, self.explain(system, [pair])[0])
 
     def explain(self, system: System, pairs: Sequence[InputPair]) -> list[Explanation]:

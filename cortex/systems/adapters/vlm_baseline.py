@@ -25,7 +25,9 @@ class VlmBaseline(System):
     def __init__(self, vlm: Vlm, detail: str | None = None) -> None:
         self.asking = Asking(PROMPT, DETAILS[detail or vlm.usual_detail]._replace(max_tokens=MAX_TOKENS))
         self.vlm, self.id = vlm, fingerprint(vlm.id, self.asking)
-        self.info = SystemInfo("vlm", vlm_label(vlm.name), any_scene=True, remote=vlm.remote, exclusive=not vlm.remote)
+        self.info = SystemInfo(
+            vlm_label(vlm.name), has_maps=False, any_scene=True, remote=vlm.remote, exclusive=not vlm.remote
+        )
 
     def revision(self, store: DiskCache | None) -> str:
         return self.vlm.revision(store)
