@@ -16,7 +16,7 @@ from cortex.data.changes import PAIR_TYPES
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.predictions.files import Predictions
 from cortex.evaluation.judges.control import shuffled_control
-from cortex.evaluation.judges.judging import Judge, Judgement, Scope, Truth, caption_key, scope_of
+from cortex.evaluation.judges.judging import PARTLY_CHECKED, Judge, Judgement, Scope, Truth, caption_key, scope_of
 from cortex.extensions import extensions
 
 # The properties of a pair that accuracy is broken down by: each one's label, and its values in order.
@@ -26,6 +26,7 @@ FACETS: dict[str, tuple[str, tuple[str, ...]]] = {
     **{name: facet for table in extensions("facets") for name, facet in table.items()},
 }
 GROUPS = ("both", "first", "second", "neither")  # which of the first two systems are right
+UNDECIDED = "undecided"  # in no group: one of the two captions is missing, unreadable or only partly checked
 # Selections of several verdicts at once.
 ANY_ERROR, JUDGED, BY_PERSON = "any_error", "judged", "by_you"
 # For each system. Where a person gave the verdict in force, "overruled" is the judge's, and "reason" the person's.
@@ -59,6 +60,7 @@ class Results:
         self.dataset, self.judge = dataset, judge
         self.overrides = Overrides()
         self.pairs = [pair for pair in pairs if any(pair.id in system.captions for system in systems)]
+        self.row_of = {pair.id: row for row, pair in enumerate(self.pairs)}
         self.systems = [restricted(system, self.pairs) for system in systems]
         self.names = [system.name for system in systems]
         self.table = self._grouped(self._rows(self.pairs))
@@ -100,10 +102,8 @@ class Results:
         column = self.table[f"outcome {k}"]
         return Counter((column if among is None else column[among]).tolist())
 
-    def verdicts(self, k: int) -> dict[str, str]:
-        """By pair, for those that system k has a caption for."""
-        rows = zip(self.table["id"].tolist(), self.table[f"verdict {k}"].tolist(), strict=True)
-        return {pair_id: verdict for pair_id, verdict in rows if verdict}
+    def by_pair(self, column: str) -> dict[str, str]:
+        return dict(zip(self.table["id"].tolist(), self.table[column].tolist(), strict=True))
 
     def ids(self, mask: pd.Series) -> list[str]:
         return list(self.table["id"][mask].tolist())
@@ -166,11 +166,10 @@ class Results:
     def _grouped(self, table: pd.DataFrame) -> pd.DataFrame:
         if len(self.names) < 2:
             return table.assign(group="")
-        first, second = table["verdict 0"], table["verdict 1"]
-        unjudged = first.isin(("", "unparsed")) | second.isin(("", "unparsed"))
-        first_right, second_right = first == "correct", second == "correct"
-        conditions = [unjudged, first_right & second_right, first_right, second_right]
-        return table.assign(group=np.select(conditions, ["", "both", "first", "second"], "neither"))
+        undecided = table[["outcome 0", "outcome 1"]].isin(("", "unparsed", PARTLY_CHECKED)).any(axis="columns")
+        first_right, second_right = table["outcome 0"] == "correct", table["outcome 1"] == "correct"
+        conditions = [undecided, first_right & second_right, first_right, second_right]
+        return table.assign(group=np.select(conditions, [UNDECIDED, "both", "first", "second"], "neither"))
 
 
 def restricted(system: Predictions, pairs: Sequence[Pair]) -> Predictions:

@@ -2,49 +2,51 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from copy import copy
+from typing import NamedTuple
+
+import pandas as pd
 
 from cortex.annotations.overrides import Overrides
 from cortex.data.changes import PAIR_TYPES
-from cortex.data.dataset import Dataset, Pair
-from cortex.data.predictions.files import Predictions
 from cortex.evaluation.errors.findings import Findings
 from cortex.evaluation.errors.frequent_captions import FrequentCaptions
-from cortex.evaluation.metrics import published
-from cortex.evaluation.metrics.per_pair import WITHOUT_JAVA
-from cortex.evaluation.metrics.scoreboard import Scoreboard
-from cortex.evaluation.metrics.scoring import OWN_IDF, RIGHT, ScoreSheet
-from cortex.evaluation.results import FACETS, GROUPS, Results, in_order, restricted
+from cortex.evaluation.judges.judging import PARTLY_CHECKED
+from cortex.evaluation.metrics.scores import Scoring
+from cortex.evaluation.metrics.splits import scored_split, split_heading
+from cortex.evaluation.results import FACETS, GROUPS, UNDECIDED, Results, in_order
 from cortex.export.figures.charts import Chart, accuracy_chart, confusion_chart, verdict_chart
-from cortex.export.html.templating import system_title
-from cortex.export.tables.plain import metric_notes
+from cortex.export.tables.score_tables import conclusions, published_table, score_table, slice_table
+from cortex.export.tables.table import Table
+from cortex.plurals import counted
+from cortex.systems.names import system_title
 
 
-class ShownScores:
-    """A scoreboard as one person sees it."""
+class ScoreCard(NamedTuple):
+    """Scores with one person's verdicts counted in, and what a page shows of them."""
 
-    own_idf = OWN_IDF
+    frame: pd.DataFrame
+    metrics: Sequence[str]
+    table: Table
+    conclusions: Sequence[str]
+    slices: Table | None
 
-    def __init__(self, board: Scoreboard, overrides: Overrides) -> None:
-        self.metrics = board.metrics
-        self.summary = board.judged_summary(overrides)
-        judged = any(RIGHT in entry for entry in self.summary.values())
-        self.measures = [RIGHT, *self.metrics] if judged else self.metrics
-        self.notes = [*board.judge_notes(overrides), *board.sheet.notes]
-        self.floor_notes = board.floor_notes
-        self.metric_notes = metric_notes(self.metrics)
+    @classmethod
+    def of(cls, scoring: Scoring, overrides: Overrides) -> ScoreCard:
+        metrics = scoring.metrics  # first, since another thread may add one
+        frame = scoring.judged_scores(overrides)
+        table = score_table(frame, intervals=True, semantic=False)
+        return cls(frame, metrics, table, conclusions(frame, system_title), slice_table(frame))
 
 
 class Overview:
-    published_source, published_columns = published.SOURCE, published.COLUMNS
-
-    def __init__(self, results: Results) -> None:
-        self.board = _scoreboard(results)
-        self.floor_note = self.board.floor_notes if self.board else []
-        self._against_floor = self.board.against_floor() if self.board else []
-        self._frequent = FrequentCaptions(results, system_title)
-        self.frequent_captions = self._frequent.rows
+    def __init__(self, results: Results, split: str | None = None) -> None:
+        split = scored_split(results.dataset, results.systems, split)
+        self.heading = f"{split_heading(results.dataset, split)}, {counted(len(results.pairs), 'pair')}"
+        self.published = published_table(results.dataset, split)
+        self.scoring = _scoring(results, split)
+        self.frequent_captions = FrequentCaptions(results, system_title)
         self._count(results)
 
     def overruled(self, overrides: Overrides) -> Overview:
@@ -58,76 +60,78 @@ class Overview:
         return [*self.main_charts, *self.slice_charts, *self.confusion_charts]
 
     @property
-    def published(self) -> tuple[str, dict[str, published.Row]]:
-        layout = self.results.dataset.layout
-        name = layout if layout in published.PUBLISHED else next(iter(published.PUBLISHED))
-        return name, published.PUBLISHED[name]
+    def judge_notes(self) -> list[str]:
+        """For the foot of every table of verdicts."""
+        given = sum(self.by_person.values())
+        by_person = f"A person gave {given:,} of the verdicts in its place." if given else ""
+        return list(filter(None, [self.results.scope.note, by_person, self.control_note]))
 
     def _count(self, results: Results) -> None:
         """All that follows from the verdicts."""
         self.results = results
-        self.scores = ShownScores(self.board, results.overrides) if self.board else None
-        findings = Findings(results, self._frequent, self._against_floor, system_title)
-        self.findings, self.subsets, self.comparisons = findings.items, findings.subsets, findings.comparisons
-        self.groups = _groups(results)
+        self.scores = ScoreCard.of(self.scoring, results.overrides) if self.scoring else None
+        frame = self.scores.frame if self.scores else None
+        self.findings = Findings(results, self.frequent_captions, frame, system_title)
+        self.groups, self.undecided = _groups(results), int((results.table["group"] == UNDECIDED).sum())
         self.agreement = results.overrides.agreement(results.dataset, results.judge)
+        self.control_note = _control_note(results)
 
-        systems = range(len(results.names))
-        self.by_person = {results.names[k]: int((results.table[f"overruled {k}"] != "").sum()) for k in systems}
-        self.judge_notes = [results.scope.note]
-        if any(self.by_person.values()):
-            self.judge_notes.append(f"A person gave {sum(self.by_person.values()):,} of the verdicts in its place.")
+        systems = dict(enumerate(results.names))
+        self.outcomes = {name: results.outcomes(k) for k, name in systems.items()}
+        self.partly_checked = {name: outcomes[PARTLY_CHECKED] for name, outcomes in self.outcomes.items()}
+        self.by_person = {name: int((results.table[f"overruled {k}"] != "").sum()) for k, name in systems.items()}
         said = {kind for k in systems for kind in results.table[f"said {k}"].unique()}
         self.said = in_order(sorted(said - {""}), PAIR_TYPES)
+        self.facets = {facet: (FACETS[facet][0], results.values_of(facet)) for facet in results.known_facets}
 
         judged = [k for k in systems if results.judged(k).any()]
         self.is_judged = bool(judged)
-        accuracies = [accuracy_chart(results, facet) for facet in results.known_facets] if judged else []
+        accuracies = [accuracy_chart(results, facet) for facet in self.facets] if judged else []
         errors = verdict_chart(results) if judged else None
         self.accuracy_charts = accuracies
         self.main_charts = [errors, *accuracies[:1]] if errors else accuracies[:1]
         self.slice_charts = accuracies[1:]
-        self.slice_names = [FACETS[facet][0] for facet in results.known_facets[1:]]
-        self.confusion_charts = [confusion_chart(results, k) for k in judged if "type" in results.known_facets]
-
-
-def group_scoreboard(
-    dataset: Dataset, pairs: Sequence[Pair], groups: Mapping[str, Sequence[Predictions]]
-) -> Scoreboard:
-    """Each group's runs as one method."""
-    methods = {name: [restricted(run, pairs) for run in runs] for name, runs in groups.items()}
-    sheet = ScoreSheet.of(dataset, [], WITHOUT_JAVA, use_java=False, groups=methods)
-    return Scoreboard(sheet, methods, title=system_title)
+        self.confusion_charts = [confusion_chart(results, k) for k in judged if "type" in self.facets]
 
 
 def group_labels(names: Sequence[str]) -> dict[str, str]:
     """For the first two systems."""
     first, second = map(system_title, [*names, "the second"][:2])
-    labels = ("Both right", f"Only {first} right", f"Only {second} right", "Neither right")
-    return dict(zip(GROUPS, labels, strict=True))
+    labels = ("Both right", f"Only {first} right", f"Only {second} right", "Neither right", "Undecided")
+    return dict(zip((*GROUPS, UNDECIDED), labels, strict=True))
 
 
-def split_heading(dataset: Dataset, split: str) -> str:
-    if split != "all":
-        return f"{dataset.name}, {split}"
-    return f"{dataset.name}, all splits" if len(dataset.splits) > 1 else dataset.name
-
-
-def _scoreboard(results: Results) -> Scoreboard | None:
+def _scoring(results: Results, split: str) -> Scoring | None:
     """Of the systems that have references, with the metrics that need no Java."""
-    by_id = results.dataset.by_id
-    scored = [system for system in results.systems if any(by_id[pair_id].references for pair_id in system.captions)]
+    dataset = results.dataset
+    scored = {
+        k: system
+        for k, system in enumerate(results.systems)
+        if any(dataset.by_id[pair_id].references for pair_id in system.captions)
+    }
     if not scored:
         return None
-    sheet = ScoreSheet.of(results.dataset, scored, WITHOUT_JAVA, use_java=False)
-    methods = {system.name: [system] for system in scored}
-    verdicts = {name: [results.verdicts(results.place_of(name))] for name in methods}
-    return Scoreboard(sheet, methods, with_floor=True, title=system_title, judge=results.judge, verdicts=verdicts)
+    outcomes = {system.name: results.by_pair(f"outcome {k}") for k, system in scored.items()}
+    scoring = Scoring(
+        dataset, list(scored.values()), split, floor=True, judge=results.judge, outcomes=outcomes, title=system_title
+    )
+    scoring.shuffled = {system.name: [results.controls[k]] for k, system in scored.items()}
+    return scoring
 
 
 def _groups(results: Results) -> list[tuple[str, str, int]]:
     """Key, label and count, for the first two systems."""
-    counts = results.table["group"].value_counts()
+    counts, labels = results.table["group"].value_counts(), group_labels(results.names)
     if not any(group in counts for group in GROUPS):
         return []
-    return [(key, label, int(counts.get(key, 0))) for key, label in group_labels(results.names).items()]
+    return [(group, labels[group], int(counts.get(group, 0))) for group in GROUPS]
+
+
+def _control_note(results: Results) -> str:
+    read = {name: control for name, control in zip(results.names, results.controls, strict=True) if control}
+    shares = [
+        f"{system_title(name)} {control['correct'] / (control.total() - control['unparsed']):.1%}"
+        for name, control in read.items()
+        if control.total() > control["unparsed"]
+    ]
+    return f"Right by chance, with the captions shuffled among all pairs: {', '.join(shares)}." if shares else ""

@@ -23,6 +23,7 @@ Answer = TypeVar("Answer")
 
 # Background work sets this, so that a call which was cancelled while it waited never runs.
 is_cancelled: ContextVar[Callable[[], bool]] = ContextVar("is_cancelled", default=lambda: False)
+in_background = ContextVar("in_background", default=False)
 
 
 class Scheduler:
@@ -30,6 +31,7 @@ class Scheduler:
         """`serving` means that many callers ask at once."""
         self.serving = serving
         self._device_lock = threading.Lock()
+        self._background_lock = threading.Lock()
         self._locks: dict[str, threading.Semaphore] = {}
         self._batchers: dict[str, Batcher[InputPair, Explanation]] = {}
         self._all_threads = 0
@@ -64,8 +66,8 @@ class Scheduler:
     def _lock_for(self, model_id: str, info: SystemInfo) -> AbstractContextManager[object]:
         if info.exclusive:
             return self._device_lock
-        if info.cheap:
-            return nullcontext()
+        if info.cheap:  # background work takes turns, which leaves a core to the pages and shares each image's features
+            return self._background_lock if in_background.get() else nullcontext()
         return self._locks.setdefault(model_id, threading.Semaphore(CALLS_TO_ONE_SERVER if info.remote else 1))
 
     def _set_torch_threads(self, cheap: bool) -> None:

@@ -1,70 +1,89 @@
-"""The tests over a split as background tasks: which of them this visitor has asked for, and which start unasked."""
+"""The probes of a split as background tasks. The cache keeps each finished one, so it outlasts a restart."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable
+from dataclasses import dataclass, field
 from typing import Any
 
-from cortex.evaluation.probes.suite import CAUSES, MAPS, SplitTester
+from cortex.evaluation.probes.names import CAUSES
+from cortex.evaluation.probes.suite import Record, SplitProber
 from cortex.evaluation.results import Results
-from cortex.export.html.templating import system_title
+from cortex.systems.names import system_title
 from webapp.jobs import split_runs
 from webapp.jobs.split_runs import SplitRuns
 from webapp.jobs.tasks import BackgroundTask
 
+FEW_ERRORS = 5  # that a person has found since; even a slow system diagnoses these without being asked
 
-class SplitTestRuns:
-    def __init__(self, runs: SplitRuns, results: Results) -> None:
-        self.request, self.work = runs.request, runs.work
-        self.tester = SplitTester(runs.runner, runs.systems, results, runs.request.pairs)
-        self.able = self.tester.able
-        self._found: dict[str, dict[str, Any]] = {}
 
-    def start(self, test: str) -> None:
-        for name in self.able(test):
-            self._start(name, test)
+@dataclass
+class ProbeState:
+    """One probe as this visitor sees it. All is by system."""
 
-    def tasks(self, test: str, needed_of: str = "") -> dict[str, BackgroundTask]:
-        """By system, as far as this visitor has asked. The test of the system `needed_of` starts by itself, once."""
-        found = {}
-        for name in self.able(test):
-            key = self._key(name, test)
-            if self.work.never_asked(key) and (name == needed_of or self._starts_unasked(name, test)):
-                self._start(name, test)
-            task = self.work.seen(key)
-            if task:
-                self.request.reply.waiting |= task.running
-                found[name] = task
-        return found
+    able: list[str]
+    results: dict[str, Any] = field(default_factory=dict)
+    tasks: dict[str, BackgroundTask] = field(default_factory=dict)  # running or failed
 
-    def results_of(self, test: str) -> dict[str, Any]:
-        """By system. Read once for each request, so that all parts of a page agree."""
-        if test not in self._found:
-            tasks = self.tasks(test)
-            self._found[test] = {name: task.result for name, task in tasks.items() if task.result}
-            self.request.reply.waiting |= any(name not in self._found[test] and not tasks[name].error for name in tasks)
-        return self._found[test]
+    @property
+    def to_start(self) -> list[str]:
+        begun = {*self.results, *(name for name, task in self.tasks.items() if not task.error)}
+        return [name for name in self.able if name not in begun]
 
-    def _starts_unasked(self, name: str, test: str) -> bool:
-        system = self.tester.systems[name]
-        if test == CAUSES:
-            return system.info.cheap and len(self.tester.errors(name)) <= split_runs.RUN_UNASKED
-        # A person's new verdict changes a finished test. Its captions are kept, so it is quickly counted again.
-        same_test, visitor = self._key(name, test)[:-1], self.request.owner
 
-        def was_finished(key: Any, task: BackgroundTask) -> bool:
-            return key[:-1] == same_test and task.result is not None and visitor in task.wanted_by
+class ProbeRuns:
+    def __init__(self, runs: SplitRuns, results: Results, needed: set[tuple[str, str]]) -> None:
+        """`needed` holds the system and the probe that the visitor's filter waits for. They start by themselves."""
+        self.request, self.work, self.needed = runs.request, runs.work, needed
+        self.prober = SplitProber(runs.runner, runs.systems, results, runs.request.pairs)
+        self._states: dict[str, ProbeState] = {}
 
-        return self.tester.runner.keeps_captions(system) and bool(self.work.tasks.matching(was_finished))
+    def __getitem__(self, probe: str) -> ProbeState:
+        """Read once for each request, so that all parts of a page agree."""
+        if probe not in self._states:
+            self._states[probe] = state = ProbeState(self.prober.able(probe))
+            for name in state.able:
+                self._look_up(name, probe, state)
+        return self._states[probe]
 
-    def _key(self, name: str, test: str) -> tuple[Hashable, ...]:
-        """It ends with what the result takes from a person's verdicts."""
-        system = self.tester.systems[name]
-        if test == CAUSES:
-            return self.work.key(test, system, hash(tuple(self.tester.errors(name))))
-        return self.work.key(test, system, None if test == MAPS else self.tester.results.overrides.digest)
+    def start(self, probe: str) -> None:
+        for name in self[probe].to_start:
+            self._start(name, probe)
 
-    def _start(self, name: str, test: str) -> None:
-        title, plan = system_title(name), self.tester.plan(name, test)
-        label = f"Finding the causes of {title}'s errors" if test == CAUSES else f"Testing {title} ({test})"
-        self.work.start(self._key(name, test), name, self.tester.systems[name], label, plan.total, plan.steps)
+    def _look_up(self, name: str, probe: str, state: ProbeState) -> None:
+        key = self._key(name, probe)
+        task = self.work.seen(key)
+        record = (task and task.result) or self.prober.kept(name, probe) or self._earlier_causes(name, probe)
+        if not record and self.work.never_asked(key) and self._starts_by_itself(name, probe):
+            task = self._start(name, probe)
+            record = self.request.result_of(task) if task.total <= FEW_ERRORS else None
+        if record:
+            state.results[name] = self.prober.result(name, probe, record)
+        elif task:
+            state.tasks[name] = task
+            self.request.reply.waiting |= not task.error
+
+    def _earlier_causes(self, name: str, probe: str) -> Record | None:
+        """The cache keeps nothing of a user's function. Its causes from before a new verdict may still do."""
+        if probe != CAUSES or not self.prober.systems[name].info.user_code:
+            return None
+        same_work, errors = self._key(name, probe)[:-1], set(self.prober.errors(name))
+        earlier = self.work.tasks.matching(lambda key, task: key[:-1] == same_work and task.result is not None)
+        return next((task.result for task in earlier if task.result["by_pair"].keys() >= errors), None)
+
+    def _starts_by_itself(self, name: str, probe: str) -> bool:
+        system = self.prober.systems[name]
+        if not self.work.may_run(system):
+            return False
+        if (name, probe) in self.needed:
+            return True
+        allowed = split_runs.SHORT_RUN if system.info.cheap else FEW_ERRORS
+        return probe == CAUSES and self.prober.plan(name, probe).total <= allowed
+
+    def _key(self, name: str, probe: str) -> tuple[Hashable, ...]:
+        return probe, self.prober.systems[name].id, self.request.dataset, self.prober.key(name, probe)
+
+    def _start(self, name: str, probe: str) -> BackgroundTask:
+        title, plan = system_title(name), self.prober.plan(name, probe)
+        label = f"Finding the causes of {title}'s errors" if probe == CAUSES else f"Testing {title} ({probe})"
+        return self.work.start(self._key(name, probe), name, self.prober.systems[name], label, plan.total, plan.steps)

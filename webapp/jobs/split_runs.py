@@ -12,13 +12,13 @@ from cortex.data.inputs import InputPair
 from cortex.data.predictions.files import Predictions
 from cortex.errors import CortexError
 from cortex.explanation import System
-from cortex.export.html.templating import system_title
 from cortex.storage.digests import file_state
+from cortex.systems.names import system_title
 from cortex.systems.split_run import CaptionRun
 from webapp.frame.request import PageRequest
 from webapp.jobs.tasks import BackgroundTask, Work, at_once
 
-RUN_UNASKED = 300  # cheap systems caption this many pairs in a few seconds
+SHORT_RUN = 300  # pairs, which a cheap system captions in a few seconds; it starts by itself
 BYTES_PER_PAIR = 300
 CHECKED_PER_SECOND = 2000  # pairs; a larger split's files are not looked at for every request
 FIRST_LOOK = 50  # if none of a split's first pairs is in the cache, no run was begun
@@ -54,8 +54,11 @@ class SharedWork:
         task = self.tasks.get(key)
         return task is None or (task.result is None and self.request.owner not in task.wanted_by)
 
+    def may_run(self, system: System) -> bool:
+        return system.info.cheap or not self.request.policy.hosted
+
     def start(self, key: Hashable, name: str, system: System, label: str, total: int, work: Work) -> BackgroundTask:
-        if self.request.policy.hosted and not system.info.cheap:
+        if not self.may_run(system):
             raise CortexError(f"On a shared server only bundled systems run over a whole split. Deselect {name}.")
         new = BackgroundTask(label, total, lane=f"split/{system.id}", nbytes=BYTES_PER_PAIR * total)
         task = self.tasks.start(key, new, work)
@@ -101,7 +104,7 @@ class SplitRuns:
             self.coverage += _coverage(matched, self.request.dataset)
             return matched
         key = self.work.key("run", system, name)
-        if self.work.never_asked(key) and not self._start_unasked(name, system):
+        if self.work.never_asked(key) and not self._start_by_itself(name, system):
             return None
         task = self.work.seen(key)
         run = self.request.result_of(task) if task else None
@@ -114,14 +117,14 @@ class SplitRuns:
             self.unrun.append(Unrun(name, len(self._unfinished(key)), len(self.work.pairs_for(system))))
         return None
 
-    def _start_unasked(self, name: str, system: System) -> bool:
+    def _start_by_itself(self, name: str, system: System) -> bool:
         """A run starts by itself if it is short, or if the cache holds so much of it that the rest is."""
         pairs = self.work.pairs_for(system)
-        allowed = RUN_UNASKED if system.info.cheap else 0
+        allowed = SHORT_RUN if system.info.cheap else 0
         kept = self._kept(name, system, pairs) if len(pairs) > allowed else 0
         if kept is None:
             return False
-        if len(pairs) - kept > allowed or (self.request.policy.hosted and not system.info.cheap):
+        if len(pairs) - kept > allowed or not self.work.may_run(system):
             self.unrun.append(Unrun(name, kept, len(pairs)))
             return False
         self._start(name, system)

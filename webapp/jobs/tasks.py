@@ -16,7 +16,7 @@ from weakref import WeakValueDictionary
 
 from cortex.errors import CortexError
 from cortex.storage.memory import MB, BoundedCache
-from cortex.systems.scheduler import is_cancelled
+from cortex.systems.scheduler import in_background, is_cancelled
 
 MAX_IN_LANE = 24
 KEPT_BYTES = 256 * MB  # of finished tasks
@@ -63,6 +63,7 @@ class BackgroundTask:
 
     def start(self, work: Work, then: Callable[[], None] = lambda: None) -> BackgroundTask:
         def run() -> None:
+            in_background.set(True)
             is_cancelled.set(lambda: self.cancelled)
             self.run(work)
             then()

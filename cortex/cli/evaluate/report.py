@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any
 from cortex.cli import options
 from cortex.cli.evaluate import errors
 from cortex.errors import CortexError
+from cortex.evaluation.probes.names import CAUSES, ON_REQUEST, PROBES
 from cortex.files import Output
 
 if TYPE_CHECKING:
     from cortex.data.dataset import Dataset, Pair
     from cortex.data.predictions.files import Predictions
-    from cortex.evaluation.results import Results
+    from cortex.evaluation.probes.suite import SplitProber
     from cortex.explanation import System
     from cortex.systems.runner import Runner
 
 EXAMPLE = "cortex report examples --out report.html"
 TABLE_STYLES = {".tex": "latex", ".md": "markdown", ".csv": "csv"}
-TESTS = ("text", "detector", "light", "jpeg", "blur", "view", "maps")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -31,7 +31,7 @@ def configure(parser: ArgumentParser) -> None:
     text = "a pair to show; repeat for more (default: a few of each group, disagreements first)"
     parser.add_argument("--pair", action="append", default=[], metavar="ID", help=text)
     text = "also run this test, as Overview does; repeat for more"
-    parser.add_argument("--test", action="append", default=[], choices=TESTS, help=text)
+    parser.add_argument("--test", action="append", default=[], choices=ON_REQUEST, help=text)
     parser.add_argument("--intervals", action="store_true", help="print 95%% intervals in LaTeX and Markdown tables")
     errors.add_judge(parser)
     options.add_split(parser)
@@ -44,13 +44,14 @@ def run(arguments: Namespace) -> None:
     from cortex.data.layouts.folders import open_dataset
     from cortex.evaluation.compared import ComparedPair
     from cortex.evaluation.judges.judging import Truth
-    from cortex.evaluation.metrics.splits import on_split, scored_split, split_heading
+    from cortex.evaluation.metrics.splits import on_split, scored_split
+    from cortex.evaluation.probes.suite import SplitProber
     from cortex.evaluation.results import Results
-    from cortex.export.html.report import report_html, telling_pairs
-    from cortex.export.html.templating import size_notes
+    from cortex.export.html.report import example_pairs, report_html
     from cortex.export.overview import Overview
-    from cortex.export.tables.overview_tables import TABLE_KINDS, SplitView
-    from cortex.export.tables.paper_table import format_tables
+    from cortex.export.tables.overview_tables import TABLE_KINDS, SplitView, without_causes
+    from cortex.export.tables.table import format_tables
+    from cortex.systems.names import size_notes
 
     dataset, runner = open_dataset(arguments.dataset), options.new_runner(arguments)
     out = Output(arguments.out, "report", inputs=[dataset.file, *arguments.predictions])
@@ -67,15 +68,13 @@ def run(arguments: Namespace) -> None:
     results = Results(dataset, pairs, runs, judge).overruled(overrides)
     if not results.pairs:
         raise CortexError(f"{dataset.name}: no system has a caption for this split.")
-    found = _tests(arguments.test, systems, results, pairs, runner)
+    prober = SplitProber(runner, systems, results, pairs)
     view = SplitView(
-        Overview(results),
-        split_heading(dataset, split),
+        Overview(results, split),
         size_notes({name: system.info for name, system in systems.items()}),
         [line for file in files for line in file.report(dataset)],
-        causes=found.pop("causes", {}),
-        maps=found.pop("maps", {}),
-        probes=found,
+        found=_probed(prober, arguments.test),
+        without_causes=without_causes(prober),
     )
 
     style = TABLE_STYLES.get(Path(arguments.out).suffix.lower())
@@ -87,7 +86,7 @@ def run(arguments: Namespace) -> None:
         out.write(mark + format_tables(tables, style, arguments.intervals))
     else:
         shown = []
-        for pair in chosen or telling_pairs(results):
+        for pair in chosen or example_pairs(results):
             inputs = InputPair.of(pair, runner.store)
             outcomes = runner.outcomes(systems, inputs, also_unread=True)
             shown.append(ComparedPair.of(inputs, outcomes, Truth.of(dataset, pair, overrides, judge)))
@@ -110,18 +109,17 @@ def _captions(
     return runs
 
 
-def _tests(
-    tests: Sequence[str], systems: Mapping[str, System], results: Results, pairs: Sequence[Pair], runner: Runner
-) -> dict[str, dict[str, Any]]:
-    """By test, then by system. The causes of errors are always looked for."""
-    from cortex.evaluation.probes.suite import CAUSES, SplitTester
-
-    tester, found = SplitTester(runner, systems, results, pairs), dict[str, dict[str, Any]]()
-    for test in dict.fromkeys([*tests, CAUSES]):
-        able = tester.able(test)
-        if not able and test != CAUSES:
-            options.warn([f"None of these systems can take the {test} test."])
-        for name in able:
-            plan = tester.plan(name, test)
-            found.setdefault(test, {})[name] = options.with_progress(plan.steps(), plan.total, f"{name}, {test}")
+def _probed(prober: SplitProber, asked: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """By probe and system: those that were asked for, the causes of errors, and any that finished earlier."""
+    found: dict[str, dict[str, Any]] = {}
+    for probe in PROBES:
+        if probe in asked and not prober.able(probe):
+            options.warn([f"None of these systems can take the {probe} test."])
+        for name in prober.able(probe):
+            record = prober.kept(name, probe)
+            if record is None and probe in (*asked, CAUSES):
+                plan = prober.plan(name, probe)
+                record = options.with_progress(plan.steps(), plan.total, f"{name}, {probe}")
+            if record:
+                found.setdefault(probe, {})[name] = prober.result(name, probe, record)
     return found

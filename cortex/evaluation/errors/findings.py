@@ -6,19 +6,22 @@ Many rates are compared, so one counts only if it passes Bonferroni's correction
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
-from scipy.stats import binomtest, fisher_exact
+import pandas as pd
+from scipy.stats import fisher_exact
 
 from cortex.evaluation.errors.frequent_captions import Finding, FrequentCaptions, Subset
 from cortex.evaluation.judges.judging import VERDICTS
-from cortex.evaluation.metrics.significance import Difference
+from cortex.evaluation.metrics.bootstrap import FEWEST_PAIRS
+from cortex.evaluation.metrics.floor import FLOOR
+from cortex.evaluation.metrics.scores import RIGHT
 from cortex.evaluation.results import FACETS, Results
 
 ALPHA = 0.05
 MOST_FINDINGS = 6
-FEWEST_PAIRS = 3  # that show a finding
+FEWEST_SHOWN = 3  # pairs that show a finding
 FEWEST_IN_SLICE = 8  # and as many outside it
-FEWEST_AGAINST_FLOOR = 30  # with fewer pairs, no system is clearly ahead of anything
 WORSE_BY = 0.15  # a slice's rate of errors, over that of the other pairs
 REPEAT_WEIGHT = 0.7  # a second finding of one kind counts for less, so that one kind does not fill the list
 
@@ -28,16 +31,17 @@ class Findings:
         self,
         results: Results,
         frequent: FrequentCaptions,
-        against_floor: Sequence[Difference],
+        scores: pd.DataFrame | None,
         title: Callable[[str], str],
     ) -> None:
         self._results, self._title = results, title
         self.comparisons = frequent.comparisons
+        gaps = [] if scores is None else list(scores[scores["versus"] != ""].itertuples())
         kinds = [
             frequent.too_few,
-            list(self._floor(against_floor)),
+            list(self._floor(gaps)),
             frequent.topics,
-            list(self._winner()),
+            list(self._winner(gaps)),
             list(self._slices()),
             list(self._commonest_errors()),
         ]
@@ -52,34 +56,33 @@ class Findings:
 
     def _is_sound(self, finding: Finding) -> bool:
         significant = finding.p is None or finding.p * self.comparisons < ALPHA
-        return significant and len(finding.ids) >= FEWEST_PAIRS
+        return significant and len(finding.ids) >= FEWEST_SHOWN
 
-    def _floor(self, differences: Sequence[Difference]) -> Iterator[Finding]:
-        for difference in differences:
-            name = difference.names[0]
-            level = [metric for metric in difference.by_metric if difference.leader(metric) != name]
-            if level and difference.pairs >= FEWEST_AGAINST_FLOOR:
+    def _floor(self, gaps: Sequence[Any]) -> Iterator[Finding]:
+        """`gaps` are the scores' rows that set one system against another."""
+        for system in self._results.systems:
+            own = [gap for gap in gaps if (gap.system, gap.versus) == (system.name, FLOOR)]
+            level = [gap for gap in own if gap.leader != system.name and gap.pairs >= FEWEST_PAIRS]
+            if level:
                 text = (
-                    f"{self._title(name)} does not clearly beat one constant caption on {', '.join(level)}, over "
-                    f"{difference.pairs:,} pairs."
+                    f"{self._title(system.name)} is not ahead of one constant caption on "
+                    f"{', '.join(gap.metric for gap in level)}, over {level[-1].pairs:,} pairs."
                 )
-                system = self._results.systems[self._results.place_of(name)]
-                yield Finding(f"floor {name}", text, list(system.captions), weight=0.3 * len(level))
+                yield Finding(f"floor {system.name}", text, list(system.captions), weight=0.3 * len(level))
 
-    def _winner(self) -> Iterator[Finding]:
+    def _winner(self, gaps: Sequence[Any]) -> Iterator[Finding]:
         results = self._results
-        only_right = [results.ids(results.table["group"] == group) for group in ("first", "second")]
-        if not any(only_right):
+        leaders = [gap.leader for gap in gaps if [gap.system, gap.versus] == results.names[:2] and gap.metric == RIGHT]
+        if not any(leaders):
             return
-        better, worse = (0, 1) if len(only_right[0]) >= len(only_right[1]) else (1, 0)
-        wins, losses = len(only_right[better]), len(only_right[worse])
-        self.comparisons += 1
-        p = binomtest(wins, wins + losses).pvalue  # McNemar's exact test
+        better = results.place_of(leaders[0])
+        only_right = [results.ids(results.table["group"] == group) for group in ("first", "second")]
+        wins, losses = len(only_right[better]), len(only_right[1 - better])
         text = (
             f"{self._title(results.names[better])} is right on {wins:,} pairs that "
-            f"{self._title(results.names[worse])} gets wrong; the reverse holds for {losses:,}."
+            f"{self._title(results.names[1 - better])} gets wrong; the reverse holds for {losses:,}."
         )
-        yield Finding("winner", text, only_right[better], 0.6 + (wins - losses) / len(results.pairs), p)
+        yield Finding("winner", text, only_right[better], 0.6 + (wins - losses) / len(results.pairs))
 
     def _slices(self) -> Iterator[Finding]:
         for k in range(len(self._results.names)):

@@ -15,9 +15,10 @@ from cortex.evaluation.metrics.significance import wilson
 from cortex.evaluation.probes.distractors import DISTRACTORS
 from cortex.evaluation.results import FACETS, JUDGED, Results, in_order
 from cortex.export.html.plots import plotly_figure
-from cortex.export.html.templating import spaced, system_title
+from cortex.export.html.templating import spaced
 from cortex.plurals import counted
 from cortex.storage.digests import fingerprint
+from cortex.systems.names import system_title
 
 # Okabe and Ito's colors, which stay apart for color-blind readers.
 COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999999", "#f0e442")

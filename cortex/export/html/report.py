@@ -32,7 +32,7 @@ def notebook_html(pair: ComparedPair) -> str:
     return f'<iframe srcdoc="{page}" title="CORTEX" sandbox="allow-scripts" style="{style}"></iframe>'
 
 
-def telling_pairs(results: Results) -> list[Pair]:
+def example_pairs(results: Results) -> list[Pair]:
     """A few pairs of each group, disagreements first. Pairs with images, where there are any."""
     pictured = results.table[[pair.has_images for pair in results.pairs]]
     table = pictured if len(pictured) else results.table

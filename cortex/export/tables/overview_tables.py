@@ -1,33 +1,39 @@
-"""The overview's verdicts, slices, causes and tests as tables. The page, the report and the exports all show these."""
+"""The overview's verdicts, slices, causes and probes as tables. The page, the report and the exports all show these."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from cortex.evaluation.errors.causes import CAUSES, Causes
-from cortex.evaluation.judges.judging import NOT_CHECKED, VERDICTS, scope_of
+from cortex.evaluation.errors.causes import CAUSES as CAUSE_LABELS
+from cortex.evaluation.errors.causes import Causes
+from cortex.evaluation.judges.control import SHUFFLED
+from cortex.evaluation.judges.judging import NOT_CHECKED, OUTCOMES, PARTLY_CHECKED, scope_of
 from cortex.evaluation.probes.distractors import DISTRACTORS
-from cortex.evaluation.probes.one_pair import MAP_TESTS, MapTests
-from cortex.evaluation.probes.pointing import FRAME, RADIUS
+from cortex.evaluation.probes.maps import MAP_MEASURES, POINTING_NOTE
+from cortex.evaluation.probes.names import CAUSES, MAPS
+from cortex.evaluation.probes.suite import SplitProber
 from cortex.export.figures.charts import Chart, Mark, probe_chart
-from cortex.export.html.templating import spaced, system_title
-from cortex.export.overview import Overview, ShownScores
-from cortex.export.tables.paper_table import Cell, Column, Row, Table
-from cortex.export.tables.plain import score_table
+from cortex.export.html.templating import spaced
+from cortex.export.overview import Overview, ScoreCard
+from cortex.export.tables.score_tables import score_table
+from cortex.export.tables.table import Cell, Column, Row, Table
+from cortex.plurals import counted
+from cortex.systems.names import system_title
 
 TABLE_KINDS = ("scores", "verdicts", "slices", "causes", "tests")
-INPUT_TESTS = {"text": "With other sentences", "detector": "With another pair's detector output"}
+INPUT_PROBES = {"text": "With other sentences", "detector": "With another pair's detector output"}
 PROBE_COLUMNS = {
     "right": "Right %",
+    PARTLY_CHECKED: "Partly checked %",
     "changes_right": "Changes right %",
     "no_change_right": "No change right %",
     "CIDEr": "CIDEr",
     "captions_changed": "Captions changed %",
 }
 STRICT = "In these tests, a vague caption such as “the cube moved” does not count as right."
-Probe = Mapping[str, Mapping[str, Mapping[str, Any]]]  # by system, then by condition
 
 
 @dataclass(frozen=True)
@@ -35,125 +41,146 @@ class SplitView:
     """An overview, with all that was found out about the same split later."""
 
     overview: Overview
-    heading: str  # the dataset and the split
     caveats: Sequence[str] = ()  # every export repeats these
     coverage: Sequence[str] = ()  # which pairs each system left out
-    groups: ShownScores | None = None
-    causes: Mapping[str, Causes] = field(default_factory=dict)  # by system
-    probes: Mapping[str, Probe] = field(default_factory=dict)  # by test
-    maps: Mapping[str, MapTests] = field(default_factory=dict)  # by system
+    groups: ScoreCard | None = None
+    found: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # SplitProber's results, by probe and system
+    without_causes: Mapping[str, str] = field(default_factory=dict)  # by system, why none can be found
+    unfinished: Sequence[str] = ()  # work that was begun, and is not in here
+
+    @property
+    def unfinished_note(self) -> str:
+        return f"Not finished, and so left out: {'; '.join(self.unfinished)}." if self.unfinished else ""
 
     def tables(self, kind: str, intervals: bool = False) -> list[Table]:
         """For export: each names its split, and says what its reader must know. `kind` is one of TABLE_KINDS."""
         overview = self.overview
         if kind == "scores":
-            shown = [scores for scores in (self.groups, overview.scores) if scores]
-            tables = [scores_table(scores, intervals) for scores in shown]
-        elif kind == "verdicts":
-            tables = [verdict_table(overview)] if overview.is_judged else []
-        elif kind == "slices":
-            tables = [chart_table(chart, overview.judge_notes) for chart in overview.accuracy_charts]
-        elif kind == "causes":
-            tables = [cause_table(self.causes, overview.judge_notes)] if self.causes else []
+            tables = [score_table(card.frame, intervals) for card in (self.groups, overview.scores) if card]
         else:
-            tables = [*self.input_tables.values(), *(chart_table(chart) for chart in self.probe_charts)]
-            own_judge = scope_of(overview.results.dataset).note  # a language model never judges the tests
-            tables = [replace(table, notes=[*table.notes, own_judge]) for table in tables]
-            tables += [self.map_table] if self.map_table else []
-        return [for_export(table, self.heading, self.caveats) for table in tables]
+            tables = [replace(table, title=f"{table.title} ({overview.heading})") for table in self._tables(kind)]
+        caveats = list(filter(None, [*self.caveats, self.unfinished_note]))
+        return [replace(table, notes=[*table.notes, *caveats]) for table in tables]
+
+    @property
+    def table_kinds(self) -> list[str]:
+        """Those that have a table."""
+        overview, probed = self.overview, any(self.found[probe] for probe in self.found if probe != CAUSES)
+        contents = (self.groups or overview.scores, overview.is_judged, overview.accuracy_charts, self.causes, probed)
+        return [kind for kind, content in zip(TABLE_KINDS, contents, strict=True) if content]
+
+    @property
+    def causes(self) -> Mapping[str, Causes]:
+        return self.found.get(CAUSES, {})
+
+    @property
+    def cause_notes(self) -> list[str]:
+        controls = [found.control_note(system_title(name)) for name, found in self.causes.items() if found.controls]
+        by_reason: dict[str, list[str]] = {}
+        for name, reason in self.without_causes.items():
+            by_reason.setdefault(reason, []).append(system_title(name))
+        return [*(f"{', '.join(titles)}: {reason}." for reason, titles in by_reason.items()), *controls]
 
     @property
     def input_tables(self) -> dict[str, Table]:
-        return {
-            test: _probe_table(title, self.probes[test]) for test, title in INPUT_TESTS.items() if test in self.probes
-        }
+        return {probe: self._input_table(probe) for probe in INPUT_PROBES if self.found.get(probe)}
 
     @property
     def probe_charts(self) -> list[Chart]:
         names = self.overview.results.names
-        return [probe_chart(test, self.probes[test], names) for test in DISTRACTORS if test in self.probes]
+        charts = [probe_chart(probe, self.found[probe], names) for probe in DISTRACTORS if self.found.get(probe)]
+        return [chart._replace(notes=[*chart.notes, *self._probe_notes]) for chart in charts]
 
     @property
     def map_table(self) -> Table | None:
         rows = []
-        for name, tests in self.maps.items():
-            for test, (mean, trials) in tests.means().items():
-                if test == "deletion":
-                    cells, detail = [Cell(value, places=2) for value in mean], MAP_TESTS[test]
-                else:
-                    cells, detail = [Cell(100 * value) for value in mean], f"{MAP_TESTS[test]}, %"
-                rows.append(Row(system_title(name), [*cells, Cell(trials)], detail))
-        note = (
-            f"A peak counts within {RADIUS} px of the object's centre, at {FRAME[0]}\u00d7{FRAME[1]}. "
-            "Chance draws from the cells that the system reads."
-        )
-        columns = [Column("Result"), Column("Chance"), Column("Trials")]
-        return Table("Tests of the maps", columns, rows, [note]) if rows else None
+        for name, found in self.found.get(MAPS, {}).items():
+            for measure, one in found.measures.items():
+                scale, places, unit = (1, 2, "") if measure == "deletion" else (100, 1, ", %")
+                cells = [Cell(scale * float(one[key]), places=places) for key in ("value", "chance")]
+                cells += [Cell(one["trials"]), Cell(one["pairs"])]
+                rows.append(Row(system_title(name), cells, MAP_MEASURES[measure] + unit))
+        columns = list(map(Column, ("Result", "Chance", "Trials", "Pairs")))
+        return Table("Tests of the maps", columns, rows, [POINTING_NOTE]) if rows else None
+
+    def _tables(self, kind: str) -> list[Table]:
+        overview = self.overview
+        if kind == "verdicts":
+            return [_verdict_table(overview)] if overview.is_judged else []
+        if kind == "slices":
+            return [_chart_table(chart, overview.judge_notes) for chart in overview.accuracy_charts]
+        if kind == "causes":
+            return [_cause_table(self.causes, [*self.cause_notes, *overview.judge_notes])] if self.causes else []
+        return list(filter(None, [*self.input_tables.values(), *map(_chart_table, self.probe_charts), self.map_table]))
+
+    @property
+    def _probe_notes(self) -> list[str]:
+        results = self.overview.results
+        notes = [scope_of(results.dataset).note]  # a language model never judges the probes
+        if len(results.overrides):
+            notes.append(f"A person gave {counted(len(results.overrides), 'verdict')}, which count in its place.")
+        return notes if results.judge else list(filter(None, [*notes, self.overview.control_note]))
+
+    def _input_table(self, probe: str) -> Table:
+        conditions = [(name, one) for name, found in self.found[probe].items() for one in found.values()]
+        has_partly = any(one[PARTLY_CHECKED] for _, one in conditions)
+        keys = [key for key in PROBE_COLUMNS if key != PARTLY_CHECKED or has_partly]
+        rows = []
+        for name, one in conditions:
+            cells = [Cell(one[key], one["intervals"].get(key)) for key in keys]
+            rows.append(Row(system_title(name), cells, one["label"], "diagnosis" if one.get("uses_labels") else ""))
+        sizes = [f"{system_title(name)} {found['as_is']['pairs']:,}" for name, found in self.found[probe].items()]
+        notes = [f"Pairs: {', '.join(sizes)}.", STRICT, *self._probe_notes]
+        return Table(INPUT_PROBES[probe], [Column(PROBE_COLUMNS[key]) for key in keys], rows, notes)
 
 
-def for_export(table: Table, heading: str, caveats: Sequence[str]) -> Table:
-    return replace(table, title=f"{table.title} ({heading})", notes=[*table.notes, *caveats])
+def without_causes(prober: SplitProber) -> dict[str, str]:
+    """By system, why the causes of its errors cannot be found."""
+    return {name: reason for name in prober.systems if (reason := prober.obstacle(name, CAUSES))}
 
 
-def scores_table(scores: ShownScores, intervals: bool) -> Table:
-    return score_table(scores.summary, scores.metrics, "Scores", [*scores.notes, *scores.floor_notes], intervals)
-
-
-def verdict_table(overview: Overview) -> Table:
+def _verdict_table(overview: Overview) -> Table:
     results = overview.results
-    verdicts = ["correct", *(verdict for verdict in VERDICTS if verdict != "correct")]
+    outcomes = list(dict.fromkeys(["correct", PARTLY_CHECKED, *OUTCOMES]))
+
+    def row(name: str, counts: Counter[str], detail: str = "") -> Row:
+        cells = [Cell(counts[key] if results.scope.shows(key, counts[key]) else NOT_CHECKED) for key in outcomes]
+        return Row(system_title(name), [Cell(counts.total() - counts[""]), *cells], detail)
+
     rows = []
-    for k, name in enumerate(results.names):
-        counts = results.table[f"verdict {k}"].value_counts()
-        cells = [Cell(len(results.systems[k].captions))]
-        for verdict in verdicts:
-            count = int(counts.get(verdict, 0))
-            cells.append(Cell(count if results.scope.shows(verdict, count) else NOT_CHECKED))
-        rows.append(Row(system_title(name), cells))
-    columns = [Column("Pairs"), *(Column(spaced(verdict).capitalize()) for verdict in verdicts)]
-    agreement = overview.agreement
-    notes = list(overview.judge_notes)
+    for name, control in zip(results.names, results.controls, strict=True):
+        rows.append(row(name, overview.outcomes[name]))
+        if control:
+            rows.append(row(name, control, SHUFFLED))
+    notes, agreement = overview.judge_notes, overview.agreement
     if agreement:
-        notes.append(
-            f"It gives the same verdict as that person on {agreement.same_verdict:,} of {agreement.captions:,}."
-        )
-    return Table("Verdicts", columns, rows, notes)
+        notes.append(f"The judge agrees with that person on {agreement.same_verdict:,} of {agreement.captions:,}.")
+    return Table("Verdicts", [Column("Pairs"), *(Column(spaced(key).capitalize()) for key in outcomes)], rows, notes)
 
 
-def chart_table(chart: Chart, notes: Sequence[str] = ()) -> Table:
+def _chart_table(chart: Chart, notes: Sequence[str] = ()) -> Table:
     """The values of a chart of percentages."""
-    is_slice = chart.kind == "bars"
-    columns = [Column(category, chart.category_unit, best_in_bold=is_slice) for category in chart.categories]
-    rows = [Row(series.name, [_mark_cell(mark) for mark in series.marks]) for series in chart.series]
-    if is_slice:
+    rows = []
+    for series in chart.series:
+        rows.append(Row(series.name, list(map(_mark_cell, series.marks))))
+        if any(mark and mark.partly for mark in series.marks):
+            rows.append(Row(series.name, [Cell(mark and mark.partly) for mark in series.marks], spaced(PARTLY_CHECKED)))
+    if chart.kind == "bars":
         sizes = {series.name: [Cell(mark.pairs if mark else 0) for mark in series.marks] for series in chart.series}
         if len({tuple(cells) for cells in sizes.values()}) == 1:
-            rows.append(Row("Pairs", next(iter(sizes.values())), competes=False))
+            rows.append(Row("Pairs", next(iter(sizes.values()))))
         else:
-            rows += [Row("Pairs", cells, name, competes=False) for name, cells in sizes.items()]
-    return Table(f"{chart.title}, {chart.unit}", columns, rows, [*chart.notes, *notes])
+            rows += [Row("Pairs", cells, name) for name, cells in sizes.items()]
+    columns = [Column(category, chart.category_unit) for category in chart.categories]
+    return Table(f"{chart.title}, {chart.unit}", columns, rows, notes or chart.notes)
 
 
-def cause_table(causes: Mapping[str, Causes], notes: Sequence[str] = ()) -> Table:
+def _cause_table(causes: Mapping[str, Causes], notes: Sequence[str]) -> Table:
     rows = [
-        Row(system_title(name), [Cell(len(found.by_pair)), *(Cell(len(found.pairs_with(cause))) for cause in CAUSES)])
+        [system_title(name), len(found.by_pair), *(len(found.pairs_with(cause)) for cause in CAUSE_LABELS)]
         for name, found in causes.items()
     ]
-    columns = [Column("Errors"), *map(Column, CAUSES.values())]
-    controls = [found.control_note(system_title(name)) for name, found in causes.items() if found.controls]
-    return Table("Which stage failed first", columns, rows, [*controls, *notes])
-
-
-def _probe_table(title: str, probe: Probe) -> Table:
-    rows = []
-    for name, conditions in probe.items():
-        for found in conditions.values():
-            cells = [Cell(found[key], found["intervals"].get(key)) for key in PROBE_COLUMNS]
-            rows.append(Row(system_title(name), cells, found["label"], uses_labels=found.get("uses_labels", False)))
-    sizes = [f"{system_title(name)} {conditions['as_is']['pairs']:,}" for name, conditions in probe.items()]
-    return Table(
-        title, [Column(name) for name in PROBE_COLUMNS.values()], rows, [f"Pairs: {', '.join(sizes)}.", STRICT]
-    )
+    return Table.of("Which stage failed first", [["Method", "Errors", *CAUSE_LABELS.values()], *rows], notes)
 
 
 def _mark_cell(mark: Mark | None) -> Cell:

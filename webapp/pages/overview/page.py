@@ -3,35 +3,57 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
 
 from cortex.annotations.notes import split_tags
 from cortex.errors import CortexError
-from cortex.evaluation.judges.judging import VERDICTS
+from cortex.evaluation.judges.judging import OUTCOMES
 from cortex.evaluation.metrics import java
+from cortex.evaluation.metrics.splits import split_heading
 from cortex.evaluation.probes.distractors import DISTRACTORS
-from cortex.evaluation.probes.suite import CAUSES, TESTED_PAIRS, TESTS
-from cortex.evaluation.results import ANY_ERROR, BY_PERSON, FACETS
-from cortex.export.tables.overview_tables import TABLE_KINDS, SplitView
+from cortex.evaluation.probes.names import CAUSES, PROBES
+from cortex.evaluation.probes.suite import PROBED_PAIRS
+from cortex.evaluation.results import ANY_ERROR, BY_PERSON
+from cortex.export.tables.overview_tables import SplitView
 from webapp.frame.frame import LIBRARY
 from webapp.frame.request import PageRequest
-from webapp.framework.page import Page, Regions
+from webapp.frame.state import Chosen
+from webapp.framework.page import Page, Regions, Values
 from webapp.jobs.split_runs import SplitRuns
 from webapp.jobs.tasks import BackgroundTask, at_once
 from webapp.pages.compare.stars import stars_of
-from webapp.pages.compare.state import FRESH_PAIR
+from webapp.pages.compare.state import FRESH_PAIR, OpenPair
 from webapp.pages.overview import downloads
-from webapp.pages.overview.split_results import SplitResults, filter_in_words
+from webapp.pages.overview.selection import SelectedPairs, stamp
+from webapp.pages.overview.split_results import SplitResults
 from webapp.pages.overview.state import ABOUT_A_SYSTEM, NO_FILTER, Filter
 
 ROWS = 12
 
 
 def validate(request: PageRequest) -> None:
+    if cured := request.state[Filter].cured:
+        request.change(fixed_by_true_text=cured, cured="")
     if request.changed("dataset", "split"):
         request.change(NO_FILTER)
     elif request.changed("systems"):
+        _follow_systems(request, request.previous[Chosen].systems, request.chosen.systems)
+
+
+def _follow_systems(request: PageRequest, before: list[str], now: list[str]) -> None:
+    """Only the filters that were about a system which has left are cleared."""
+    chosen = request.state[Filter]
+    subject = chosen.system or before[0]
+    if subject not in now:
         request.change(ABOUT_A_SYSTEM)
+    elif subject != now[0] and chosen.filters.keys() & ABOUT_A_SYSTEM.keys():
+        request.change(system=subject)
+    if before[:2] != now[:2]:
+        request.change(group="", finding="" if chosen.finding == "winner" else chosen.finding)
+    if any(f" {name} " in f"{chosen.finding} " for name in before if name not in now):
+        request.change(finding="")
+    column, _, k = chosen.sort.partition(" ")
+    if sorted_by := dict(zip(map(str, range(len(before))), before, strict=True)).get(k):
+        request.change(sort=f"{column} {now.index(sorted_by)}" if sorted_by in now else "")
 
 
 def answers(request: PageRequest) -> Regions:
@@ -42,14 +64,13 @@ def answers(request: PageRequest) -> Regions:
         regions["groups"] = groups
     if split.overview is None:
         return regions
-    awaited = split.awaited_tests()  # first, since it may start a test that the summary shows too
     view = split.view()
-    return regions | {"summary": _summary(request, split, view), "table": _table(request, split, view, awaited)}
+    return regions | {"summary": _summary(request, split, view), "table": _table(request, split, view)}
 
 
-def _runs(request: PageRequest, split: SplitResults) -> dict[str, Any]:
+def _runs(request: PageRequest, split: SplitResults) -> Values:
     return {
-        "heading": split.heading,
+        "heading": split_heading(request.dataset, request.chosen.split),
         "pairs": len(request.pairs),
         "unready": split.runs.unready,
         "tasks": split.pending,
@@ -60,8 +81,8 @@ def _runs(request: PageRequest, split: SplitResults) -> dict[str, Any]:
     }
 
 
-def _summary(request: PageRequest, split: SplitResults, view: SplitView) -> dict[str, Any]:
-    meteor = request.workspace.tasks.get(("meteor", split.unruled))
+def _summary(request: PageRequest, split: SplitResults, view: SplitView) -> Values:
+    meteor = request.workspace.tasks.get(("meteor", split.before_overrides))
     # It may also have finished since this request took its scores.
     lacks_meteor = view.overview.scores is not None and "METEOR" not in view.overview.scores.metrics
     request.reply.waiting |= bool(meteor and lacks_meteor and not meteor.error)
@@ -70,46 +91,44 @@ def _summary(request: PageRequest, split: SplitResults, view: SplitView) -> dict
         "meteor": meteor,
         "stars": stars_of(request),
         "files": len(request.files),
-        "tests": {test: {"able": split.tests.able(test), "tasks": split.tests.tasks(test)} for test in TESTS},
-        "cured": {name: split.cured(name) for name in view.maps},
+        "probes": {probe: split.probes[probe] for probe in PROBES},
+        "prober": split.probes.prober,
         "distractors": DISTRACTORS,
-        "limit": TESTED_PAIRS,
-        "has_scenes": split.tests.tester.has_scenes,
+        "limit": PROBED_PAIRS,
         "has_images": any(pair.has_images for pair in request.pairs),
-        "table_kinds": [kind for kind in TABLE_KINDS if view.tables(kind)],
     }
 
 
-def _table(
-    request: PageRequest, split: SplitResults, view: SplitView, awaited: dict[str, BackgroundTask | None]
-) -> dict[str, Any]:
-    overview, selected = view.overview, split.selected()
+def _table(request: PageRequest, split: SplitResults, view: SplitView) -> Values:
+    overview, selected = view.overview, SelectedPairs(request, split)
     results = overview.results
-    notes, notes_problem = request.readable_notes()
-    last_page = max(0, len(selected) - 1) // ROWS
+    ids = [pair_id for pair_id in selected.ids or () if pair_id in results.row_of]
+    last_page = max(0, len(ids) - 1) // ROWS
     offset = min(request.state[Filter].offset, last_page * ROWS)
-    rows = selected[offset:][:ROWS].to_dict("records")
+    rows = results.table.iloc[[results.row_of[pair_id] for pair_id in ids[offset:][:ROWS]]].to_dict("records")
     for row in rows:
         pair = request.dataset.by_id[row["id"]]
         row["thumbnails"] = list(filter(None, map(request.workspace.thumbnail, (pair.before, pair.after))))
-    given = {verdict for k in range(len(results.names)) for verdict in results.table[f"verdict {k}"].unique()}
-    verdicts = [ANY_ERROR, *(verdict for verdict in VERDICTS if results.scope.shows(verdict, verdict in given))]
+    given = {outcome for outcomes in overview.outcomes.values() for outcome in outcomes}
+    verdicts = [ANY_ERROR, *(outcome for outcome in OUTCOMES if results.scope.shows(outcome, outcome in given))]
     if any(overview.by_person.values()):
         verdicts.append(BY_PERSON)
+    notes, notes_problem = request.readable_notes()
     all_tags = ",".join(tag for note in notes.values() for tag in note.tags)
     return {
         "overview": overview,
         "rows": rows,
-        "total": len(selected),
+        "total": len(ids),
         "page": ROWS,
         "offset": offset,
         "stars": stars_of(request),
-        "awaited": awaited,
-        "facets": {key: (FACETS[key][0], results.values_of(key)) for key in results.known_facets},
+        "filter": selected.in_words,
+        "is_outdated": selected.is_outdated,
+        "awaited": selected.awaited if selected.ids is None else {},
         "verdicts": verdicts,
+        "OUTCOMES": OUTCOMES,
         "causes": view.causes,
-        "can_find_causes": bool(split.tests.able(CAUSES)),
-        "filter": filter_in_words(request, overview),
+        "can_find_causes": bool(split.probes[CAUSES].able),
         "notes": notes,
         "notes_problem": notes_problem,
         "tags": sorted(split_tags(all_tags), key=str.casefold),
@@ -117,9 +136,12 @@ def _table(
 
 
 def narrow(request: PageRequest, **filters: str) -> None:
-    """Change some filters and keep the others. The Compare page moves to the first pair of the selection."""
+    """Changes some filters and keeps the others. With none, it refreshes the selection."""
     known = {key: value for key, value in filters.items() if key in NO_FILTER}
-    request.change(FRESH_PAIR, {"offset": 0}, known, pair="")
+    request.change({"offset": 0}, known)
+    request.change(as_of=stamp(request) if request.state[Filter].can_hold else "")
+    if request.page != "compare" or request.state[OpenPair].pair not in (SelectedPairs(request).ids or ()):
+        request.change(FRESH_PAIR, pair="")  # Compare then opens the selection's first
 
 
 def select(request: PageRequest, **filters: str) -> None:
@@ -137,9 +159,9 @@ def cancel_task(request: PageRequest, task: str) -> None:
 
 
 def run_test(request: PageRequest, test: str) -> None:
-    if test not in TESTS:
+    if test not in PROBES:
         raise CortexError(f'There is no test "{test[:40]}".')
-    SplitResults(request).tests.start(test)
+    SplitResults(request).probes.start(test)
 
 
 def add_group(request: PageRequest, name: str, pattern: str) -> None:
@@ -156,11 +178,11 @@ def remove_group(request: PageRequest, name: str) -> None:
 def add_meteor(request: PageRequest) -> None:
     if not java.has_java():
         raise CortexError(f"METEOR {java.INSTALL}.")
-    overview = SplitResults(request).unruled
-    board = overview.board if overview else None
-    if board:
+    overview = SplitResults(request).before_overrides
+    scoring = overview.scoring if overview else None
+    if scoring:
         task = BackgroundTask("Computing METEOR", lane="java")
-        request.workspace.tasks.start(("meteor", overview), task, at_once(lambda: board.add_metric("METEOR")))
+        request.workspace.tasks.start(("meteor", overview), task, at_once(lambda: scoring.add_metric("METEOR")))
 
 
 def _other_groups(request: PageRequest, name: str) -> list[str]:

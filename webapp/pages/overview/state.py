@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from cortex.evaluation.probes.names import CAUSES, MAPS
 from cortex.evaluation.results import Selection
 from webapp.framework.state import InLink, Text
 
@@ -25,10 +26,12 @@ class Filter(InLink, frozen=True):
     sort: Text = ""
     tag: Text = ""
     marked: Literal["", "starred", "noted"] = ""
-    cured: Literal["", "yes", "no"] = ""
+    fixed_by_true_text: Literal["", "yes", "no"] = ""
+    cured: Literal["", "yes", "no"] = ""  # what links of 0.3.0 call it
     cause: Text = ""
     finding: Text = ""
     offset: Annotated[int, Field(ge=0)] = 0  # of the first row on show
+    as_of: Text = ""  # `selection.stamp`, when the filter was set
 
     @property
     def selection(self) -> Selection:
@@ -37,8 +40,19 @@ class Filter(InLink, frozen=True):
     @property
     def filters(self) -> dict[str, str]:
         """Those in force, beyond the change type."""
-        return {name: value for name, value in self if value and name not in ("type", "system", "sort", "offset")}
+        others = ("type", "system", "sort", "offset", "as_of")
+        return {name: value for name, value in self if value and name not in others}
+
+    @property
+    def can_hold(self) -> bool:
+        """Whether it selects or orders by anything but the change type."""
+        return bool(self.filters or self.sort)
+
+    @property
+    def probes(self) -> list[str]:
+        """Those whose results it needs."""
+        return [probe for probe, value in ((MAPS, self.fixed_by_true_text), (CAUSES, self.cause)) if value]
 
 
 NO_FILTER = dict(Filter())
-ABOUT_A_SYSTEM = dict.fromkeys(("group", "system", "verdict", "said", "cured", "cause", "finding", "sort"), "")
+ABOUT_A_SYSTEM = dict.fromkeys(("system", "verdict", "said", "fixed_by_true_text", "cause"), "")

@@ -10,4 +10,7 @@ on("shown", ({ old, command }) => {
   if (wasPressed) heading?.focus({ preventScroll: true });
   if (wasPressed || (selection && selection !== revealed && !isFiltering)) heading?.scrollIntoView({ block: "nearest" });
   revealed = selection;
+  if (old.offset !== place.offset && command !== "follow_link") page.querySelector("#pairs-list")?.scrollTo(0, 0);
+  // Back puts the focus on the row that was left. Folds above it have closed since, so its place may differ.
+  if (command === "follow_link") queueMicrotask(() => page.querySelector(".pairs :focus")?.scrollIntoView({ block: "nearest" }));
 });
