@@ -1,16 +1,25 @@
-"""20 visitors at once on loopback, picking and uploading: 2,000 requests, each checked against its own images."""
+"""20 visitors at once on loopback, picking and uploading. Each answer is checked against its own images.
+
+python -m benchmarks.load [--checkout FOLDER] [--without batcher|trim|switch]
+"""
 
 from __future__ import annotations
 
+import argparse
 import base64
 import io
 import json
+import os
 import re
+import subprocess
+import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -19,12 +28,18 @@ import numpy as np
 import psutil
 from PIL import Image
 
-import cortex
-from benchmarks.common import running, table
+from benchmarks.common import ROOT, running, table
 from cortex.data.dataset import Pair
 from cortex.data.layouts.folders import open_dataset
 
-VISITORS, REQUESTS, UPLOAD_SHARE = 20, 100, 0.25
+VISITORS, REQUESTS, UPLOAD_SHARE = 20, 60, 0.25
+# For A/B runs: what takes each of these out of the server.
+WITHOUT = {
+    "batcher": "import cortex.systems.scheduler as s; s.PAIRS_OF_A_PAGE = 0",
+    "trim": "import cortex.garbage_collection as g; g.return_free_memory = lambda: None",
+    "switch": "import sys; sys.setswitchinterval = lambda seconds: None",
+}
+START = "import runpy; runpy.run_path('app.py', run_name='__main__')"
 
 
 class Visitor:
@@ -68,45 +83,64 @@ def is_own_result(answer: Mapping[str, Any], pair: Pair, caption: str) -> bool:
     return re.sub(r"<[^>]+>", "", shown) == caption and bool(distance < 1)
 
 
+def true_captions(checkout: Path) -> dict[str, str]:
+    """What that checkout's CORTEX says outside the app."""
+    with tempfile.TemporaryDirectory() as home:
+        file = Path(home) / "captions.json"
+        command = [sys.executable, "-m", "cortex", "predict", "examples", "--system", "cortex", "--out", str(file)]
+        env = os.environ | {"CORTEX_HOME": home, "PYTHONPATH": str(checkout)}
+        subprocess.run(command, cwd=checkout, env=env, check=True, capture_output=True)
+        return {record["image_id"]: record["caption"] for record in json.loads(file.read_text())}
+
+
+def visit(url: str, pairs: Sequence[Pair], requests: int, seed: int) -> list[tuple[Pair, float, dict[str, Any]]]:
+    """Each request's pair, seconds and answer. They are checked later, so as to leave the cores to the server."""
+    visitor, random, done = Visitor(url), Random(seed), []
+    for _ in range(requests):
+        pair, start = random.choice(pairs), time.perf_counter()
+        if random.random() < UPLOAD_SHARE:
+            paths = [visitor.upload("image.png", unique_copy(path, random)) for path in (pair.before, pair.after)]
+            answer = visitor.send("add_images", paths=paths)
+            visitor.state["own_pairs"] = visitor.state["own_pairs"][-3:]  # as if older ones were removed
+        else:
+            answer = visitor.send("open_pair", pair=pair.id)
+        done.append((pair, time.perf_counter() - start, answer))
+    return done
+
+
 def main() -> None:
-    pairs = open_dataset("examples").pairs
-    captions = {
-        pair.id: cortex.compare(str(pair.before), str(pair.after), "cortex").captions["cortex"] for pair in pairs
-    }
-    seconds: list[float] = []
-    faults: list[str] = []
-    memory: dict[int, float] = {}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--checkout", type=Path, default=ROOT, help="measure the app of another checkout")
+    parser.add_argument("--without", choices=WITHOUT, action="append", default=[], help="for an A/B run")
+    parser.add_argument("--requests", type=int, default=REQUESTS, help="of each visitor")
+    arguments = parser.parse_args()
+    checkout = arguments.checkout.resolve()
+    pairs, captions = open_dataset(str(checkout / "examples")).pairs, true_captions(checkout)
+    command = [sys.executable, "-c", "; ".join([*(WITHOUT[name] for name in arguments.without), START])]
 
-    with (
-        tempfile.TemporaryDirectory() as home,
-        running(env={"CORTEX_HOME": home, "GRADIO_TEMP_DIR": home, "SPACE_ID": "load/test"}) as (url, process),
-    ):
+    with tempfile.TemporaryDirectory() as home:
+        env = {"CORTEX_HOME": home, "GRADIO_TEMP_DIR": home, "SPACE_ID": "load/test", "PYTHONPATH": str(checkout)}
+        with running(command, env, checkout) as (url, process), ThreadPoolExecutor(VISITORS) as pool:
+            server = psutil.Process(process)
+            Visitor(url).send("go")  # the start is no part of this measure
+            cpu_before = sum(server.cpu_times()[:2])
+            visits = pool.map(partial(visit, url, pairs, arguments.requests), range(VISITORS))
+            done = [request for requests in visits for request in requests]
+            cpu, memory = sum(server.cpu_times()[:2]) - cpu_before, server.memory_info().rss
 
-        def visit(seed: int) -> None:
-            visitor, random = Visitor(url), Random(seed)
-            for _ in range(REQUESTS):
-                pair, start = random.choice(pairs), time.perf_counter()
-                if random.random() < UPLOAD_SHARE:
-                    paths = [
-                        visitor.upload("image.png", unique_copy(path, random)) for path in (pair.before, pair.after)
-                    ]
-                    answer = visitor.send("add_images", paths=paths)
-                    visitor.state["own_pairs"] = visitor.state["own_pairs"][-3:]  # as if older ones were removed
-                else:
-                    answer = visitor.send("open_pair", pair=pair.id)
-                seconds.append(time.perf_counter() - start)
-                if answer["error"] or not is_own_result(answer, pair, captions[pair.id]):
-                    faults.append(answer["error"] or f"another result for {pair.id}")
-                memory[(len(seconds) - 1) // 400] = psutil.Process(process).memory_info().rss / 1e6
-
-        with ThreadPoolExecutor(VISITORS) as pool:
-            list(pool.map(visit, range(VISITORS)))
-
+    seconds = np.array([taken for _, taken, _ in done])
+    faults = [
+        answer["error"] or f"another result for {pair.id}"
+        for pair, _, answer in done
+        if answer["error"] or not is_own_result(answer, pair, captions[pair.id])
+    ]
     table(
         ["Measure", "Result"],
-        ["Requests, errors or wrong results", f"{len(seconds):,}, {len(faults)} {faults[:3] or ''}"],
+        ["Requests, errors or wrong results", f"{len(done):,}, {len(faults)} {faults[:3] or ''}"],
         ["Answer time: median, 95%, slowest", ", ".join(f"{s:.2f} s" for s in np.percentile(seconds, (50, 95, 100)))],
-        ["Server memory after each 400 requests", ", ".join(f"{size:.0f}" for size in memory.values()) + " MB"],
+        ["Answered within a second", f"{np.mean(seconds < 1):.1%}"],
+        ["The server's CPU time for a request", f"{1000 * cpu / len(done):.1f} ms"],
+        ["The server's memory at the end", f"{memory / 1e6:.0f} MB"],
     )
 
 
