@@ -7,16 +7,16 @@ import shutil
 import threading
 from random import Random
 
-import numpy as np
 import pytest
-from conftest import Local, idle, serving, write
-from playwright.sync_api import expect
+from conftest import Local, write
+from told import WRONG, about_the_change, given, told_files
 
+import cortex
 from cortex.annotations.overrides import OverrideStore
 from cortex.data.inputs import SIDES
 from cortex.data.predictions.files import Predictions
 from cortex.evaluation.errors.causes import diagnose
-from cortex.evaluation.probes import suite as split_tests
+from cortex.evaluation.probes import suite
 from cortex.evaluation.results import Results
 from cortex.explanation import Explanation
 from cortex.export.overview import Overview
@@ -24,7 +24,6 @@ from webapp.jobs import split_runs
 from webapp.jobs.tasks import BackgroundTask, Tasks, at_once
 from webapp.workspace import Policy
 
-WRONG = "there is no change"
 FUNCTION = """
 from pathlib import Path
 import time
@@ -45,7 +44,7 @@ def words(answer):
 
 
 def downloaded(answer):
-    return base64.b64decode(answer["download"]["data"]).decode()
+    return base64.b64decode(answer["download"]["data"]).decode("utf-8-sig")
 
 
 def task_ids(answer):
@@ -58,36 +57,9 @@ def opened(query="", policy=None, **contents):
     return visitor
 
 
-def given(scene, sentences=None, look="at it"):
-    """True sentences, and a change map that peaks on the changed object or as far from it as can be."""
-    grids = {side: np.full((10, 15), 0.01) for side in SIDES}
-    for side, (left, top, right, bottom) in scene.boxes_of_change().items():
-        row, column = int(5 * (top + bottom)), int(7.5 * (left + right))
-        if look != "nowhere":
-            grids[side][(row, column) if look == "at it" else ((row + 5) % 10, (column + 7) % 15)] = 1
-    true = {side: list(scene.sentences(side)) for side in SIDES}
-    return Explanation(WRONG, true | (sentences or {}), {"change": grids})
-
-
-def about_the_change(scene, side="before"):
-    place = scene.place_of_change()[1]
-    return next(text for text in scene.sentences(side) if place in scene.places_meant(text, side))
-
-
 @pytest.fixture(scope="module")
 def files(examples, tmp_path_factory):
-    """`told` misses six color changes: one by its sentences, two by its map, three by its words."""
-    folder, records = tmp_path_factory.mktemp("files"), []
-    missed = [pair.id for pair in examples.pairs if pair.change_type == "color"][:6]
-    for pair in examples.pairs:
-        scene = examples.scene(pair)
-        said = given(scene, look="elsewhere" if pair.id in missed[1:3] else "at it")
-        said.caption = WRONG if pair.id in missed else pair.references[0]
-        if pair.id == missed[0]:
-            said.sentences["before"].remove(about_the_change(scene))
-        records.append({"image_id": pair.id, **said.to_dict(2)})
-    constant = {pair.id: WRONG for pair in examples.pairs}
-    return [str(write(folder / "told.json", records)), str(write(folder / "constant.json", constant))]
+    return told_files(examples, tmp_path_factory.mktemp("files"))
 
 
 @pytest.fixture
@@ -153,6 +125,67 @@ def test_the_report_has_the_split_the_tests_and_the_size_of_the_models(small):
     assert "CORTEX on small" in words(report)
 
 
+def test_finished_tests_outlast_a_restart_and_follow_a_verdict_without_running_again(small, own_home):
+    first = opened("systems=cortex", datasets=[small])
+    first.settled()
+    for test in ("text", "detector"):
+        first.send("run_test", test=test)
+    first.settled()
+
+    def right_as_is(visitor):
+        table = downloaded(visitor.send("export_tables", format="csv", kind="tests"))
+        rows = [row for row in csv.DictReader(io.StringIO(table)) if row["Column"] == "Right %"]
+        return float(rows[0]["Value"]), len(rows), "A person gave 6 verdicts" in table
+
+    visitor = opened("systems=cortex", datasets=[small])
+    assert 'id="test-text"' not in visitor.settled()["html"] and right_as_is(visitor) == right_as_is(first)
+    dataset = visitor.workspace.catalog.datasets[visitor.state["dataset"]]
+    for pair in dataset.pairs:
+        caption = cortex.compare(pair.before, pair.after, "cortex").captions["cortex"]
+        OverrideStore().save(dataset, pair, caption, "wrong_value")
+    assert right_as_is(visitor) == (0, right_as_is(first)[1], True)
+    assert not visitor.workspace.tasks.matching(lambda _, task: task.label.startswith("Testing"))
+
+
+def test_a_system_without_causes_is_named_with_the_reason(files):
+    assert "constant: gives no maps." in words(opened(predictions=files).settled())
+
+
+def test_a_selection_is_held_over_stars_verdicts_and_a_restart(files, examples, own_home):
+    visitor = opened(predictions=files)
+    visitor.settled()
+    assert "54 selected" in words(visitor.send("select", group="first"))
+    pair = [pair for pair in examples.pairs if pair.change_type == "move"][0]
+    OverrideStore().save(examples, pair, WRONG, "correct")
+    assert "54 selected" in words(visitor.settled())
+
+    restarted = Local(predictions=files)
+    restarted.state = visitor.state
+    assert "54 selected" in words(answer := restarted.settled()) and "refresh-selection" in answer["html"]
+    assert "53 selected" in words(answer := restarted.send("narrow")) and "refresh-selection" not in answer["html"]
+
+    assert "Stars stay in the browser" in words(visitor.send("select", marked="starred"))
+    visitor.send("toggle_star", pair=pair.id)
+    visitor.send("narrow")
+    assert "1 selected" in words(visitor.send("toggle_star", pair=pair.id))
+
+
+def test_only_filters_about_a_system_leave_with_it(files, tmp_path):
+    third = write(tmp_path / "third.json", {"0": WRONG})
+    systems = "systems=told&systems=constant&systems=third"
+
+    def after_unticking(name, query):
+        visitor.send("follow_link", query=f"?tab=overview&{systems}&{query}")
+        visitor.send("toggle_system", name=name)
+        return {key: visitor.state[key] for key in ("group", "system", "verdict", "sort") if visitor.state[key]}
+
+    visitor = opened(predictions=[*files, str(third)])
+    assert after_unticking("third", "group=first&verdict=missed") == {"group": "first", "verdict": "missed"}
+    assert after_unticking("told", "group=first&verdict=missed&sort=-verdict+2") == {"sort": "-verdict 1"}
+    assert after_unticking("told", "system=third&verdict=missed") == {"system": "third", "verdict": "missed"}
+    assert "fixed_by_true_text=yes" in visitor.send("follow_link", query="?tab=overview&cured=yes")["link"]
+
+
 @pytest.mark.parametrize(
     ("reference", "shown"), [("", "No scores"), ("le bateau est parti", "No verdicts"), ("a van left", "not checked")]
 )
@@ -172,7 +205,8 @@ def test_findings_need_three_pairs(examples):
         said = {pair.id: pair.references[0] for pair in examples.pairs[:20]}
         said |= {pair.id: WRONG for pair in examples.pairs[: 2 * errors : 2]}
         return [
-            finding.key for finding in Overview(Results(examples, examples.pairs, [Predictions("a", said)])).findings
+            finding.key
+            for finding in Overview(Results(examples, examples.pairs, [Predictions("a", said)])).findings.items
         ]
 
     assert findings(2) == [] and findings(3) == ["errors a"]
@@ -197,13 +231,13 @@ def test_groups_of_seeds_are_judged_and_no_interval_passes_100(examples, tmp_pat
 def test_the_floor_gets_a_metric_that_is_added(examples):
     said = {pair.id: "a dog" for pair in examples.pairs}
     overview = Overview(Results(examples, examples.pairs, [Predictions("a", said)]))
-    overview.board.add_metric("BLEU-1")
-    summary = overview.overruled(overview.results.overrides).scores.summary
-    assert summary["best constant caption"]["BLEU-1"] > summary["a"]["BLEU-1"]
+    overview.scoring.add_metric("BLEU-1")
+    scores = overview.overruled(overview.results.overrides).scores.frame
+    assert scores.query("metric == 'BLEU-1' and versus != ''").value.item() < 0
 
 
 def test_a_new_image_gets_a_new_caption_and_a_restart_keeps_the_run(small, tmp_path, own_home, monkeypatch):
-    monkeypatch.setattr(split_runs, "RUN_UNASKED", 0)
+    monkeypatch.setattr(split_runs, "SHORT_RUN", 0)
     visitor = opened("systems=dirl", datasets=[small])
     assert "DIRL must caption this split first" in words(visitor.settled())
     visitor.send("run_systems")
@@ -242,12 +276,12 @@ def endless_tests(monkeypatch):
         while not over.wait(0.02):
             yield 0
 
-    monkeypatch.setattr(split_tests.SplitTester, "plan", lambda *_: split_tests.Plan(9, steps))
+    monkeypatch.setattr(suite.SplitProber, "plan", lambda *_: suite.Plan(9, steps))
     yield
     over.set()
 
 
-def test_cancel_stops_its_own_task_and_only_for_its_own_visitor(files, endless_tests):
+def test_exports_name_running_tests_and_cancel_stops_only_the_visitors_own(files, endless_tests):
     from webapp.site import respond
 
     visitor = opened(policy=Policy(shared=True, hosted=True), predictions=files)
@@ -260,6 +294,9 @@ def test_cancel_stops_its_own_task_and_only_for_its_own_visitor(files, endless_t
         sent = {"visitor": "y" * 32, "state": visitor.state, "command": command, "arguments": arguments}
         return task_ids({"html": str(respond(visitor.workspace, sent)["regions"])})
 
+    report = visitor.send("export_report")
+    assert "Testing told (maps)" in report["message"] and report["message"] in downloaded(report)
+    assert report["message"] in downloaded(visitor.send("export_tables", format="csv"))
     assert other("go") == [causes] and set(other("run_test", test="maps")) == {causes, maps}
     assert other("cancel_task", task=maps) == [causes]
     assert set(task_ids(visitor.send("go"))) == {causes, maps}
@@ -278,46 +315,3 @@ def test_finished_tasks_are_kept_up_to_a_size():
         tasks.start(key, BackgroundTask("large", nbytes=2**30), at_once(lambda: "done")).ended.wait()
         threading.Event().wait(0.05)
     assert [tasks.get(key) is not None for key in range(4)] == [False, False, True, True]
-
-
-@pytest.fixture(scope="module")
-def address(files):
-    with serving(Local(predictions=files).workspace) as url:
-        yield f"{url}/?tab=overview"
-
-
-def test_the_selection_stands_beside_the_count_that_makes_it(visit, address):
-    page = visit(address, ".causes", viewport={"width": 1280, "height": 720})
-    bar = page.locator(".chart[aria-label='By change type'] button.bar").first
-    expect(bar).to_have_text("6 of 12")
-    bar.press("Enter")
-    expect(page.locator("#pairs")).to_contain_text("12 selected")
-    for part in (bar, page.locator("#pairs"), page.locator(".pairs .open").first):
-        expect(part).to_be_in_viewport()
-    with page.expect_download() as download:
-        page.click("[title='Save By change type as a PDF, 1 column wide']")
-    assert download.value.suggested_filename == "cortex-by-change-type.pdf"
-
-    page.locator(".causes button").nth(1).click()
-    expect(page.locator(".pairs .cause")).to_contain_text(["It looked elsewhere"] * 2)
-    page.check("#table-form [name=intervals]")
-    with page.expect_download() as download:
-        page.click("#tables-latex")
-    assert "scriptsize" in download.value.path().read_text()
-    page.go_back()
-    expect(page.locator("#select-type")).to_have_value("color")
-    page.go_forward()
-    expect(page.locator("#pairs")).to_contain_text("· 2 selected")
-    page.locator(".pairs .open").first.click()
-    expect(page.locator(".position")).to_have_text("1 / 2")
-
-
-def test_on_a_phone_a_link_shows_its_pairs_and_no_number_is_out_of_view(visit, address):
-    phone = {"viewport": {"width": 390, "height": 720}, "has_touch": True, "is_mobile": True}
-    page = visit(f"{address}&system=told&cause=said", ".pairs .cause", **phone)
-    expect(page.locator(".pairs .open").first).to_be_in_viewport()
-    page.tap("#test-maps")
-    page.wait_for_selector("#map-tests td")
-    idle(page)
-    hidden = "[...document.querySelectorAll('.scroll')].filter(e => e.scrollWidth > e.clientWidth).length"
-    assert page.evaluate(hidden) == 0 and page.evaluate("document.documentElement.scrollWidth") <= 390

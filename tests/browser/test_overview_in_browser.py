@@ -1,23 +1,37 @@
 """Overview in Chromium."""
 
+import re
 from pathlib import Path
 
 import pytest
 from conftest import Local, follow, idle, open_tool, serving, write
 from driving import PAINTED_AT, SHORT_SPLIT, expect_pair
 from playwright.sync_api import expect
+from told import WRONG, told_files
+
+from cortex.annotations.overrides import OverrideStore
+
+BY_TYPE = ".chart[aria-label='By change type']"
+
+
+def point_at_bar(page, place):
+    """Plotly lays one surface over its bars, so a bar itself never gets the pointer."""
+    bar = page.locator(f"{BY_TYPE} .point").nth(place)
+    bar.scroll_into_view_if_needed()
+    bar.hover(force=True)
 
 
 def test_find_where_one_beats_the_other_learn_why_and_put_it_in_a_paper(page, visit, examples, tmp_path):
     follow(page, SHORT_SPLIT)
     page.click("#page-overview")
     expect(page.locator(".numbers").first).to_contain_text("CORTEX − DIRL", timeout=90_000)  # noqa: RUF001
-    expect(page.locator(".published")).to_contain_text("not measured here")
-    page.locator(".chart[aria-label='By change type'] button.bar").first.click()
+    expect(page.locator(".published")).to_have_count(0)
+    page.click(f"{BY_TYPE} summary")
+    page.locator(f"{BY_TYPE} .values button").first.click()
     expect(page.locator("#pairs")).to_contain_text("2 selected")
     expect(page.locator("#select-type")).to_have_value("color")
 
-    # The smallest group with two pairs is where the systems are most telling.
+    # The smallest group with two pairs is where the systems differ most.
     counts = [int(text) for text in page.locator(".group b").all_inner_texts()]
     group = counts.index(min(count for count in counts if count >= 2))
     assert sum(counts) == 12
@@ -63,11 +77,11 @@ def test_find_where_one_beats_the_other_learn_why_and_put_it_in_a_paper(page, vi
     page.select_option("#select-tag", "for the paper")
     expect(page.locator(".pairs .open span")).to_have_text([ids[1]])
     page.click("#test-maps")
-    expect(page.locator("#map-tests tbody tr")).to_have_count(5, timeout=120_000)
+    expect(page.locator("#map-tests tbody tr")).to_have_count(6, timeout=120_000)
     with page.expect_download() as download:
         page.click("#report")
     download.value.save_as(tmp_path / "report.html")
-    report = visit((tmp_path / "report.html").as_uri(), ".chart", offline=True)
+    report = visit((tmp_path / "report.html").as_uri(), ".chart .point", offline=True)
     assert report.locator("canvas").first.evaluate(PAINTED_AT) or report.locator("canvas").last.evaluate(PAINTED_AT)
 
 
@@ -86,6 +100,95 @@ def test_free_text_without_images_says_what_each_view_lacks(visit, tmp_path):
         for text in (
             "By thing that changed",
             "None of the chosen systems has maps",
-            "Published scores on Spot-the-Diff",
+            "shuffled",
         ):
             expect(page.locator("#cortex-page")).to_contain_text(text)
+
+
+@pytest.fixture(scope="module")
+def address(examples, tmp_path_factory):
+    files = told_files(examples, tmp_path_factory.mktemp("files"))
+    with serving(Local(predictions=files).workspace) as url:
+        yield f"{url}/?tab=overview"
+
+
+def test_a_bar_lists_its_pairs_beside_it_by_mouse_and_by_keyboard(visit, address):
+    page = visit(address.removesuffix("?tab=overview"), ".viewer", viewport={"width": 1280, "height": 720})
+    assert page.evaluate("window.Plotly") is None, "it is loaded only for a chart"
+    page.click("#page-overview")
+    chart = page.locator(BY_TYPE)
+    point_at_bar(page, 4)
+    expect(chart.locator(".hoverlayer")).to_contain_text("move: 12 of 12")
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.locator("#select-type")).to_have_value("move")
+
+    label = chart.locator(".ytick text").first
+    for theme, ink in (("", "rgb(27, 34, 48)"), ("dark", "rgb(231, 234, 240)")):
+        page.evaluate("(theme) => (document.body.className = theme)", theme)
+        expect(label).to_have_css("fill", ink)
+    chart.locator("[data-title='Zoom in']").click()
+    page.wait_for_function(
+        "(plot) => plot.layout.xaxis.range[0] > 0", arg=chart.locator(".js-plotly-plot").element_handle()
+    )
+
+    chart.locator("summary").press("Enter")
+    page.keyboard.press("Tab")
+    expect(page.locator(":focus")).to_have_text("6 of 12")
+    page.keyboard.press("Enter")
+    expect(page.locator("#select-type")).to_have_value("color")
+    expect(page.locator("#pairs")).to_contain_text("12 selected")
+    for part in (chart, page.locator("#pairs"), page.locator(".pairs .open").first):
+        expect(part).to_be_in_viewport()
+    with page.expect_download() as download:
+        page.click("[title='Save By change type as a PDF, 1 column wide']")
+    assert download.value.suggested_filename == "cortex-by-change-type.pdf"
+
+    page.locator(".causes button").nth(1).click()
+    expect(page.locator(".pairs .cause")).to_contain_text(["It looked elsewhere"] * 2)
+    page.check("#table-form [name=intervals]")
+    with page.expect_download() as download:
+        page.click("#tables-latex")
+    assert "scriptsize" in download.value.path().read_text()
+    page.go_back()
+    expect(page.locator("#select-type")).to_have_value("color")
+    page.go_forward()
+    expect(page.locator("#pairs")).to_contain_text("· 2 selected")
+    page.locator(".pairs .open").first.click()
+    expect(page.locator(".position")).to_have_text("1 / 2")
+
+
+def test_on_a_phone_a_link_shows_its_pairs_and_no_number_is_out_of_view(visit, address):
+    phone = {"viewport": {"width": 390, "height": 720}, "has_touch": True, "is_mobile": True}
+    page = visit(f"{address}&system=told&cause=said", ".pairs .cause", **phone)
+    expect(page.locator(".pairs .open").first).to_be_in_viewport()
+    page.tap("#test-maps")
+    page.wait_for_selector("#map-tests td")
+    idle(page)
+    hidden = "[...document.querySelectorAll('.scroll')].filter(e => e.scrollWidth > e.clientWidth).length"
+    assert page.evaluate(hidden) == 0 and page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_a_selection_under_review_holds_and_back_returns_to_the_row(visit, address, examples, own_home):
+    page = visit(f"{address}&group=first", ".pairs", viewport={"width": 1280, "height": 720})
+    row = page.locator("#open-9")
+    pair = examples.by_id[row.inner_text()]
+    row.click()
+    expect(page.locator(".position")).to_have_text("9 / 54")
+    OverrideStore().save(examples, pair, WRONG, "correct", "It is too small to see.")
+    page.click("#next")
+    expect(page.locator(".position")).to_have_text("10 / 54")
+    while "tab=overview" not in page.url:
+        page.go_back()
+    expect(row).to_be_focused()
+    expect(row).to_be_in_viewport()
+    expect(page.locator(".pairs tr").nth(8)).to_contain_text(re.compile("your verdict.*too small to see", re.DOTALL))
+    page.click("#refresh-selection")
+    expect(page.locator("#pairs")).to_contain_text("53 selected")
+
+    row.click()
+    expect(page.locator(".position")).to_have_text("9 / 53")
+    open_pair = page.input_value("#pair-id")
+    page.click("#clear-filter")
+    expect(page.locator(".position")).to_contain_text("/ 120")
+    expect(page.locator("#pair-id")).to_have_value(open_pair)
