@@ -99,7 +99,7 @@ def test_causes_are_counted_listed_exported_and_follow_a_persons_verdict(files, 
     visitor = opened("system=told&cause=looked", predictions=files)
     page = words(visitor.settled())
     assert "Unknown told 6 1 2 3 0" in page and "in 24 of 24 pairs" in page
-    assert "2 selected" in page and page.count("px away from that object") == 2
+    assert "2 selected" in page and page.count("peaks away from the true change") == 2
     rows = csv.DictReader(io.StringIO(downloaded(visitor.send("export_tables", format="csv", kind="causes"))))
     assert [row["Value"] for row in rows if row["Row"] == "told"] == ["6", "1", "2", "3", "0"]
 
@@ -155,7 +155,7 @@ def test_a_selection_is_held_over_stars_verdicts_and_a_restart(files, examples, 
     visitor = opened(predictions=files)
     visitor.settled()
     assert "54 selected" in words(visitor.send("select", group="first"))
-    pair = [pair for pair in examples.pairs if pair.change_type == "move"][0]
+    pair = next(pair for pair in examples.pairs if pair.change_type == "move")
     OverrideStore().save(examples, pair, WRONG, "correct")
     assert "54 selected" in words(visitor.settled())
 
@@ -204,10 +204,8 @@ def test_findings_need_three_pairs(examples):
     def findings(errors):
         said = {pair.id: pair.references[0] for pair in examples.pairs[:20]}
         said |= {pair.id: WRONG for pair in examples.pairs[: 2 * errors : 2]}
-        return [
-            finding.key
-            for finding in Overview(Results(examples, examples.pairs, [Predictions("a", said)])).findings.items
-        ]
+        overview = Overview(Results(examples, examples.pairs, [Predictions("a", said)]))
+        return [finding.key for finding in overview.findings.items]
 
     assert findings(2) == [] and findings(3) == ["errors a"]
 

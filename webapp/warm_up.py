@@ -1,0 +1,21 @@
+"""Makes the first pages before anyone asks for them."""
+
+from __future__ import annotations
+
+import secrets
+import time
+
+from webapp.site import respond
+from webapp.workspace import Workspace
+
+HEAD_START = 2  # seconds for Gradio's own start, and for the first visitor's page
+POLL_SECONDS = 0.5
+
+
+def warm_up(workspace: Workspace) -> None:
+    """Compare loads the models. Overview starts only its short runs, as it does for any visitor."""
+    visitor = {"visitor": secrets.token_hex(16)}
+    respond(workspace, visitor | {"command": "follow_link"})
+    time.sleep(HEAD_START)
+    while respond(workspace, visitor | {"command": "go", "arguments": {"page": "overview"}})["waiting"]:
+        time.sleep(POLL_SECONDS)
