@@ -40,7 +40,6 @@ class DiskCache:
         self.keep_large, self.reuse = keep_large, reuse
         self.fault = ""  # the last, in words
         self.failed_writes = 0
-        self.reused: set[str] = set()  # ids of the systems and parts whose results from an earlier run it gave
         self._written: set[int] = set()  # hashes of keys, which take less room
         self._lock = threading.Lock()
         self._process: int | None = None  # that opened the connection
@@ -53,8 +52,6 @@ class DiskCache:
         with self._forgiving(), self._lock:
             row = self._database().execute("SELECT kind, value FROM entries WHERE key = ?", (key,)).fetchone()
             if row is not None:
-                if hash(key) not in self._written:
-                    self.reused.add(_owner(key))
                 return self._unpack(*row)
         return None
 
@@ -151,11 +148,6 @@ def clear_cache() -> None:
 
 def _version_folders() -> list[Path]:
     return sorted(folder for folder in cache_dir().glob("v[0-9]*") if folder.is_dir())
-
-
-def _owner(key: str) -> str:
-    """A key starts with the id of whatever computed its value."""
-    return key.partition("/")[0]
 
 
 def _is_large(value: object) -> bool:

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +13,20 @@ import cortex
 from cortex.annotations.notes import Note, Notes
 from cortex.cli import build_parser
 from cortex.data.app_config import AppConfig
+from cortex.data.layouts.folders import open_dataset
 from cortex.files import bundled
-from cortex.storage.disk_cache import fingerprint
+from cortex.storage.digests import fingerprint
+from cortex.storage.disk_cache import DiskCache
 from cortex.training.state import read_progress
 
 RELEASED = Path(__file__).parents[1] / "released"
+RELEASES = ["0.1.0", "0.2.0", "0.3.0"]
+DROPPED = {"describe": {"--features", "--vocab", "--authors-protocol"}}  # it took them, and ignored them
 
 
 @pytest.fixture
 def old(tmp_path, monkeypatch):
-    shutil.copytree(RELEASED, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(RELEASED / "0.1.0", tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("unfinished"))
     for part in ("backbone", "text"):
         shutil.copytree(bundled("checkpoints") / part, tmp_path / part)
     (tmp_path / "data").mkdir()
@@ -30,11 +36,12 @@ def old(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("release", ["", "0.2.0"])
+@pytest.mark.parametrize("release", RELEASES)
 def test_every_command_keeps_its_flags(release):
     commands = build_parser()._subparsers._group_actions[0].choices
     for name, flags in json.loads((RELEASED / release / "flags.json").read_text()).items():
-        assert set(flags) <= {flag for action in commands[name]._actions for flag in action.option_strings}, name
+        offered = {flag for action in commands[name]._actions for flag in action.option_strings}
+        assert set(flags) - DROPPED.get(name, set()) <= offered, name
 
 
 @pytest.mark.parametrize(
@@ -68,18 +75,19 @@ def test_notes_are_migrated_whole_and_one_without_a_place_is_kept(old, cli, exam
     }
     assert Notes("visitor").on(examples) == {"000000.png": Note((), "another's")}
     cli("notes", "examples", "--all", "--out", "notes.csv")
-    assert (old / "notes.csv").read_text("utf-8").splitlines()[::4] == [
+    assert (old / "notes.csv").read_text("utf-8-sig").splitlines()[::4] == [
         "dataset,pair,tags,note",
         "gone,x.png,,of a dataset that is not here",
     ]
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+@pytest.mark.parametrize("release", RELEASES)
 def test_an_unfinished_run_says_what_it_said_and_resumes_with_its_own_command(release, old, cli, pair, scenes):
-    run = shutil.move(old / release / "unfinished", old / "unfinished")
+    run = shutil.copytree(RELEASED / release / "unfinished", old / "unfinished")
     shutil.copytree(scenes, old / "scenes")
-    if release == "0.2.0":  # it had copied these into the run
-        for part, folder in {"backbone": "imitator", "rte": "describer", "text": "text"}.items():
+    if release != "0.1.0":  # it had copied these into the run
+        text = "text" if release == "0.2.0" else "text-encoder"
+        for part, folder in {"backbone": "imitator", "rte": "describer", "text": text}.items():
             shutil.copytree(bundled("checkpoints") / folder, run / part)
     then, started = (json.loads((run / name).read_text()) for name in ("then.json", "config.json"))
     now = cortex.compare(pair.before, pair.after, run).to_dict()["systems"]["unfinished"]
@@ -93,8 +101,8 @@ def test_an_unfinished_run_says_what_it_said_and_resumes_with_its_own_command(re
     assert resumed.status == 0 and "3/6" in resumed.err and read_progress(run)["step"] == 6
     finished = json.loads((run / "config.json").read_text())
     assert finished["model"] == started["model"] and finished["text"] == started["text"]
-    assert finished["recipe"]["grounding"] == {"0.1.0": 0.1, "0.2.0": 0.2}[release]
-    assert finished["recipe"]["schedule"]["optimizer"] == "adamw"
+    assert finished["recipe"]["grounding"] == (0.1 if release == "0.1.0" else 0.2)
+    assert finished["recipe"]["schedule"]["optimizer"] == ("soap" if release == "0.3.0" else "adamw")
 
 
 def test_a_finished_run_is_left_as_it_is(old, cli):
@@ -103,5 +111,34 @@ def test_a_finished_run_is_left_as_it_is(old, cli):
     assert (old / "run/model.safetensors").read_bytes() == before
 
 
-def test_the_config_still_opens():
-    assert AppConfig.read(RELEASED / "cortex.yaml").systems == ["cortex", "dirl"]
+def test_an_unfinished_fit_says_what_it_said_and_resumes_on_its_own_splits(cli, tmp_path, monkeypatch):
+    folder = shutil.copytree(RELEASED / "0.3.0/fit", tmp_path / "fit")
+    monkeypatch.chdir(folder)
+    for file in folder.glob("out/**/*.json"):  # that release stored absolute paths
+        file.write_text(file.read_text().replace("TMP", folder.as_posix()))
+    then, splits = (json.loads(Path(name).read_text()) for name in ("then.json", "out/splits.json"))
+    pair, sentences = open_dataset("out/pairs.json").pairs[0], {"before": ["A tug."], "after": ["A tug."]}
+    (now,) = cortex.compare(pair.before, pair.after, "out/cortex", sentences=sentences).to_dict()["systems"].values()
+    assert now["caption"] == then["caption"]
+    np.testing.assert_allclose(now["maps"]["static"]["before"][0], then["static"], atol=1e-4)
+
+    resumed = cli(*then["command"])
+    assert resumed.status == 0 and "3/6" in resumed.err, resumed.err
+    assert [pair.id for pair in open_dataset("out/pairs.json").in_split("test")] == splits["test"]
+    assert read_progress(Path("out/cortex"))["step"] == read_progress(Path("out/dirl"))["step"] == 6
+    with_text, without = (json.loads(Path("out", name, "config.json").read_text()) for name in ("cortex", "dirl"))
+    assert with_text["model"]["width"] == without["model"]["width"] == 16
+    assert with_text["recipe"]["losses"] == without["recipe"]["losses"] == {"dirl": 0.001, "ccr": 0.001}
+
+
+def test_the_cache_opens_whole(tmp_path):
+    shutil.copytree(RELEASED / "0.3.0/cache", tmp_path / "cache")
+    with closing(sqlite3.connect(tmp_path / "cache/v2/cache.sqlite")) as database:
+        keys = [key for (key,) in database.execute("SELECT key FROM entries")]
+    cache = DiskCache(tmp_path / "cache")
+    assert keys and all(cache.get(key) is not None for key in keys) and not cache.check()
+
+
+@pytest.mark.parametrize(("release", "systems"), [("0.1.0", 2), ("0.3.0", 3)])
+def test_the_config_still_opens(release, systems):
+    assert AppConfig.read(RELEASED / release / "cortex.yaml").systems == ["cortex", "dirl", "matcher"][:systems]

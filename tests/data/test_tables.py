@@ -170,6 +170,13 @@ def test_a_table_for_each_split_and_never_a_models_output(place, columns, tmp_pa
     assert all(pair.split in pair.after.removeprefix(str(tmp_path)) for pair in pairs)
 
 
+def test_references_take_the_splits_beside_them_only_if_those_list_them(tmp_path):
+    write(tmp_path / "splits.json", {"train": [1], "test": [2]})
+    listed = open_references(write(tmp_path / "r.json", {"000001.png": ["a b"], "000002.png": ["c d"]}))
+    assert [pair.split for pair in listed.pairs] == ["train", "test"]
+    assert not open_references(write(tmp_path / "r.json", {"2": ["a b"], "x": ["c d"], "y": ["e f"]})).splits
+
+
 def test_a_folder_of_masks_and_a_split_with_an_unusual_name(tmp_path):
     for split in ("train", "holdout"):
         for side in ("A", "B", "label"):

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from conftest import stand_in_server, write
+from conftest import write
 from tiny_vlm import save_tiny_vlm
 
 from cortex.files import bundled
@@ -65,12 +65,12 @@ def test_a_caption_is_kept_until_the_code_changes_or_the_user_says_so(predict, m
     assert [predict("dirl"), predict("dirl", "--no-cache"), predict("dirl")] == ["second", "third", "third"]
 
 
-def test_a_vlms_sentences_outlive_an_edit_to_a_detector_but_not_to_what_it_imports(edited_source):
-    first = digests.code_digest("cortex.rte.vlm")
+def test_a_modules_digest_follows_what_it_imports_and_nothing_else(edited_source):
+    first = digests.code_digest("cortex.data.inputs")
     edited_source("cortex/models/decoder.py")
-    assert digests.code_digest("cortex.rte.vlm") == first
+    assert digests.code_digest("cortex.data.inputs") == first
     edited_source("cortex/data/images/rasters.py")
-    assert digests.code_digest("cortex.rte.vlm") != first
+    assert digests.code_digest("cortex.data.inputs") != first
 
 
 def test_an_edited_config_is_followed(predict, cli, tmp_path):
@@ -91,15 +91,6 @@ def test_a_vlm_that_is_tuned_in_place_is_followed(predict, tmp_path):
     assert predict(f"vlm:{folder}") == "The desk left."
 
 
-def test_a_servers_cached_answers_are_announced(predict):
-    said = ["One."]
-    with stand_in_server(lambda _: (200, {"choices": [{"message": {"content": said[0]}}]})) as (url, _):
-        assert predict(f"vlm:{url}#m") == "One." and "--no-cache" not in predict.result.err
-        said[0] = "Two."
-        assert predict(f"vlm:{url}#m") == "One." and "--no-cache" in predict.result.err
-        assert predict(f"vlm:{url}#m", "--no-cache") == "Two." and "--no-cache" not in predict.result.err
-
-
 def test_every_command_that_runs_a_system_takes_no_cache():
     from cortex.cli import build_parser
 
@@ -108,7 +99,7 @@ def test_every_command_that_runs_a_system_takes_no_cache():
         assert "--no-cache" in flags or not flags & {"--system", "--rte", "--judge"}, name
 
 
-@pytest.mark.parametrize("release", ["cache", "0.2.0/cache"])
+@pytest.mark.parametrize("release", ["0.1.0/cache", "0.2.0/cache"])
 def test_an_old_cache_stays_whole_and_unused_until_it_is_emptied(release, predict, cli, own_home):
     shutil.copytree(RELEASED / release, own_home / "cache")
     old = own_home / "cache/v1/cache.sqlite"

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from cortex import __version__
 from cortex.errors import EXTRAS, CortexError, install_command
-from cortex.files import bundled_systems, cache_dir, data_dir
+from cortex.files import cache_dir, data_dir
+from cortex.systems.names import bundled_systems
 
 EXAMPLE = "cortex doctor"
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cortex.data.dataset import Dataset
-from cortex.data.ids import canonical
+from cortex.data.ids import TWIN, canonical
 from cortex.data.images.loading import SUFFIXES
 from cortex.data.layouts.gathering import (
     MASK_FOLDERS,
@@ -50,7 +50,23 @@ def open_references(path: str | Path, rule: FieldRule = REFERENCES) -> Dataset:
     """A dataset, or one file of references."""
     if not os.path.isfile(path):
         return open_dataset(path, rule)
-    return _annotated(read_table(Path(path), ("caption",), rule), Path(path))
+    dataset = _annotated(read_table(Path(path), ("caption",), rule), Path(path))
+    for name in ("splits.json", "split.json"):
+        if not any(pair.split for pair in dataset.pairs):
+            _add_listed_splits(dataset, dataset.root / name)
+    return dataset
+
+
+def _add_listed_splits(dataset: Dataset, file: Path) -> None:
+    """The file may belong to something else in the folder, so it counts only if it lists most of these pairs."""
+    try:
+        listed = groups_in(file)
+    except CortexError:
+        return
+    splits = [listed.get(canonical(pair.id).removesuffix(TWIN)) for pair in dataset.pairs]
+    if splits.count(None) < len(splits) / 2:
+        dataset.pairs[:] = [pair._replace(split=split) for pair, split in zip(dataset.pairs, splits, strict=True)]
+        dataset.notes.append(f"The splits are those of {file.name}.")
 
 
 def _annotated(dataset: Dataset, references: Path | None) -> Dataset:

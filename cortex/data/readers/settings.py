@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 
 from cortex.data.text import MAX_DEPTH, read_text
 from cortex.errors import CortexError
+
+Settings = TypeVar("Settings")
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -26,3 +29,13 @@ def parse_yaml(name: str, text: str) -> Any:
         raise CortexError(f"{name}: is not valid YAML: {cause}") from error
     except RecursionError as error:
         raise CortexError(f"{name}: is nested more than {MAX_DEPTH} levels deep.") from error
+
+
+def checked(kind: type[Settings], values: Mapping[str, Any], name: str) -> Settings:
+    import pydantic
+
+    try:
+        return pydantic.TypeAdapter(kind).validate_python(values, extra="forbid")
+    except pydantic.ValidationError as error:
+        faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        raise CortexError(f"{name}: {faults}.") from error
