@@ -105,7 +105,7 @@ def open_overview(root: Path, files: list[str]) -> float:
     """Waits for the page as a browser does. Returns the CPU milliseconds of a filter with search and sort."""
     from cortex.data.app_config import AppConfig
     from cortex.systems.loading import RunOptions
-    from webapp.framework.dispatch import respond
+    from webapp.site import respond
     from webapp.workspace import Policy, Workspace
 
     workspace = Workspace(AppConfig([str(root)], predictions=files), RunOptions(), Policy())

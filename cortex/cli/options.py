@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from cortex.cli.model_options import add_model_options, run_options
 from cortex.errors import CortexError
-from cortex.files import DEFAULT_SYSTEMS
+from cortex.systems.names import DEFAULT_SYSTEMS
 
 if TYPE_CHECKING:
     from cortex.data.dataset import Dataset, Pair
@@ -172,11 +172,13 @@ def with_progress(steps: Generator[int, None, Result], total: int, label: str) -
 
 
 def captions_of(name: str, system: System, dataset: Dataset, pairs: Sequence[Pair], runner: Runner) -> Predictions:
+    from cortex.systems.describing import describe_ahead
     from cortex.systems.split_run import CaptionRun
 
     run = CaptionRun(name, system, pairs, runner)
     if not run.pairs:
         raise CortexError(f"{dataset.root}: has no pair with both images for {name} to caption.")
+    describe_ahead(system.parts, run.pairs, runner.store)
     with_progress(run.steps(), len(run.pairs), name)
     warn(run.report(name))
     return run.captions

@@ -16,7 +16,7 @@ from pycocoevalcap.rouge.rouge import Rouge
 from cortex.evaluation.metrics import java as java_tools
 from cortex.evaluation.metrics import tokens
 from cortex.evaluation.metrics.bootstrap import ScoredRun, paired_difference
-from cortex.evaluation.metrics.corpus import Corpus
+from cortex.evaluation.metrics.corpus import Corpus, Tokenizer
 from cortex.evaluation.metrics.registry import METRICS, QUICK, Metric, metrics_named, with_count
 from cortex.evaluation.metrics.significance import Estimate, wilson
 
@@ -43,8 +43,8 @@ def guesses(examples, accuracy):
     }
 
 
-def scored(captions, references, metrics, use_java=False):
-    return ScoredRun.of(Corpus(captions, references, use_java), metrics)
+def scored(captions, references, metrics, tokenizer=None):
+    return ScoredRun.of(Corpus(captions, references, tokenizer), metrics)
 
 
 def by_pair(run, metric):
@@ -77,7 +77,7 @@ def test_corpus_pairs_and_slices_equal_pycocoevalcap(examples, references):
 def test_meteor_equals_its_own_evaluation_under_a_decimal_comma(java, examples, references, monkeypatch):
     java_tools.Meteor.stop()
     monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=de -Duser.country=DE")
-    scores = scored(guesses(examples, 0.5), references, ["METEOR"], use_java=True)
+    scores = scored(guesses(examples, 0.5), references, ["METEOR"], Tokenizer(use_java=True))
     counts = java_tools.Meteor.statistics(scores.corpus.candidates, scores.corpus.references)
     process = java_tools.Meteor._started()
     print("EVAL ||| " + " ||| ".join(" ".join(map(str, row)) for row in counts), file=process.stdin, flush=True)
@@ -91,7 +91,7 @@ def test_line_breaks_and_bars_shift_nothing(java):
         str(n): f"red{gap}cube number {n} moved"
         for n, gap in enumerate(["\r", "\v", "\f", "\u2028", "\u2029", "\n", "\x85", " ||| "])
     }
-    scores = scored(odd, {key: [caption] for key, caption in odd.items()}, ["METEOR"], use_java=True)
+    scores = scored(odd, {key: [caption] for key, caption in odd.items()}, ["METEOR"], Tokenizer(use_java=True))
     assert scores.corpus.candidates == [f"red cube number {n} moved" for n in range(8)]
     assert by_pair(scores, "METEOR") == pytest.approx([100] * 8)
 
@@ -101,8 +101,8 @@ def test_nothing_is_written_into_the_installed_package(java):
         return {folder: os.stat(folder).st_mtime_ns for folder, _, _ in os.walk(java_tools.JARS)}
 
     before = listing()
-    scores = scored({"1": "A cube."}, {"1": ["a cube"]}, ["METEOR", "SPICE"], use_java=True)
-    assert scores.corpus.tokenizer == "java" and listing() == before
+    scored({"1": "A cube."}, {"1": ["a cube"]}, ["METEOR", "SPICE"], tokenizer := Tokenizer(use_java=True))
+    assert tokenizer.name == "java" and listing() == before
 
 
 def test_the_python_tokenizer_agrees_with_javas(java):
@@ -140,8 +140,8 @@ def test_metrics_that_cannot_run_fail_alone_and_say_what_to_install(cli, example
 def test_a_java_that_does_not_run_counts_as_absent(tmp_path, monkeypatch, no_java):
     write(tmp_path / "java", "#!/bin/sh\necho 'Unable to locate a Java Runtime.' >&2\nexit 1\n").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    scores = scored({"1": "a cube"}, {"1": ["a cube"]}, ["METEOR"], use_java=True)
-    assert scores.corpus.tokenizer == "python" and "METEOR needs Java" in scores.unavailable["METEOR"]
+    scores = scored({"1": "a cube"}, {"1": ["a cube"]}, ["METEOR"], tokenizer := Tokenizer(use_java=True))
+    assert tokenizer.name == "python" and "METEOR needs Java" in scores.unavailable["METEOR"]
 
 
 def test_cider_is_not_a_number_where_all_pairs_have_the_same_references():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from cortex.files import Output
 if TYPE_CHECKING:
     from cortex.data.dataset import Dataset, Pair
     from cortex.data.predictions.files import Predictions
+    from cortex.evaluation.probes.sentence_match import SentenceMatch
     from cortex.evaluation.probes.suite import SplitProber
     from cortex.explanation import System
     from cortex.systems.runner import Runner
@@ -85,11 +87,12 @@ def run(arguments: Namespace) -> None:
         mark = "\ufeff" if style == "csv" else ""  # by which Excel knows UTF-8
         out.write(mark + format_tables(tables, style, arguments.intervals))
     else:
-        shown = []
+        shown, matches = [], _sentence_matches(runner, live, dataset, pairs)
         for pair in chosen or example_pairs(results):
             inputs = InputPair.of(pair, runner.store)
-            outcomes = runner.outcomes(systems, inputs, also_unread=True)
-            shown.append(ComparedPair.of(inputs, outcomes, Truth.of(dataset, pair, overrides, judge)))
+            outcomes = runner.outcomes(systems, inputs, also_without_sentences=True)
+            compared = ComparedPair.of(inputs, outcomes, Truth.of(dataset, pair, overrides, judge))
+            shown.append(replace(compared, matches=matches))
         out.write(report_html(view, shown))
     options.warn([f"Wrote {arguments.out}."])
 
@@ -107,6 +110,23 @@ def _captions(
                 raise CortexError(f"{name}: {error}") from error
             options.warn([f"{name} failed. {error}"])
     return runs
+
+
+def _sentence_matches(
+    runner: Runner, systems: Mapping[str, System], dataset: Dataset, pairs: Sequence[Pair]
+) -> dict[str, SentenceMatch]:
+    """By system, whether its maps follow its sentences. It is measured now only where that is cheap."""
+    from cortex.evaluation.probes.sentence_match import SentenceCheck
+
+    matches = {}
+    for name in (name for name, system in systems.items() if system.info.itda):
+        check = SentenceCheck(runner, systems[name], dataset, pairs)
+        match = check.kept()
+        if match is None and check.is_cheap:
+            match = options.with_progress(check.steps(), len(check.pairs), f"{name}, sentence maps")
+        if match:
+            matches[name] = match
+    return matches
 
 
 def _probed(prober: SplitProber, asked: Sequence[str]) -> dict[str, dict[str, Any]]:

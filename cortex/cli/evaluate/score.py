@@ -51,7 +51,7 @@ def run(arguments: Namespace) -> str:
     groups = {name: options.matched_runs(paths, dataset, arguments) for name, paths in group_paths.items()}
     systems = options.matched_files(arguments.predictions, dataset, arguments)
     scoring = Scoring(dataset, systems, arguments.split, metrics, groups=groups, floor=arguments.floor, use_java=True)
-    if any(corpus.tokenizer != "java" for corpora in scoring.corpora.values() for corpus in corpora):
+    if scoring.tokenizer.name != "java":
         options.warn([f"A close Python copy of the tokenizer split the captions. The exact one {java.INSTALL}."])
     if arguments.format != "table":
         options.warn([*scoring.notes, *scoring.floor_notes])
@@ -84,7 +84,7 @@ def _report(scoring: Scoring, groups: Collection[str], per_pair: bool) -> dict[s
             continue
         runs = scoring.methods[name]
         intervals = {metric: [row.low, row.high] for metric, row in figures.items() if known(row.low) is not None}
-        tokenizer = scoring.corpora[name][0].tokenizer
+        tokenizer = scoring.tokenizer.name
         report[name] = {**values, "split": scoring.split, "slices": {}, "intervals": intervals, "tokenizer": tokenizer}
         if name in groups:
             report[name] |= {"runs": len(runs), "sd": {metric: known(row.sd) for metric, row in figures.items()}}

@@ -14,7 +14,7 @@ from cortex.cli import options
 from cortex.cli.model_options import add_model_options, run_options
 from cortex.errors import CortexError
 from cortex.files import Output
-from cortex.plurals import counted
+from cortex.plurals import counted, some
 
 if TYPE_CHECKING:
     from cortex.systems.split_run import SplitRun
@@ -35,6 +35,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from cortex.data.layouts.folders import open_dataset
+    from cortex.systems.describing import describe_ahead
     from cortex.systems.loading import load_systems
     from cortex.systems.processes import processes
     from cortex.systems.split_run import SplitRun, usable_pairs
@@ -48,6 +49,7 @@ def run(arguments: Namespace) -> None:
     if not pairs:
         raise CortexError(f"{dataset.root}: has no pair with both images for {name} to caption.")
     runner = options.new_runner(arguments)
+    describe_ahead(system.parts, pairs, runner.store)
     ask = runner.explain if arguments.maps else runner.caption
     split_run: SplitRun[Any] = SplitRun(system, team.share(pairs), runner, ask)
 
@@ -75,14 +77,20 @@ def _records(split_run: SplitRun[Any], name: str) -> Iterator[str]:
 
     team = processes()
     results = tqdm(split_run.results(), team.label(name), len(split_run.pairs), unit="pair", disable=not team.is_main)
+    warnings = {}  # of a user's function, such as a map that was left out
     for pair, result in results:
         if result is None:
             continue
         record = {"image_id": pair.id}
         record |= {"caption": result} if isinstance(result, str) else result.to_dict(MAP_DECIMALS)
+        if split_run.system.info.user_code and not isinstance(result, str) and result.warnings:
+            warnings[pair.id] = result.warnings[0]
         if split_run.system.info.leak:
             record["leak"] = LEAK
         yield json.dumps(record, ensure_ascii=False, separators=(",", ":")) + "\n"
+    if warnings:
+        which = f"{counted(len(warnings), 'pair has', 'pairs have')} a warning ({some(list(warnings))})"
+        options.warn([f"{name}: {which}. {next(iter(warnings.values()))}"])
 
 
 def _write_list(out: Output, lines: Iterable[str]) -> None:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
 from itertools import chain, islice
 
@@ -20,11 +18,30 @@ MAX_CAPTION = 10_000  # characters; a longer caption is cut
 MAX_REFERENCE = 2000  # characters; a longer reference is refused
 
 
+class Tokenizer:
+    """Splits each text once, so that all systems share the words of the references. Python stands in for Java."""
+
+    def __init__(self, use_java: bool = False) -> None:
+        self.name = "java" if use_java else "python"
+        self._done: dict[str, str] = {}
+
+    def __call__(self, texts: Sequence[str]) -> list[str]:
+        new = [text for text in dict.fromkeys(texts) if text not in self._done]
+        if new and self.name == "java":
+            try:
+                self._done.update(zip(new, java.tokenize(new), strict=True))
+            except CortexError:
+                self.name = "python"
+        if self.name == "python":
+            self._done.update(zip(new, tokens.tokenize(new), strict=True))
+        return [self._done[text] for text in texts]
+
+
 class Corpus:
     """The pairs that have both a caption and a reference, in the order of `references`."""
 
     def __init__(
-        self, captions: Mapping[str, str], references: Mapping[str, Sequence[str]], use_java: bool = False
+        self, captions: Mapping[str, str], references: Mapping[str, Sequence[str]], tokenizer: Tokenizer | None = None
     ) -> None:
         self.ids = [pair_id for pair_id in references if pair_id in captions and references[pair_id]]
         if not self.ids:
@@ -41,8 +58,7 @@ class Corpus:
         texts = list(chain(self.caption_texts, *self.reference_texts))
         if self.by_character:
             texts = list(map(tokens.spaced_out, texts))
-        self.tokenizer, tokenized = _tokenize(texts, use_java)
-        stream = map(sys.intern, tokenized)  # so that all systems share one copy of the references
+        stream = iter((tokenizer or Tokenizer())(texts))
         self.candidates = list(islice(stream, len(self.ids)))
         self.references = [tuple(islice(stream, len(group))) for group in self.reference_texts]
 
@@ -67,13 +83,3 @@ class Corpus:
     @cached_property
     def bleu_counts(self) -> np.ndarray:
         return bleu_counts(self.cider.references, self.cider.candidates)
-
-
-def _tokenize(texts: list[str], use_java: bool) -> tuple[str, list[str]]:
-    """Which tokenizer ran, and its output."""
-    if use_java:
-        with suppress(CortexError):
-            distinct = list(dict.fromkeys(texts))
-            tokenized = dict(zip(distinct, java.tokenize(distinct), strict=True))
-            return "java", [tokenized[text] for text in texts]
-    return "python", tokens.tokenize(texts)

@@ -22,7 +22,7 @@ from cortex.errors import CortexError
 from cortex.evaluation.judges.control import CONTROL_NOTE, shuffled_control
 from cortex.evaluation.judges.judging import PARTLY_CHECKED, Judge, Truth, scope_of
 from cortex.evaluation.metrics.bootstrap import Difference, Method, ScoredRun, intervals, paired_difference
-from cortex.evaluation.metrics.corpus import Corpus
+from cortex.evaluation.metrics.corpus import Corpus, Tokenizer
 from cortex.evaluation.metrics.floor import FLOOR, constant_captions
 from cortex.evaluation.metrics.registry import METRICS, QUICK
 from cortex.evaluation.metrics.splits import SEMANTIC, TOTAL, on_split, scored_split, slices, split_heading
@@ -78,7 +78,8 @@ class Scoring:
         self.dataset, self.metrics, self.judge, self.title = dataset, list(metrics), judge, title
         self.split = scored_split(dataset, [run for runs in methods.values() for run in runs], split)
         self.methods = {name: [on_split(run, dataset, self.split) for run in runs] for name, runs in methods.items()}
-        self.corpora = {name: [self._corpus(run, use_java) for run in runs] for name, runs in self.methods.items()}
+        self.tokenizer = Tokenizer(use_java)
+        self.corpora = {name: [self._corpus(run) for run in runs] for name, runs in self.methods.items()}
         self.floor_notes: list[str] = []
         if floor:
             widest = max((corpus for corpora in self.corpora.values() for corpus in corpora), key=lambda c: len(c.ids))
@@ -86,7 +87,7 @@ class Scoring:
             self.floor_notes = constant.notes
             if constant.captions:
                 self.methods[FLOOR] = [on_split(constant, dataset, self.split)]
-                self.corpora[FLOOR] = [self._corpus(constant, use_java)]
+                self.corpora[FLOOR] = [self._corpus(constant)]
         self.runs = self._scored(metrics)
         self._outcomes = {name: [known] for name, known in (outcomes or {}).items()}
 
@@ -154,10 +155,10 @@ class Scoring:
             for name, runs in methods.items()
         }
 
-    def _corpus(self, run: Predictions, use_java: bool) -> Corpus:
+    def _corpus(self, run: Predictions) -> Corpus:
         references = {pair.id: pair.references for pair in self.dataset.in_split(self.split)}
         try:
-            return Corpus(run.captions, references, use_java)
+            return Corpus(run.captions, references, self.tokenizer)
         except CortexError as error:
             raise CortexError(f"{run.name}: {error}") from error
 

@@ -17,9 +17,10 @@ from cortex.evaluation.metrics.floor import FLOOR
 from cortex.evaluation.metrics.registry import METRICS
 from cortex.evaluation.metrics.scores import PARTLY, RIGHT, SHUFFLED, SLICE_CIDER
 from cortex.evaluation.metrics.splits import SEMANTIC, TOTAL
-from cortex.export.html.templating import spaced, system_title
+from cortex.export.html.templating import spaced
 from cortex.export.tables.table import Cell, Column, Row, Table
 from cortex.plurals import counted
+from cortex.systems.names import system_title
 
 MOST_FULL_NAMES = 6  # columns; a wider table has the short names that papers use
 SHARES = (RIGHT, PARTLY, SHUFFLED)  # percentages of pairs, where the others are scores times 100
