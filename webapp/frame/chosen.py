@@ -5,7 +5,9 @@ from __future__ import annotations
 from contextlib import suppress
 
 from cortex.errors import CortexError
-from webapp.catalog.catalog import MAX_SYSTEMS, OPENING_SYSTEMS
+from cortex.evaluation.metrics.splits import scored_split
+from cortex.systems.names import OPENING_SYSTEMS
+from webapp.catalog.catalog import MAX_SYSTEMS
 from webapp.catalog.prediction_files import location_of
 from webapp.frame.request import PageRequest
 
@@ -78,13 +80,11 @@ def _validate_systems(request: PageRequest) -> None:
 
 
 def _likely_split(request: PageRequest) -> str:
-    """The one that the chosen files cover, or else the usual one if it has images."""
-    dataset, covered = request.dataset, set[str | None]()
+    """The one that the chosen files are scored on; for models alone, the usual one if it has images."""
+    dataset, files = request.dataset, []
     for name in request.files.keys() & request.chosen.systems:
         with suppress(CortexError):
-            pair_ids = request.matched(name).captions.keys() & dataset.by_id.keys()
-            covered |= {dataset.by_id[pair_id].split for pair_id in pair_ids}
-    if covered:
-        return (covered.pop() or "all") if len(covered) == 1 else "all"
+            files.append(request.matched(name))
+    split = scored_split(dataset, files)
     with_images = {pair.split for pair in dataset.pairs if pair.has_images}
-    return dataset.default_split if dataset.default_split in with_images or not with_images else "all"
+    return split if files or split in with_images or not with_images else "all"

@@ -5,8 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from cortex.export.html import templating
-from cortex.export.html.viewer import BUNDLED_ROLES, KINDS
-from cortex.systems.loading import SPOTTER
+from cortex.systems.names import role_of
 from webapp.frame.chosen import toggle_system, use_dataset, validate_chosen
 from webapp.frame.request import PageRequest
 from webapp.frame.state import Chosen, OwnFiles
@@ -25,7 +24,7 @@ def values(request: PageRequest) -> Values:
         "dataset": request.dataset,
         "dataset_names": list(request.catalog.datasets),
         "system_groups": system_groups([*request.catalog.systems, *request.files]),
-        "roles": BUNDLED_ROLES | {SPOTTER: KINDS[SPOTTER]},
+        "roles": {name: role_of(name) for name in request.catalog.systems},
         "pending": request.answers.pending,
         "remedies": request.answers.remedies,
     }

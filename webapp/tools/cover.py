@@ -34,8 +34,8 @@ def answers(request: PageRequest, compared: ComparedPair) -> Panel:
         return Panel({"key": key_of(pair), "again": None})
     images = dict(zip(SIDES, pair.images, strict=True))
     images[cover[0]] = covered(images[cover[0]], cover[1:])
-    run = rerun(request, compared, systems, pair.with_images(*images.values()), None)
-    return Panel({"key": key_of(pair), "again": run}, run.compared, "the covered image")
+    run = rerun(request, compared, systems, pair.with_images(*images.values()), "a covered area")
+    return Panel({"key": key_of(pair), "again": run}, run.compared)
 
 
 def recall(request: PageRequest) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -27,8 +26,8 @@ def answers(request: PageRequest, compared: ComparedPair) -> Panel:
         return Panel(values)
     strength = DISTRACTORS[slider.distractor].strengths[slider.strength]
     pair, truth = distracted(compared.inputs, compared.truth, slider.distractor, strength)
-    run = rerun(request, compared, systems, replace(pair, sentences=compared.inputs.sentences), truth)
-    return Panel({**values, "again": run}, run.compared, "the altered image")
+    run = rerun(request, compared, systems, pair, "an altered after image", truth)
+    return Panel({**values, "again": run}, run.compared)
 
 
 TOOL = Tool(name="distract", title="Light, blur and view", state=[Slider], answers=answers)

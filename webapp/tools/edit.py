@@ -7,9 +7,10 @@ from cortex.errors import CortexError
 from cortex.evaluation.compared import ComparedPair
 from cortex.evaluation.probes.one_pair import with_true_sentences
 from cortex.export.html.viewer import table_sentences
+from cortex.rte.splitting import split_text
 from webapp.frame.request import PageRequest
 from webapp.framework.state import InLink
-from webapp.pages.compare.on_screen import compare, edits_of, keeping, key_of, on_screen
+from webapp.pages.compare.on_screen import EDITED, compare, edits_of, keeping, key_of, on_screen
 from webapp.pages.compare.state import NO_CHOICE, Kept, Maps, Texts
 from webapp.tools.tool import Panel, Tool, rerun, text_readers
 
@@ -27,11 +28,11 @@ def answers(request: PageRequest, compared: ComparedPair) -> Panel:
     panel = Panel({"texts": edits or usual, "key": key_of(pair), "readers": systems, "edited": None, "diagnosis": None})
     panel.values["table_differs"] = table_sentences(pair) not in (None, usual)
     if edits:
-        panel.values["edited"] = rerun(request, plain, systems, compared.inputs, truth)
+        panel.values["edited"] = rerun(request, plain, systems, compared.inputs, EDITED, truth)
     if request.state[TrueSentences].diagnosis and truth and truth.scene:
-        run = rerun(request, plain, systems, with_true_sentences(pair, truth.scene), truth)
+        run = rerun(request, plain, systems, with_true_sentences(pair, truth.scene), TRUE, truth)
         panel.values["diagnosis"] = run
-        panel.shown, panel.given = run.compared, TRUE
+        panel.shown = run.compared
     return panel
 
 
@@ -46,14 +47,14 @@ def edit_sentences(
             if added := [line for line in kept[side] if line not in bases[side] and line not in lines]:
                 lines += added
                 request.reply.message = "The sentences were also edited elsewhere, so both edits are kept."
-    _put(request, typed, "Replaced your edited sentences.")
+    _put(request, typed)
 
 
 def use_table_sentences(request: PageRequest) -> None:
     texts = table_sentences(on_screen(request)[0])
     if texts is None:
         raise CortexError("The dataset has no sentences for this pair.")
-    _put(request, {"before": texts["before"], "after": texts["after"]}, "Replaced your edited sentences.")
+    _put(request, {"before": texts["before"], "after": texts["after"]})
 
 
 def reset_sentences(request: PageRequest, before: str | None = None, after: str | None = None) -> None:
@@ -70,7 +71,7 @@ def restore_edits(request: PageRequest, key: str, texts: Texts) -> None:
     request.change(edits=request.state[Kept].edits | {key: texts})
 
 
-def _put(request: PageRequest, texts: Texts, undo_label: str) -> None:
+def _put(request: PageRequest, texts: Texts) -> None:
     """Also selects the first new sentence, so that its maps show."""
     checked_sentences(texts)
     pair, truth = on_screen(request)
@@ -79,7 +80,7 @@ def _put(request: PageRequest, texts: Texts, undo_label: str) -> None:
     edits = keeping(request.state[Kept].edits, pair, texts)
     request.change(edits=edits, diagnosis=False, word="", sentence=new[0] if new else "")
     if old and any(line not in usual[side] + texts[side] for side, lines in old.items() for line in lines):
-        request.offer_undo(undo_label, restore_edits, key=key_of(pair), texts=old)
+        request.offer_undo("Replaced your edited sentences.", restore_edits, key=key_of(pair), texts=old)
 
 
 def _usual_sentences(request: PageRequest, plain: ComparedPair) -> Texts:
@@ -95,7 +96,7 @@ def _texts(before: str, after: str) -> Texts:
 
 
 def _lines(text: str) -> list[str]:
-    return [line.strip() for line in text.splitlines() if line.strip()]
+    return [sentence for line in text.splitlines() for sentence in split_text(line)]
 
 
 TOOL = Tool(

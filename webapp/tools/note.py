@@ -32,10 +32,14 @@ def save_note(
         raise CortexError(f"The note was not saved, because {source} is no longer open.")
     found = dataset.find(pair)
     new, base = Note.typed(tags, note), Note.typed(base_tags, base_note)
+    old = request.notes.on(dataset, found).get(found.id, Note())
     saved = request.notes.save(dataset, found, new, base)
     request.reply.message = f"Saved the note on {found.id}."
     if new.text not in (base.text, saved.text):
         request.reply.message += " It was also changed elsewhere, so both texts are kept."
+    if old.text not in saved.text or not all(map(saved.has_tag, old.tags)):
+        fields = {"tags": ",".join(old.tags), "note": old.text, "base_tags": ",".join(saved.tags)}
+        request.offer_undo("Changed the note.", save_note, source=source, pair=pair, **fields, base_note=saved.text)
 
 
 def export_notes(request: PageRequest) -> None:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from cortex.errors import CortexError
+from cortex.evaluation.compared import ComparedPair
 from webapp.frame.request import PageRequest
 from webapp.pages.compare.on_screen import compare_on_screen
 from webapp.pages.compare.stars import compare_starred, stars_of
@@ -35,10 +36,20 @@ def export_figure(
     else:
         raise CortexError(f"A figure holds 1 to {pairs.MAX_PAIRS} starred pairs, and {len(stars)} are starred.")
     request.answers.require_all()
-    panels = [pairs.Panel(compared, chosen.focus, chosen.map, sentence, chosen.outline) for compared, sentence in shown]
+    panels = [
+        pairs.Panel(compared, chosen.focus, chosen.map, _if_there(compared, sentence), chosen.outline)
+        for compared, sentence in shown
+    ]
     drawn = pairs.draw_figure(panels, format, maps, style, columns)
     request.reply.message = " ".join(drawn.warnings)
     request.offer(f"cortex-figure.{format}", drawn.content)
+
+
+def _if_there(compared: ComparedPair, sentence: str) -> str:
+    """It may have been chosen among other sentences, such as those of a covered image."""
+    side, _, number = sentence.partition(":")
+    counts = [len(compared.answers[name].sentences.get(side, ())) for name in compared.with_sentences]
+    return sentence if number.isdecimal() and int(number) < min(counts, default=0) else ""
 
 
 TOOL = Tool(name="share", title="Export", in_sight=True, commands=[export_figure], answers=lambda *_: Panel())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -17,14 +17,13 @@ from cortex.explanation import System
 from webapp.frame.request import PageRequest
 from webapp.framework.page import Feature, Values
 from webapp.jobs.answers import NoAnswer
-from webapp.pages.compare.on_screen import systems_in
+from webapp.pages.compare.on_screen import run_again, systems_in
 
 
 @dataclass
 class Panel:
     values: Values = field(default_factory=dict)  # for the tool's template, which also gets `compared`
     shown: ComparedPair | None = None  # for the viewer, in place of the pair on screen
-    given: str = ""  # what the systems were given for that
     problem: str = ""
 
 
@@ -47,9 +46,15 @@ class Rerun(NamedTuple):
 
 
 def rerun(
-    request: PageRequest, first: ComparedPair, systems: Mapping[str, System], pair: InputPair, truth: Truth | None
+    request: PageRequest,
+    first: ComparedPair,
+    systems: Mapping[str, System],
+    pair: InputPair,
+    altered: str,
+    truth: Truth | None = None,
 ) -> Rerun:
-    compared = ComparedPair.of(pair, request.answers.outcomes(systems, pair), truth, earlier=first)
+    """`altered` says how `pair` differs from the first input, as in "a covered area"."""
+    compared = run_again(first, pair, request.answers.outcomes(systems, pair), truth, altered)
     probabilities = {}
     for name, system in systems.items():
         if system.info.probabilities and name in first.answers and name in compared.answers:
@@ -58,7 +63,7 @@ def rerun(
             found = request.answers.ask(name, system, ("probabilities", *pairs), work)
             if not isinstance(found, NoAnswer):
                 probabilities[name] = found
-    return Rerun(first, replace(compared, remarks=first.remarks), probabilities)
+    return Rerun(first, compared, probabilities)
 
 
 def text_readers(request: PageRequest, compared: ComparedPair) -> dict[str, System]:

@@ -31,7 +31,7 @@ def answers(request: PageRequest, compared: ComparedPair, panel: Panel) -> Value
         "tools": TOOLS,
         "open_tool": open_tool(request),
         "compared": compared,
-        "has_edits": compared.inputs.sentences is not None,
+        "has_edits": bool(compared.altered),
         "stars": stars_of(request),
         "problem": panel.problem,
         **panel.values,

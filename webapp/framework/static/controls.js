@@ -4,6 +4,7 @@ const DOUBLE_PRESS_MS = 300;
 const TYPING_PAUSE_MS = 120;
 const argumentsOf = (control) => JSON.parse(control.dataset.args ?? "{}");
 const fieldsOf = (form) => [...form.querySelectorAll("[data-draft]")];
+const typedInto = (form, submitter) => JSON.stringify([...new FormData(form, submitter)]);
 const has = (control, mark) => control.hasAttribute(`data-${mark}`);
 let lastPress = {};
 let inputTimer;
@@ -30,13 +31,14 @@ function sendForm(form, submitter) {
   const base = (copy) => [`base_${copy.name}`, drafts.get(copy)?.base ?? values[copy.name]];
   const args = has(form, "bases") ? () => ({ ...values, ...Object.fromEntries(copies.map(base)) }) : values;
   const taken = () => copies.forEach((copy, k) => drafts.sent(live(copy, k), values[copy.name]));
-  send(form.dataset.do, args, { taken, control: form, quiet: has(form, "quiet") });
+  send(form.dataset.do, args, { taken, control: form, typed: typedInto(form), quiet: has(form, "quiet") });
 }
 
 // When a field is left, and before any press, so that neither moving on nor an export can miss what was typed.
 function autosave() {
   for (const form of page.querySelectorAll("form[data-autosave]")) {
-    if (fieldsOf(form).some((field) => drafts.isUnsent(field))) sendForm(form);
+    const isOnItsWay = queue.at(-1)?.typed === typedInto(form);
+    if (!isOnItsWay && fieldsOf(form).some((field) => drafts.isUnsent(field))) sendForm(form);
   }
 }
 
@@ -116,8 +118,7 @@ page.addEventListener("input", ({ target }) => {
 page.addEventListener("submit", (event) => {
   event.preventDefault();
   const { target: form, submitter } = event;
-  const values = JSON.stringify([...new FormData(form, submitter)]);
-  if (form.dataset.do && !isDoubled(form, event, values)) sendForm(form, submitter);
+  if (form.dataset.do && !isDoubled(form, event, typedInto(form, submitter))) sendForm(form, submitter);
 });
 
 page.addEventListener("focusout", ({ target, relatedTarget }) => {

@@ -9,7 +9,7 @@ from cortex.errors import CortexError
 from cortex.evaluation.compared import ComparedPair
 from cortex.evaluation.judges.judging import Truth
 from cortex.export.html.viewer import Viewer
-from webapp.catalog.catalog import OPENING_SYSTEMS
+from cortex.systems.names import OPENING_SYSTEMS
 from webapp.frame.request import PageRequest
 from webapp.framework.page import Page, Regions
 from webapp.pages.compare.on_screen import on_screen, with_edits

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from cortex.annotations.overrides import OverrideStore
@@ -13,15 +14,18 @@ from cortex.data.inputs import SIDES, InputPair, checked_sentences
 from cortex.errors import CortexError
 from cortex.evaluation.compared import ComparedPair
 from cortex.evaluation.judges.judging import Truth
+from cortex.evaluation.probes.sentence_match import SentenceCheck, SentenceMatch
 from cortex.evaluation.same_scene import scene_warnings
 from cortex.explanation import Outcome, System
+from cortex.extras.names import SPOTTER
 from cortex.storage.digests import fingerprint
-from cortex.systems.loading import SPOTTER
 from webapp.frame.request import PageRequest
+from webapp.jobs.tasks import BackgroundTask
 from webapp.pages.compare.own_images import own_files
 from webapp.pages.compare.state import Kept, OpenPair, Texts
 
 EDITED = "your edited sentences"
+LACKS_SENTENCES = "It reads sentences about each image, and has none for these."
 Item = TypeVar("Item")
 
 
@@ -49,9 +53,10 @@ def compare(request: PageRequest, pair: InputPair, truth: Truth | None) -> Compa
     if truth is None and not all(image.source for image in pair.images):
         return ComparedPair.of(pair, {})  # one upload waits for the other
     outcomes = _outcomes(request, pair, request.chosen.systems)
-    if truth is None and _needs_spotter(request, outcomes):
+    if truth is None and SPOTTER not in outcomes and _needs_spotter(request, outcomes):
         outcomes = _outcomes(request, pair, [SPOTTER]) | outcomes
     compared = ComparedPair.of(pair, outcomes, truth, fold=SPOTTER in outcomes)
+    compared = replace(compared, matches=_sentence_matches(request, compared))
     if truth is None and _describer_would_know(compared):
         described = request.workspace.runner.explain(request.catalog.systems["cortex"].awaited(), [pair])[0].sentences
         return replace(compared, remarks=scene_warnings(pair, described))
@@ -65,7 +70,17 @@ def with_edits(request: PageRequest, plain: ComparedPair) -> ComparedPair:
         return plain
     pair = replace(plain.inputs, sentences=checked_sentences(texts))
     outcomes = _outcomes(request, pair, [*plain.answers, *plain.failures])
-    return replace(ComparedPair.of(pair, outcomes, plain.truth, plain), folded=plain.folded, remarks=plain.remarks)
+    return run_again(plain, pair, outcomes, plain.truth, EDITED)
+
+
+def run_again(
+    first: ComparedPair, pair: InputPair, outcomes: Mapping[str, Outcome | str], truth: Truth | None, altered: str
+) -> ComparedPair:
+    """A run on an altered input. What was said of the first run's images and systems still holds."""
+    again = ComparedPair.of(pair, outcomes, truth, earlier=first)
+    folded = tuple(name for name in first.folded if name in again.answers)
+    altered = f"{first.altered} and {altered}" if first.altered else altered
+    return replace(again, altered=altered, folded=folded, remarks=first.remarks, matches=first.matches)
 
 
 def systems_in(request: PageRequest, compared: ComparedPair) -> dict[str, System]:
@@ -106,21 +121,43 @@ def _turned(pair: InputPair) -> InputPair:
 
 def _outcomes(request: PageRequest, pair: InputPair, names: list[str]) -> dict[str, Outcome | str]:
     systems, reasons = request.systems(names, stand_ins=True)
+    for name, system in list(systems.items()):
+        if pair.sentences is None and system.parts and any(map(system.parts.lacks_sentences, pair.images)):
+            reasons[name] = LACKS_SENTENCES
+            del systems[name]
     return request.answers.outcomes(systems, pair, also_without_sentences=True) | reasons
+
+
+def _sentence_matches(request: PageRequest, compared: ComparedPair) -> dict[str, SentenceMatch]:
+    """As far as they are known. Each is measured once, in the background, and no page waits for it."""
+    workspace, matches = request.workspace, {}
+
+    def measure(check: SentenceCheck) -> Generator[int, None, SentenceMatch | None]:
+        kept = check.kept()
+        return kept if kept or not check.is_cheap else (yield from check.steps())
+
+    for name, system in systems_in(request, compared).items():
+        if system.info.itda and workspace.prefetching:
+            work = partial(measure, SentenceCheck(workspace.runner, system, request.dataset))
+            key, new = ("sentences", system.id, request.dataset), BackgroundTask("Checking the maps", lane="sentences")
+            task = workspace.tasks.get(key) or workspace.tasks.start(key, new, work)
+            if task.result:
+                matches[name] = task.result
+    return matches
 
 
 def _describer_would_know(compared: ComparedPair) -> bool:
     """No chosen system read the describer's sentences, which tell two scenes apart, but it knows such images."""
-    has_bundled = any(answer.info.size == "bundled" for answer in compared.answers.values())
+    has_bundled = any(answer.info.bundled for answer in compared.answers.values())
     return has_bundled and not compared.unfamiliar and not compared.with_sentences
 
 
 def _needs_spotter(request: PageRequest, outcomes: Mapping[str, Outcome | str]) -> bool:
-    """Not where a model that was trained on the user's own images is chosen, or may be once it has loaded."""
+    """It comes by itself unless a model of the user's own images is chosen, or may be once it has loaded."""
     doubting = {name for name, found in outcomes.items() if not isinstance(found, str) and found.explanation.unfamiliar}
-    if not doubting or SPOTTER in outcomes:
-        return False
+    if request.state[OpenPair].spotter or not doubting:
+        return request.state[OpenPair].spotter
     systems, unready = request.systems()
     if any(request.catalog.systems[name].loading for name in unready if name in request.catalog.systems):
         return False
-    return not any(system.info.size == "custom" for name, system in systems.items() if name not in doubting)
+    return not any(system.info.fitted for name, system in systems.items() if name not in doubting)

@@ -80,13 +80,14 @@ def add_images(request: PageRequest, paths: list[str], side: Side | None = None,
             side: str(file) if replacing else as_upload(file) for side, file in kept.items() if side not in readable
         }
         _show_images(request, others | readable, replacing)
-    _delete_unused(request, paths)
+    _release_unused(request, paths)
 
 
 def remove_own_pair(request: PageRequest) -> None:
     if own := own_pair(request):
         request.change(FRESH_PAIR, own_pairs=[other for other in request.state[Kept].own_pairs if other != own])
-        _delete_unused(request, own.images.values())
+        request.offer_undo("Removed the pair.", restore_own_pair, own=own)
+        _release_unused(request, own.images.values())
 
 
 def restore_own_pair(request: PageRequest, own: OwnPair) -> None:
@@ -144,11 +145,12 @@ def _show_images(request: PageRequest, images: dict[str, str], replacing: OwnPai
         shown = OwnPair.model_validate({"id": uuid.uuid4().hex[:8], "images": images})
         pairs = [*pairs, shown]
     request.change(FRESH_PAIR, page="compare", own=shown.id, own_pairs=pairs)
-    if replacing:
-        _delete_unused(request, replacing.images.values())
+    if replacing and not set(replacing.images.values()) <= set(images.values()):
+        request.offer_undo("Replaced the image.", restore_own_pair, own=replacing)
+        _release_unused(request, replacing.images.values())
 
 
-def _delete_unused(request: PageRequest, paths: Iterable[str]) -> None:
+def _release_unused(request: PageRequest, paths: Iterable[str]) -> None:
     used = {uploaded(path) for own in request.state[Kept].own_pairs for path in own.images.values()}
     used |= {path for file in request.own_files for path in file.on_disk()}
     request.release_uploads([path for path in paths if Path(path).resolve() not in used])

@@ -9,27 +9,26 @@ from cortex.data.inputs import SIDES
 from cortex.errors import CortexError, install_command
 from cortex.evaluation.compared import ComparedPair
 from cortex.export.html.viewer import Viewer
+from cortex.extras.names import SPOTTER
+from cortex.systems.names import MAP_CONTROL
 from webapp.catalog.catalog import MAX_SYSTEMS
 from webapp.frame.chosen import say_lacking
 from webapp.frame.request import PageRequest
+from webapp.frame.state import Chosen
 from webapp.framework.page import Page, Regions, Values
 from webapp.pages.compare import own_images, picker, stars
-from webapp.pages.compare.on_screen import EDITED, compare_on_screen
+from webapp.pages.compare.on_screen import EDITED, LACKS_SENTENCES, compare_on_screen
 from webapp.pages.compare.state import FRESH_PAIR, NO_CHOICE, Kept, Maps, OpenPair
 from webapp.pages.overview.split_results import selected_pairs
 from webapp.tools import toolbar
 from webapp.tools.edit import TRUE
 from webapp.tools.verdict import can_overrule
 
-MAP_CONTROL = "cortex-plain"  # its maps were not supervised, so it is always on offer beside another's
-
 
 def validate(request: PageRequest) -> None:
-    if request.changed("dataset", "split") and not request.state[OpenPair].own:
-        request.change(FRESH_PAIR)
     if request.changed("dataset", "split"):
-        request.change(pair="")
-    if request.changed("systems"):
+        request.change(FRESH_PAIR, pair="")
+    if not set(request.previous[Chosen].systems) <= set(request.chosen.systems):
         request.change(NO_CHOICE)
     own_images.validate(request)
     if wanted := request.state[OpenPair].pair:
@@ -54,46 +53,56 @@ def answers(request: PageRequest) -> Regions:
         return {"waiting": {}}
     compared = compare_on_screen(request)
     panel = toolbar.open_panel(request, compared)
-    edited = EDITED if compared.inputs.sentences is not None else ""
     return {
         "picker": picker.answers(request, selected_pairs(request)),
         "panels": toolbar.answers(request, compared, panel),
-        "viewer": _viewer(request, panel.shown or compared, panel.given if panel.shown else edited),
+        "viewer": _viewer(request, panel.shown or compared),
     }
 
 
-def _viewer(request: PageRequest, compared: ComparedPair, given: str) -> Values:
+def _viewer(request: PageRequest, compared: ComparedPair) -> Values:
     maps, files = request.state[Maps], own_images.own_files(request) or {}
     viewer = Viewer.of(compared, maps.focus, request.workspace.picture, maps.beside, maps.outline)
     lacking = [side for side in SIDES if files and side not in files]
     for side in lacking:
         hint = f"Now add the {side} image: drop it here, or paste it."
         viewer.pictures[side] = viewer.pictures[side]._replace(problem=hint)
-    rivals = [name for name in compared.with_maps if name != viewer.data["first"]]
+    rivals = compared.with_maps
     if viewer.reader and MAP_CONTROL in request.catalog.systems and MAP_CONTROL not in request.chosen.systems:
-        rivals.append(MAP_CONTROL)
-    has_vlm = any(answer.info.size == "vlm" for answer in compared.answers.values())
+        rivals = [*rivals, MAP_CONTROL]
+    is_upload = bool(files) and not lacking
     return {
         "viewer": viewer,
-        "given": given,
-        "uses_labels": given == TRUE,
+        "uses_labels": compared.altered == TRUE,
+        "can_reset": compared.altered == EDITED and not request.state[OpenPair].panel,
+        "need_sentences": [name for name, cause in compared.failures.items() if cause == LACKS_SENTENCES],
         "rivals": rivals,
-        "can_overrule": not given and can_overrule(request, compared),
+        "can_overrule": not compared.altered and can_overrule(request, compared),
         "file_names": {side: file.name for side, file in files.items()} if own_images.own_pair(request) else {},
         "lacking": lacking,
-        "can_ask": compared.unfamiliar and not has_vlm and not given,
+        "can_ask_spotter": is_upload and SPOTTER not in (*compared.answers, *compared.failures),
+        "can_ask_vlm": compared.unfamiliar and _vlm(request) not in request.chosen.systems,
     }
 
 
+def show_maps(request: PageRequest, focus: str) -> None:
+    """The chosen sentence stays chosen if that system reads sentences too."""
+    ready, _ = request.systems()
+    keeps_sentence = focus in ready and ready[focus].info.reads_sentences
+    request.change({} if keeps_sentence else NO_CHOICE, focus=focus, map=focus, word="")
+
+
 def show_beside(request: PageRequest, beside: str) -> None:
-    """That system joins the chosen ones, if it is not among them."""
-    systems = request.chosen.systems
+    """Beside the maps that are on show. That system joins the chosen ones, if it is not among them."""
+    systems, maps = request.chosen.systems, request.state[Maps]
+    if maps.map and not maps.sentence:
+        request.change(focus=maps.map)
     request.change(beside=beside, systems=systems if beside in ("", *systems) else [*systems, beside])
 
 
 def ask_vlm(request: PageRequest) -> None:
     catalog = request.catalog
-    name = next((name for name, offered in catalog.systems.items() if offered.kind == "vlm"), None)
+    name = _vlm(request)
     if name is None and request.policy.hosted:
         raise CortexError("This server has no VLM. Run CORTEX on your own machine to ask one.")
     if name is None and not find_spec("transformers"):
@@ -102,12 +111,17 @@ def ask_vlm(request: PageRequest) -> None:
     request.change(systems=list(dict.fromkeys([name, *request.chosen.systems]))[:MAX_SYSTEMS])
 
 
+def _vlm(request: PageRequest) -> str | None:
+    return next((name for name, offered in request.catalog.systems.items() if offered.kind == "vlm"), None)
+
+
 COMPARE = Page(
     name="compare",
     title="Compare",
     folder=Path(__file__).parent,
     state=[OpenPair, Maps, Kept],
     commands=[
+        show_maps,
         show_beside,
         ask_vlm,
         picker.open_pair,

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cortex.data.dataset import Pair
 from cortex.extras.spotter.namer import GIGABYTES
+from webapp.frame.chosen import say_lacking
 from webapp.frame.request import PageRequest
 from webapp.framework.page import Values
 from webapp.hosting.uploads import uploaded
@@ -61,8 +62,11 @@ def open_first_pair(request: PageRequest) -> None:
 
 
 def opening_pair(request: PageRequest) -> Pair | None:
-    named = request.workspace.opening_pair
-    return request.catalog.examples.find(named) if named else None
+    named, examples = request.workspace.opening_pair, request.catalog.examples
+    found = named and examples.index.find(named)
+    if named and not found:
+        say_lacking(request, "opening pair", named)
+    return examples.by_id[found] if found else None
 
 
 def open_pair(request: PageRequest, pair: str = "", own: str = "") -> None:

@@ -18,6 +18,7 @@ class OpenPair(InLink, frozen=True):
     own: Text = ""  # one of `own_pairs` or a photo example, shown instead of `pair`
     opening: bool = False  # the app's owner chose this pair, and the page says so
     swapped: bool = False
+    spotter: bool = False  # it was asked about this upload
     panel: Text = ""  # the tool that is open
 
 
@@ -51,4 +52,4 @@ class Kept(InBrowser, frozen=True):
 
 
 NO_CHOICE = {"sentence": "", "word": ""}
-FRESH_PAIR: dict[str, Any] = {"own": "", "opening": False, "swapped": False, **NO_CHOICE}
+FRESH_PAIR: dict[str, Any] = {"own": "", "opening": False, "swapped": False, "spotter": False, **NO_CHOICE}

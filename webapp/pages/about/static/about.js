@@ -4,6 +4,6 @@ on("filled", ({ region }) => {
   for (const canvas of region.querySelectorAll("[data-heat]")) {
     const map = JSON.parse(canvas.dataset.heat);
     Object.assign(canvas, { width: HEAT_SIDE, height: HEAT_SIDE }).style.opacity = Viewer.opacity.plain / 100;
-    if (!map.flat) paintHeat(canvas, map, map.low, map.peak);
+    if (!map.flat) paintHeat(canvas, map, map.floor, map.peak);
   }
 });

@@ -8,6 +8,16 @@ const KEEPS_ARROWS = "input, textarea, select, .sentences, .caption .text, [data
 function rememberChoice({ sentence = "", word = "", map = place.map }) {
   setPlace({ sentence, word, map });
   touch(page.querySelector(".viewer"));
+  nameShownMaps();
+}
+
+function nameShownMaps() {
+  const [left, right] = ["#select-focus", "#select-beside"].map((id) => page.querySelector(id));
+  if (!left) return;
+  const { chosen, reader, first, beside } = page.querySelector(".viewer").viewer;
+  left.value = chosen.map ?? reader;
+  if (beside) right.value = chosen.map === beside ? first : beside;
+  for (const option of right.options) option.disabled = option.value === left.value;
 }
 
 // A tool and its result come into view together, as far as the window allows.
@@ -35,6 +45,7 @@ on("shown", ({ old, control, placed }) => {
     rememberChoice(placed);
     page.querySelector(".viewer")?.viewer.start(placed);
   }
+  nameShownMaps();
   if (!old.page || control?.matches("[data-reveal]")) revealPanel();
   const cards = [...page.querySelectorAll(".viewer .caption[data-system]:has(.text)")];
   announce(cards.map((card) => `${card.querySelector("h3").textContent}: ${card.querySelector(".text").textContent}.`).join(" "));
