@@ -254,11 +254,11 @@ def own_home(tmp_path_factory, monkeypatch):
 class Local:
     """A visitor without the browser and the HTTP in between."""
 
-    def __init__(self, policy=None, prefetch=False, **contents):
+    def __init__(self, policy=None, prefetch=False, options=None, **contents):
         from cortex.systems.options import RunOptions
         from webapp.workspace import Policy, Workspace
 
-        self.workspace = Workspace(AppConfig(**contents), RunOptions(), policy or Policy())
+        self.workspace = Workspace(AppConfig(**contents), options or RunOptions(), policy or Policy())
         self.workspace.prefetching = prefetch  # work for a next step that most tests never take
         self.state, self.token = {}, "x" * 32
 

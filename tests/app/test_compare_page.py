@@ -3,10 +3,11 @@
 import json
 import re
 import shutil
+import threading
 from pathlib import Path
 
 import pytest
-from conftest import Local, write
+from conftest import ROOT, Local, write
 from PIL import Image
 from test_app import card, downloaded, text_of
 
@@ -14,7 +15,9 @@ import cortex
 from cortex.data.inputs import SIDES, InputPair
 from cortex.evaluation.same_scene import scene_warnings
 from cortex.files import bundled
+from cortex.systems.options import RunOptions
 from webapp.hosting.uploads import as_upload
+from webapp.pages.compare import prefetch
 from webapp.pages.compare.own_images import PHOTOS, in_order
 
 pytestmark = pytest.mark.usefixtures("own_home")
@@ -71,15 +74,17 @@ def test_files_of_one_name_stay_as_they_came():
     assert in_order(paths := ["/z/image.png", "/a/image.png"]) == paths
 
 
-def test_replace_changes_the_pair_in_place_and_no_unused_upload_stays(examples):
+def test_replace_changes_the_pair_in_place_and_can_be_undone_as_a_removal_can(examples):
     visitor, first = Local(), uploads(examples.pairs[0])
     visitor.send("add_images", paths=first)
     other = as_upload(Path(examples.pairs[1].after))
     visitor.send("add_images", paths=[other], side="after", keep_other=True)
     assert [own["images"] for own in visitor.state["own_pairs"]] == [{"before": first[0], "after": other}]
-    assert not Path(first[1]).exists()
     visitor.send("remove_own_pair")
-    assert not Path(first[0]).exists() and not Path(other).exists()
+    assert not visitor.state["own_pairs"]
+    for after in (other, first[1]):
+        assert len(images_in(visitor.send("undo"))) == 2
+        assert [own["images"] for own in visitor.state["own_pairs"]] == [{"before": first[0], "after": after}]
 
 
 def test_a_link_keeps_showing_what_it_showed(pair):
@@ -101,6 +106,7 @@ def test_two_unrelated_scenes_get_a_warning(systems, examples, pair):
     assert "different scenes" not in visitor.send("add_images", paths=uploads(pair))["html"]
     unrelated = as_upload(Path(examples.pairs[6].after))
     assert "different scenes" in visitor.send("add_images", paths=[unrelated], side="after", keep_other=True)["html"]
+    assert "different scenes" in visitor.send("go", page="about")["html"]
 
 
 def test_white_and_black_get_that_warning_and_no_true_pair_does(examples):
@@ -149,9 +155,57 @@ def test_a_cover_stays_with_its_pair_until_it_is_removed_and_applies_to_the_edit
     assert re.findall(r'data-sentence="[^"]+">\s*<span>([^<]+)', viewer) == ["red cube"] * 2 and "covered" in viewer
     assert visitor.send("step")["state"]["cover"] is None
     assert visitor.send("step", back=True)["state"]["cover"] == ["after", 0.1, 0, 0.5, 0.4]
+    assert visitor.send("swap")["state"]["cover"] == ["before", 0.1, 0, 0.5, 0.4]
+    visitor.send("step")
+    assert visitor.send("narrow", type="color")["state"]["cover"] == ["after", 0.1, 0, 0.5, 0.4]
     visitor.send("remove_cover")
     visitor.send("step")
     assert visitor.send("step", back=True)["state"]["cover"] is None
+
+
+def test_an_edit_shows_wherever_its_pair_does(pair):
+    visitor = Local(systems=["matcher", "dirl"])
+    visitor.send("add_images", paths=uploads(pair))
+    page = visitor.send("edit_sentences", before="A hut. A tree.", after="A barn.")["html"]
+    assert re.search("A hut.*A tree.*A barn", text_of(page)) and 'data-system="dirl"' in page
+    figure = downloaded(visitor.send("export_figure", format="svg", of="screen", style="sentences"))
+    assert "barn" in figure and "edited" in figure
+    about = visitor.send("go", page="about")["html"]
+    assert "A barn." in about and "your edited sentences" in about
+    blurred = region(visitor.send("go", page="compare", panel="distract", strength=2), "viewer")
+    assert "A barn." in blurred and "your edited sentences and an altered after image" in blurred
+
+
+def test_a_link_and_the_browsers_storage_of_release_0_3_open_whole():
+    released = json.loads((ROOT / "tests/released/0.3.0/compare_view.json").read_text("utf-8"))
+    visitor = Local()
+    visitor.state = released["stored"]
+    answer = visitor.send("follow_link", query=released["link"])
+    assert not answer["error"] and set(answer["link"][1:].split("&")) == set(released["link"][1:].split("&"))
+    assert {name: visitor.state[name] for name in released["stored"]} == released["stored"]
+    assert re.search("A hut.*A barn", region(answer, "viewer"), re.DOTALL) and "★" in answer["html"]
+    visitor.send("step")
+    visitor.send("step", back=True)
+    assert visitor.send("swap")["state"]["cover"] == ["after", 0.1, 0.2, 0.5, 0.6]
+
+
+def test_the_next_pair_is_worked_out_before_it_is_asked_for(monkeypatch):
+    visitor, runs = Local(systems=["dirl"], prefetch=True), []
+    scheduler = visitor.workspace.runner.scheduler
+    explain = scheduler.explain
+
+    def recorded(system, pairs):
+        runs.append((pairs[0].pair_id, threading.current_thread()))
+        return explain(system, pairs)
+
+    monkeypatch.setattr(scheduler, "explain", recorded)
+    first = visitor.send("go")["state"]["pair"]
+    with prefetch._busy:  # free again when that work has ended
+        second = visitor.send("step")["state"]["pair"]
+    assert [(pair_id, thread is threading.current_thread()) for pair_id, thread in runs] == [
+        (first, True),
+        (second, False),
+    ]
 
 
 def test_a_verdict_is_overruled_marked_exported_and_taken_back(tmp_path):
@@ -194,6 +248,15 @@ def test_a_tables_sentences_show_and_can_be_given_to_a_reader(pair, tmp_path):
     assert re.search("What the model read .*A barn.*A hut", text_of(visitor.send("use_table_sentences")["html"]))
 
 
+def test_a_system_that_reads_a_tables_sentences_takes_typed_ones_for_an_upload(pair):
+    visitor = Local(systems=["matcher"], options=RunOptions(rte="table"))
+    visitor.send("add_images", paths=uploads(pair))
+    assert "Type sentences" in card(visitor.settled()["html"], "matcher")
+    assert "Say what each image shows" in visitor.send("go", panel="edit")["html"]
+    page = visitor.send("edit_sentences", before="A red cube. A blue ball.", after="A red cube.")
+    assert summary(page, "again").startswith("Matcher says “") and region(page, "viewer").count("data-sentence=") == 3
+
+
 def test_how_it_works_shows_the_open_pair_or_else_an_example():
     visitor = Local()
     compare = visitor.send("open_pair", pair="4")["html"]
@@ -201,4 +264,6 @@ def test_how_it_works_shows_the_open_pair_or_else_an_example():
     stages = re.findall(r'data-stage="(\w+)">([^<]+)', about)
     assert len(stages) == 3 and all(caption in card(compare, name) for name, caption in stages)
     assert about.count("data-heat") == 4 and "the pair that you have open" in about
+    visitor.send("overrule", pair="4", caption=stages[0][1], verdict="ambiguous")
+    assert "ambiguous · your verdict" in visitor.send("go")["html"]
     assert "an example pair" in visitor.send("go", own="photo-rocket")["html"]

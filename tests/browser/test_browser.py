@@ -62,6 +62,10 @@ def test_two_systems_maps_stand_side_by_side_and_the_true_change_is_outlined(pag
     labels = page.locator(".pane.before [data-label]")
     expect(labels).to_have_text([re.compile(f"{name}, static map, peak", re.I) for name in ("CORTEX", "Matcher")])
 
+    page.click("[data-system=dirl] [data-change]")
+    expect(labels).to_have_text([re.compile(f"{name}, change map") for name in ("DIRL", "Matcher")])
+    assert [page.input_value(menu) for menu in ("#select-focus", "#select-beside")] == ["dirl", "matcher"]
+
     page.click("#systems-menu")
     expect(page.locator("#system-dirl-objects")).to_be_hidden()
     page.get_by_text("Controls").click()
@@ -135,6 +139,8 @@ def test_dropping_and_pasting(page, examples):
     page.locator(".pane.after").evaluate(script, ["drop", before])
     expect(page.locator(f"{CORTEX} .text")).to_have_text(caption_of(pair.before, pair.before))
     expect(page.locator(".thumbnail.own")).to_have_count(1)
+    page.locator("#tools").evaluate(script, ["drop", after])
+    expect(page.locator(".thumbnail.own")).to_have_count(2)  # it fell on no image, so it replaces none
 
 
 def test_a_bad_upload_keeps_the_page_and_a_photo_gets_a_warning(page, pair, tmp_path):
@@ -177,7 +183,7 @@ def test_a_photo_gets_a_box_that_its_phrase_lights_and_a_wipe(page):
 
 
 def test_words_places_and_covering(page, examples, pair):
-    expect(page.locator(f"{CORTEX} .unread")).to_contain_text("Without its sentences:")
+    expect(page.locator(f"{CORTEX} .without-sentences")).to_contain_text("Without its sentences:")
     page.locator(f"{MATCHER} .word").nth(2).click()
     expect(page.locator("[data-meaning]")).to_contain_text(re.compile(r"probability \d+%\. Runners-up: \w+"))
     expect(page.locator(".sentence.alone output").first).to_contain_text("%")
@@ -233,16 +239,95 @@ def test_typing_outlasts_a_reload_and_controls_follow_the_state_after_back(page)
     expect(page.locator("#pair-id")).to_have_value("000000.png")
 
 
-def test_a_person_overrules_a_verdict(page):
-    page.click(f"{MATCHER} .overrule")
-    form = page.locator("[data-overrule=matcher]")
-    form.locator("select").select_option("ambiguous")
-    form.locator("[name=reason]").fill("two of them")
-    form.get_by_text("Save", exact=True).click()
-    expect(page.locator(f"{MATCHER} .verdict")).to_contain_text("ambiguous · your verdict")
-    form.get_by_text("Take back").click()
-    expect(page.locator(MATCHER)).not_to_contain_text("your verdict")
-    expect(form.locator("[name=reason]")).to_have_value("")
+def second_tab(page):
+    other = page.context.new_page()
+    other.goto(page.url)
+    other.wait_for_selector(".viewer")
+    return other
+
+
+def test_two_tabs_keep_both_verdicts_and_both_edits_and_erasing_them_can_be_undone(page):
+    follow(page, "?pair=2&panel=verdict")
+    tabs = [page, second_tab(page)]
+    forms = [tab.locator("[data-overrule=matcher]") for tab in tabs]
+    forms[0].locator("select").select_option("ambiguous")
+    page.reload()
+    expect(forms[0].locator("select")).to_have_value("ambiguous")
+    forms[1].locator("select").select_option("missed")
+    for form, reason in zip(forms, ("two of them", "it moved"), strict=True):
+        form.locator("[name=reason]").fill(reason)
+    for tab, form in zip(tabs, forms, strict=True):
+        form.get_by_text("Save", exact=True).click()
+        idle(tab)
+    card = tabs[1].locator(MATCHER)
+    expect(card).to_contain_text(both := re.compile("missed · your verdict.*it moved.*ambiguous.*two of them", re.S))
+    forms[1].get_by_text("Take back").click()
+    expect(card).not_to_contain_text("your verdict")
+    tabs[1].click("#undo-that")
+    expect(card).to_contain_text(both)
+    forms[1].get_by_text("Take back").click()
+
+    for tab in tabs:
+        open_tool(tab, "edit")
+    for tab, text in zip(tabs, ("A hut.", "A barn."), strict=True):
+        tab.fill("#edit-after", text)
+    for tab in tabs:
+        tab.click("#run-edits")
+        idle(tab)
+    tabs[1].close()
+    sentences = page.locator(".sentences.after .sentence > span")
+    expect(sentences).to_have_text(["A barn.", "A hut."])
+    page.click("#reset-edits")
+    expect(page.locator(".what-if")).to_have_count(0)
+    page.click("#next")
+    idle(page)
+    page.reload()
+    page.click("#undo")
+    expect(sentences).to_have_text(["A barn.", "A hut."])
+
+
+def test_pressing_twice_does_a_thing_once_but_steps_twice(page, examples):
+    for control in ("#star", "#swap", "#panel-note"):
+        page.dblclick(control, delay=60)
+    page.locator("#outline").evaluate("(button) => { button.click(); button.click() }")  # as a key does
+    idle(page)
+    expect(
+        page.locator("#star[aria-pressed=true], #swap[aria-pressed=true], #outline[aria-pressed=true]")
+    ).to_have_count(3)
+    expect(page.locator("#note-text")).to_be_visible()
+    page.dblclick("#next")
+    expect_pair(page, examples.pairs[2])
+
+
+def test_back_returns_to_the_pair_and_to_the_row_that_were_left(page, examples):
+    for _ in range(3):
+        page.click("#next")
+    expect_pair(page, examples.pairs[3])
+    page.go_back()
+    expect_pair(page, examples.pairs[2])
+    follow(page, f"{SHORT_SPLIT}&tab=overview")
+    row = page.locator(".pairs .open").nth(9)
+    row.click(timeout=90_000)
+    page.wait_for_selector(".viewer")
+    page.go_back()
+    expect(row).to_be_focused()
+    expect(row).to_be_in_viewport()
+
+
+def test_an_upload_keeps_its_swap_and_has_the_spotter_one_click_away(page, pair):
+    page.set_input_files("#images-file", [pair.before, pair.after])
+    names = [Path(path).name for path in (pair.after, pair.before)]
+    page.wait_for_selector("#remove-own")
+    for control in ("#swap", "#next", "#previous"):
+        page.click(control)
+        idle(page)
+    expect(page.locator(".pane .file")).to_have_text(names)
+    page.click("#remove-own")
+    page.click("#undo")
+    expect(page.locator(".pane .file")).to_have_text(names)
+    page.click("#use-spotter")
+    expect(page.locator("[data-system=spotter] .text")).to_be_visible()
+    expect(page.locator(f"{CORTEX} .text")).to_be_visible()
 
 
 def test_in_a_frame_like_a_spaces_messages_are_seen_and_a_reload_keeps_the_place(page, url, tmp_path):
@@ -331,6 +416,9 @@ def test_on_a_phone_the_images_stay_in_view_and_no_text_overprints(size, page):
 
 def test_every_page_fits_a_phone_and_answers_to_touch(page):
     page.set_viewport_size({"width": 390, "height": 720})
+    follow(page, "?")
+    for part in (".pane.before img", ".pane.after img", f"{CORTEX} .text"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
     follow(page, SHORT_SPLIT)
     for name, ready in (
         ("overview", ".chart"),

@@ -1,6 +1,6 @@
 """A seeded random walk through the app, with reloads, Back, imports, restarts and a second tab.
 
-After each step, nothing that was typed or saved is lost, and every control shows the state in force. A link gives
+Some presses are doubled, and what erases work is undone. After each step, nothing that was typed or saved is lost, and every control shows the state in force. A link gives
 the same screen, and each export says what the page says.
 CORTEX_WALK=SEED,STEPS makes another walk, or a longer one.
 """
@@ -25,6 +25,7 @@ from webapp.pages.compare.own_images import photo_examples
 from webapp.site import SITE, respond
 
 SEED, STEPS = map(int, os.environ.get("CORTEX_WALK", "1,0").split(","))
+DOUBLED = 0.3  # of the clicks
 LINK_EVERY = 3  # steps of the usual walk; a longer one checks the link after each
 # What a person would compare between two windows.
 SCREEN = """() => [...document.querySelectorAll(
@@ -35,14 +36,19 @@ SCREEN = """() => [...document.querySelectorAll(
 CONTROLS = """() => {
   const all = (selector) => [...document.querySelectorAll(selector)];
   const pressed = { swapped: "#swap", outline: "#outline", diagnosis: "#true-sentences" };
-  const fields = all(":is(select, input)[data-do][name]:not([name=focus], [name=system]), #pair-id");
+  const fields = all(":is(select, input)[data-do][name]:not([name=focus], [name=beside], [name=system]), #pair-id");
   const shown = Object.fromEntries(fields.map((field) => [field.name, field.value]));
   for (const [name, id] of Object.entries(pressed)) for (const button of all(id)) shown[name] = button.ariaPressed;
   shown.systems = all("#systems :checked").map((box) => JSON.parse(box.dataset.args).name).sort();
   if (all("#tools").length) shown.panel = all("#tools [aria-expanded=true]")[0]?.id.replace("panel-", "") ?? "";
+  const mapsOf = (pane) => all(`${pane} [data-label]`)[0]?.textContent.split(",")[0];
+  for (const [menu, pane] of [["#select-focus", ".pane:not(.rival)"], ["#select-beside", ".rival"]]) {
+    if (all(menu).length && mapsOf(pane) && mapsOf(pane) !== all(menu)[0].selectedOptions[0].text) shown[menu] = "wrong";
+  }
   for (const form of all(".cover-form:not(:has(.if-unsent.shown))")) shown.cover = [...new FormData(form).values()];
   return shown;
 }"""
+REASON = "[data-overrule=matcher] [name=reason]"
 
 
 def controls_for(state):
@@ -51,7 +57,6 @@ def controls_for(state):
     wanted["cover"] = [side, *(str(round(100 * edge)) for edge in edges)]
     wanted["systems"] = sorted(state.systems)
     wanted["pair"] = "" if state.own else state.pair
-    wanted["beside"] = state.beside if state.beside in state.systems else ""
     return wanted
 
 
@@ -67,11 +72,14 @@ class Walker:
     tags: dict = field(default_factory=dict)
     edits: dict = field(default_factory=dict)  # by pair: the words typed into Edit sentences
     stars: set = field(default_factory=set)
+    reasons: dict = field(default_factory=dict)  # by pair: the words of the reasons for its verdict
     uploads: int = 0
     files: list = field(default_factory=list)
 
     def click(self, selector):
-        self.page.click(selector)
+        """Now and then twice, which must come to the same."""
+        is_doubled = self.dice.random() < DOUBLED and not re.search("next|previous|summary", selector)
+        self.page.click(selector, click_count=2 if is_doubled else 1)
         idle(self.page)
 
     def pair(self):
@@ -140,6 +148,22 @@ class Walker:
         self.do_note()
         self.click("#save-note")
 
+    def do_reset_and_undo(self):
+        self.do_edit()
+        self.click("#reset-edits")
+        assert self.edits[self.pair()][-1] not in self.page.input_value("#edit-after")
+        self.dice.choice([self.do_step, self.do_restart])()
+        self.click("#undo")
+
+    def do_overrule_in_both_tabs(self):
+        pair = self.open("verdict")
+        follow(self.other, self.page.url)
+        for tab in (self.other, self.page):
+            self.type_into(tab, REASON, self.reasons, pair)
+        for tab in (self.other, self.page):
+            tab.press(REASON, "Enter")
+            idle(tab)
+
     def do_star(self):
         self.stars ^= {self.open(self.dice.choice(["note", "edit", "share"]))}
         self.click("#star")
@@ -166,6 +190,8 @@ class Walker:
         pair = self.open("cover")
         self.page.fill("[name=left]", left := str(self.dice.randrange(40)))
         self.click("#run-cover")
+        self.click("#remove-cover")
+        self.click("#undo")
         self.click("#next")
         self.page.fill("#pair-id", pair)
         self.page.keyboard.press("Enter")
@@ -177,7 +203,8 @@ class Walker:
     def do_choose(self):
         self.open("share")
         self.click("#outline") if self.page.locator("#outline").count() else None
-        self.page.select_option("#select-beside", self.dice.choice(["", "dirl"]))
+        rivals = self.page.locator("#select-beside option:enabled").evaluate_all("all => all.map((one) => one.value)")
+        self.page.select_option("#select-beside", self.dice.choice(rivals[:2]))
         idle(self.page)
         choosers = self.page.locator(".viewer :is([data-sentence], [data-word], [data-change]):visible")
         choosers.nth(self.dice.randrange(choosers.count())).click()
@@ -193,6 +220,12 @@ class Walker:
         expect(self.page.locator(".pane .file")).to_have_text([file.name for file in files])
         self.page.set_input_files("#after-file", third)
         expect(self.page.locator(".pane.after .file")).to_have_text(third.name)
+        self.click("#undo")
+        self.click("#swap")
+        self.click("#remove-own")
+        self.restart()
+        self.click("#undo")
+        expect(self.page.locator(".pane .file")).to_have_text([file.name for file in reversed(files)])
         self.uploads += 1
 
     def do_predictions(self):
@@ -274,6 +307,8 @@ class Walker:
             if pair and page.locator(selector).count():
                 text = page.input_value(selector)
                 assert all(text.count(word) == 1 for word in typed.get(pair, ())), (selector, text, typed[pair])
+        if pair and page.locator(REASON).count():
+            assert all(word in page.input_value(REASON) for word in self.reasons.get(pair, ()))
         if pair:
             assert (page.get_attribute("#star", "aria-pressed") == "true") == (pair in self.stars)
         if page.locator("#pair-id").count():
@@ -318,10 +353,11 @@ def test_a_random_walk_loses_nothing_and_misstates_nothing(visit, examples, few,
             print(number, action, page.url)
             getattr(walker, action)()
             walker.check()
-            if STEPS or number % LINK_EVERY == 0:
+            if STEPS or number % DOUBLED = 0.3  # of the clicks
+LINK_EVERY == 0:
                 walker.check_link()
-        for pair in {*walker.notes, *walker.tags, *walker.edits}:
-            for panel in ("note", "edit"):
+        for pair in {*walker.notes, *walker.tags, *walker.edits, *walker.reasons}:
+            for panel in ("note", "edit", "verdict"):
                 follow(page, f"?pair={pair}&panel={panel}")
                 walker.check_nothing_is_lost()
         walker.check_notes_export()
