@@ -1,6 +1,7 @@
 """A seeded random walk through the app, with reloads, Back, imports, restarts and a second tab.
 
-Some presses are doubled, and what erases work is undone. After each step, nothing that was typed or saved is lost, and every control shows the state in force. A link gives
+Some presses are doubled, and what erases work is undone.
+After each step, nothing that was typed or saved is lost, and every control shows the state in force. A link gives
 the same screen, and each export says what the page says.
 CORTEX_WALK=SEED,STEPS makes another walk, or a longer one.
 """
@@ -43,7 +44,8 @@ CONTROLS = """() => {
   if (all("#tools").length) shown.panel = all("#tools [aria-expanded=true]")[0]?.id.replace("panel-", "") ?? "";
   const mapsOf = (pane) => all(`${pane} [data-label]`)[0]?.textContent.split(",")[0];
   for (const [menu, pane] of [["#select-focus", ".pane:not(.rival)"], ["#select-beside", ".rival"]]) {
-    if (all(menu).length && mapsOf(pane) && mapsOf(pane) !== all(menu)[0].selectedOptions[0].text) shown[menu] = "wrong";
+    const [named, painted] = [all(menu)[0]?.selectedOptions[0].text, mapsOf(pane)];
+    if (named && painted && named !== painted) throw Error(`${menu} says ${named} above the maps of ${painted}`);
   }
   for (const form of all(".cover-form:not(:has(.if-unsent.shown))")) shown.cover = [...new FormData(form).values()];
   return shown;
@@ -353,8 +355,7 @@ def test_a_random_walk_loses_nothing_and_misstates_nothing(visit, examples, few,
             print(number, action, page.url)
             getattr(walker, action)()
             walker.check()
-            if STEPS or number % DOUBLED = 0.3  # of the clicks
-LINK_EVERY == 0:
+            if STEPS or number % LINK_EVERY == 0:
                 walker.check_link()
         for pair in {*walker.notes, *walker.tags, *walker.edits, *walker.reasons}:
             for panel in ("note", "edit", "verdict"):

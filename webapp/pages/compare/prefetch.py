@@ -24,7 +24,7 @@ def prefetch(workspace: Workspace, systems: Sequence[System], upcoming: Sequence
                 return  # the server has real work to do
             pair = workspace.inputs(upcoming[0])
             cheap = {system.id: system for system in systems if system.info.cheap}
-            workspace.runner.outcomes(cheap, pair, also_unread=True)
+            workspace.runner.outcomes(cheap, pair, also_without_sentences=True)
             for image in pair.images:
                 workspace.picture(image)
             for row in upcoming:
