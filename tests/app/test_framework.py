@@ -73,7 +73,7 @@ def test_two_pages_cannot_declare_one_name(counting):
 
 
 def test_the_framework_knows_no_page():
-    files = [path for path in (ROOT / "webapp/framework").rglob("*.*") if path.suffix in (".py", ".js", ".html")]
+    files = [path for kind in ("*.py", "static/*.*", "templates/*") for path in (ROOT / "webapp/framework").glob(kind)]
     source = "".join(path.read_text("utf-8") for path in files)
     names = [command.__name__ for feature in app.SITE.features for command in feature.commands]
     assert "open_pair" in names and not [name for name in names if f'"{name}"' in source]
