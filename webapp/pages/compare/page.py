@@ -19,7 +19,6 @@ from webapp.framework.page import Page, Regions, Values
 from webapp.pages.compare import own_images, picker, stars
 from webapp.pages.compare.on_screen import EDITED, LACKS_SENTENCES, compare_on_screen
 from webapp.pages.compare.state import FRESH_PAIR, NO_CHOICE, Kept, Maps, OpenPair
-from webapp.pages.overview.split_results import selected_pairs
 from webapp.tools import toolbar
 from webapp.tools.edit import TRUE
 from webapp.tools.verdict import can_overrule
@@ -54,7 +53,7 @@ def answers(request: PageRequest) -> Regions:
     compared = compare_on_screen(request)
     panel = toolbar.open_panel(request, compared)
     return {
-        "picker": picker.answers(request, selected_pairs(request)),
+        "picker": picker.answers(request),
         "panels": toolbar.answers(request, compared, panel),
         "viewer": _viewer(request, panel.shown or compared),
     }

@@ -15,7 +15,7 @@ from webapp.pages.compare.own_images import own_pair, photo_examples, put_own_pa
 from webapp.pages.compare.prefetch import prefetch
 from webapp.pages.compare.stars import stars_of
 from webapp.pages.compare.state import FRESH_PAIR, NO_CHOICE, Kept, Maps, OpenPair, OwnPair
-from webapp.pages.overview.split_results import filter_in_words, selected_pairs
+from webapp.pages.overview.selection import SelectedPairs
 
 THUMBNAILS = 14
 
@@ -28,8 +28,9 @@ class Thumbnail(NamedTuple):
     current: bool
 
 
-def answers(request: PageRequest, pairs: list[Pair] | None) -> Values:
-    """`pairs` is None while the selection is worked out."""
+def answers(request: PageRequest) -> Values:
+    selected = SelectedPairs(request)
+    pairs = selected.pairs  # None while it is worked out
     shown, known = request.state[OpenPair], pairs or []
     position = next((index for index, pair in enumerate(known) if pair.id == shown.pair), None)
     if position is not None and not shown.own:
@@ -42,14 +43,15 @@ def answers(request: PageRequest, pairs: list[Pair] | None) -> Values:
         "own": own_pair(request),
         "photos": photo_examples(),
         "gigabytes": GIGABYTES,
-        "filter": filter_in_words(request),
+        "filter": selected.in_words,
+        "is_outdated": selected.is_outdated,
         "stars": stars_of(request),
     }
 
 
 def open_first_pair(request: PageRequest) -> None:
     """The selection's first; or, of all examples, the one that cortex.yaml names, with its weightiest sentence."""
-    pairs = selected_pairs(request)
+    pairs = SelectedPairs(request).pairs
     if pairs is None:
         return
     candidates = pairs or request.pairs
@@ -79,7 +81,7 @@ def open_pair(request: PageRequest, pair: str = "", own: str = "") -> None:
 def step(request: PageRequest, back: bool = False) -> None:
     """The visitor's own pairs come before the dataset's, as among the thumbnails."""
     shown, own_pairs = request.state[OpenPair], request.state[Kept].own_pairs
-    places = [{"own": own.id} for own in own_pairs] + [{"pair": pair.id} for pair in selected_pairs(request) or []]
+    places = [{"own": own.id} for own in own_pairs] + [{"pair": pair.id} for pair in SelectedPairs(request).pairs or []]
     if not places:
         return
     here = {"own": shown.own} if shown.own else {"pair": shown.pair}
