@@ -20,10 +20,10 @@ from cortex.data.text import files_read, read_json
 from cortex.encoders.hub import HUB_ID, hub_errors
 from cortex.errors import CortexError
 from cortex.extensions import EXTENSIONS
-from cortex.files import bundled, bundled_systems, check_version, write_json, write_text
+from cortex.files import bundled, check_version, write_json, write_text
 from cortex.plurals import counted, some
 from cortex.storage.disk_cache import images_folder
-from cortex.systems.loading import AUTHORS_PROTOCOL
+from cortex.systems.names import AUTHORS_PROTOCOL, bundled_systems
 
 SPACE_FILES = ("app.py", "requirements.txt", "packages.txt", "README.md", "LICENSE")
 PACKAGE_FILES = ("**/*.py", "**/*.html", "**/*.css", "**/*.js", "**/photos/*.jpg", "extras/*/things.*")

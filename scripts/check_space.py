@@ -42,7 +42,7 @@ def main() -> None:
                 handle_file(str(pair.before)), handle_file(str(pair.after)), api_name="/compare"
             )
             assert answer["systems"]["cortex"]["caption"] == shown
-        photos = sorted(map(str, space.glob("webapp/static/photos/rocket-*.jpg")), reverse=True)
+        photos = sorted(map(str, space.glob("webapp/pages/compare/photos/rocket-*.jpg")), reverse=True)
         spotting = [str(python), "-m", "cortex", "compare", *photos, "--system", "spotter"]
         assert "the rocket is gone" in subprocess.check_output(spotting, cwd=space, env=os.environ | env, text=True)
         print(f"The Space's folder works. Its first caption: {shown}")

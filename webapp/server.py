@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import gc
-import ipaddress
 import itertools
 import json
 import os
 import sys
 import threading
+import time
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qs
 
 import anyio
 import gradio as gr
@@ -23,18 +24,19 @@ from cortex.data.app_config import AppConfig
 from cortex.encoders.devices import on_accelerator, on_zero_gpu, pick_device
 from cortex.errors import CortexError
 from cortex.export.html.plots import PLOTLY_JS
-from cortex.files import bundled_systems
 from cortex.garbage_collection import return_free_memory
+from cortex.systems.names import bundled_systems
 from cortex.systems.options import RunOptions
 from webapp.framework.component import component
+from webapp.hosting.access import LINK_PARAMETER, Policy, is_direct, is_loopback
 from webapp.hosting.api import add_routes
 from webapp.hosting.space import gpu_systems_to_load, on_space
-from webapp.hosting.uploads import KEEP_SECONDS, MAX_UPLOAD_MB
-from webapp.rater import rater_routes
+from webapp.hosting.uploads import KEEP_SECONDS, MAX_UPLOAD_MB, delete_expired
+from webapp.rater.routes import rater_routes
 from webapp.site import SITE, respond
-from webapp.workspace import Policy, Workspace
+from webapp.workspace import Workspace
 
-ZERO_GPU_SCRIPT = Path(__file__).parent / "static" / "zero_gpu.js"
+ZERO_GPU_SCRIPT = Path(__file__).parent / "hosting" / "zero_gpu.js"
 QUEUE_SIZE, WORKERS = 64, 4
 SWEEP_SECONDS = 600  # between two searches for expired uploads
 TRIM_EVERY = 40  # requests
@@ -68,7 +70,7 @@ class Serving:
             raise CortexError("--login: expected USER:PASSWORD.")
         if self.trusted and not self.login:
             raise CortexError("--trusted lets visitors read this machine's files, so it needs --login USER:PASSWORD.")
-        shared = on_space() or self.public_link or not _is_loopback(self.address)
+        shared = on_space() or self.public_link or not is_loopback(self.address)
         return Policy(shared, hosted=shared and not self.trusted)
 
 
@@ -84,31 +86,40 @@ class PageRequests:
     def _workers(self) -> anyio.CapacityLimiter:
         return anyio.CapacityLimiter(WORKERS)  # on the server's own event loop
 
-    async def answer(self, sent: str) -> dict[str, Any]:
+    async def answer(self, sent: str, direct: bool) -> dict[str, Any]:
         if self._admitted >= WORKERS + QUEUE_SIZE:
             return {"busy": True}
         self._admitted += 1
         try:
-            return await anyio.to_thread.run_sync(self._respond, sent, limiter=self._workers)
+            return await anyio.to_thread.run_sync(self._respond, sent, direct, limiter=self._workers)
         finally:
             self._admitted -= 1
 
-    def _respond(self, sent: str) -> dict[str, Any]:
+    def _respond(self, sent: str, direct: bool) -> dict[str, Any]:
         if next(self._numbers) % TRIM_EVERY == 0:
             return_free_memory()
-        return respond(self.workspace, _parsed(sent))
+        parsed, gate = _parsed(sent), self.workspace.gate
+        token, refusal = str(parsed.get("visitor", "")), ""
+        try:
+            if key := _private_key(parsed):
+                gate.open_link(token, key)
+        except CortexError as error:
+            refusal = str(error)
+        policy = gate.policy_for(token, direct)
+        answer = respond(self.workspace, parsed, policy)
+        return answer | {"error": self.workspace.without_paths(refusal, policy)} if refusal else answer
 
 
 def build(workspace: Workspace) -> gr.Blocks:
     requests = PageRequests(workspace)
 
     # Called directly, and not through Gradio's queue, whose stream is slower and reloads the page when it breaks.
-    async def answer(sent: str) -> dict[str, Any]:
-        return await requests.answer(sent)
+    async def answer(sent: str, request: gr.Request) -> dict[str, Any]:
+        return await requests.answer(sent, is_direct(request))
 
     for name, value in NO_REQUEST_LOG.items():
         os.environ.setdefault(name, value)
-    expiry = (SWEEP_SECONDS, KEEP_SECONDS) if workspace.policy.shared else None
+    expiry = (SWEEP_SECONDS, KEEP_SECONDS)  # of Gradio's own copies
     with gr.Blocks(title="CORTEX", analytics_enabled=False, fill_width=True, delete_cache=expiry) as app:
         component(SITE, answer, MAX_UPLOAD_MB, [ZERO_GPU_SCRIPT] if on_zero_gpu() else [])
         add_routes(workspace)
@@ -124,7 +135,7 @@ def routes(workspace: Workspace) -> list[Route]:
 def open_workspace(contents: AppConfig, serving: Serving, options: RunOptions) -> Workspace:
     options = replace(options, device=options.device or os.environ.get("CORTEX_DEVICE") or contents.device)
     device = pick_device(options.device)
-    workspace = Workspace(contents, options, serving.policy)
+    workspace = Workspace(contents, options, serving.policy, serving.trusted)
     for spec in gpu_systems_to_load(contents.gpu_systems, device):
         workspace.catalog.offer(spec, options, at_start=True)
     on_accelerator(int)  # ZeroGPU reports a start only if some GPU function was declared before the launch
@@ -143,7 +154,7 @@ def serve(contents: AppConfig, serving: Serving | None = None, options: RunOptio
         threading.Thread(target=respond, args=(workspace, first_page)).start()  # loads the models while Gradio starts
     user, _, password = (serving.login or "").partition(":")
     try:
-        app.launch(
+        _, address, public_address = app.launch(
             server_name=serving.address,
             server_port=serving.port,
             share=serving.public_link,
@@ -155,20 +166,42 @@ def serve(contents: AppConfig, serving: Serving | None = None, options: RunOptio
             run_history=False,
             enable_monitoring=False,
             ssr_mode=False,
+            prevent_thread_lock=True,
         )
     except OSError as error:
         raise CortexError(f"Cannot listen on {serving.address}: {error}") from error
+    threading.Thread(target=_sweep_uploads, daemon=True).start()
+    if not on_space():  # whose log can be public
+        _print_private_link(workspace, public_address or address, serving)
+    app.block_thread()
 
 
-def _parsed(sent: object) -> object:
+def _print_private_link(workspace: Workspace, address: str, serving: Serving) -> None:
     try:
-        return json.loads(str(sent))
+        link = workspace.gate.private_link(address.replace("//0.0.0.0:", "//127.0.0.1:"))
+    except CortexError as error:
+        print(f"Warning: there is no private link. {error}", file=sys.stderr)
+    else:
+        use = "to your own notes, comparisons and datasets" if serving.policy.shared else "needed only behind a proxy"
+        print(f"* Your private link, {use}: {link}", flush=True)
+
+
+def _sweep_uploads() -> None:
+    while True:
+        delete_expired()
+        time.sleep(SWEEP_SECONDS)
+
+
+def _parsed(sent: object) -> dict[str, Any]:
+    try:
+        parsed = json.loads(str(sent))
     except (ValueError, RecursionError):
-        return None
+        return {}
+    return parsed if isinstance(parsed, dict) else {}
 
 
-def _is_loopback(address: str) -> bool:
-    try:
-        return ipaddress.ip_address(address.strip("[]")).is_loopback
-    except ValueError:
-        return address == "localhost"
+def _private_key(sent: dict[str, Any]) -> str:
+    """From the address that the page was opened at. The page then shows its address without it."""
+    arguments = sent.get("arguments")
+    query = str(arguments.get("query", "")) if isinstance(arguments, dict) else ""
+    return parse_qs(query.removeprefix("?")).get(LINK_PARAMETER, [""])[0]

@@ -8,6 +8,7 @@ from typing import Any
 from webapp.frame.frame import FRAME
 from webapp.frame.request import PageRequest
 from webapp.framework.site import Site
+from webapp.hosting.access import Policy
 from webapp.pages.about.page import ABOUT
 from webapp.pages.compare.page import COMPARE
 from webapp.pages.overview.page import OVERVIEW
@@ -20,10 +21,12 @@ PAGES = [COMPARE, OVERVIEW, RATINGS, SOURCES, ABOUT]
 SITE = Site(FRAME, PAGES, TOOLS)
 
 
-def respond(workspace: Workspace, sent: Any) -> dict[str, Any]:
+def respond(workspace: Workspace, sent: Any, policy: Policy | None = None) -> dict[str, Any]:
+    """Without a `policy`, that of the app's start holds."""
     workspace.last_request = time.monotonic()
     sent = sent if isinstance(sent, dict) else {}
-    request = PageRequest(workspace, SITE.empty_state, str(sent.get("visitor", "")), str(sent.get("tab", "")))
+    token, tab = str(sent.get("visitor", "")), str(sent.get("tab", ""))
+    request = PageRequest(workspace, policy or workspace.gate.policy, SITE.empty_state, token, tab)
     answer = SITE.respond(request, sent)
     if answer["regions"]:
         request.answers.abandon_old()

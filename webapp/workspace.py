@@ -7,14 +7,13 @@ import os
 import re
 import sys
 import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from cortex.data.app_config import AppConfig
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.inputs import InputImage, InputPair
-from cortex.data.predictions.files import Predictions, read_as_one
-from cortex.data.readers.fields import FieldRule
+from cortex.data.predictions.files import Predictions
 from cortex.errors import CortexError
 from cortex.export.html.templating import image_uri
 from cortex.export.html.viewer import Picture, picture_of
@@ -26,27 +25,21 @@ from cortex.systems.options import RunOptions
 from cortex.systems.runner import Runner
 from webapp.catalog.catalog import Catalog
 from webapp.catalog.prediction_files import OwnFile
-from webapp.hosting.uploads import Senders
+from webapp.hosting.access import Gate, Policy
+from webapp.hosting.uploads import without_upload_folder
 from webapp.jobs.tasks import Tasks
 
 THUMBNAIL_SIDE = 132  # pixels
 ENTRY_BYTES = 500  # of a picture in the cache, besides its data
 
 
-@dataclass(frozen=True)
-class Policy:
-    shared: bool = False  # more than one person may visit, so each has their own notes
-    hosted: bool = False  # visitors may not name paths, model ids or URLs
-
-
 class Workspace:
-    def __init__(self, contents: AppConfig, options: RunOptions, policy: Policy) -> None:
+    def __init__(self, contents: AppConfig, options: RunOptions, policy: Policy, trusted: bool = False) -> None:
         if policy.hosted and (code := [spec for spec in contents.systems if kind_of(spec, True) == "function"]):
             raise CortexError(f"{code[0]}: a hosted app runs nobody's own code. Add --login and --trusted to share it.")
-        self.policy, self.tasks = policy, Tasks()
-        self.catalog = Catalog(contents, options, remember=not policy.shared, allow_code=not policy.hosted)
+        self.gate, self.tasks = Gate(policy, trusted), Tasks()
+        self.catalog = Catalog(contents, options, allow_code=not policy.hosted)
         self.runner = Runner(options.open_store(), memory=24 * MB, serving=True)
-        self.senders = Senders()
         self.opening_pair = contents.opening_pair
         self.prefetching = True
         self.last_request = 0.0
@@ -63,7 +56,7 @@ class Workspace:
         return InputPair(self.uploaded_image(before, after), self.uploaded_image(after, before))
 
     def uploaded_image(self, path: Path | None, partner: Path | None) -> InputImage:
-        """Nothing about an upload is written to disk."""
+        """No result for an upload goes into the disk cache."""
         return self._known(InputImage(path, partner=partner))
 
     def picture(self, image: InputImage) -> Picture:
@@ -95,14 +88,15 @@ class Workspace:
         return self._pictures.get_or_make((path, file_state(path)), make).uri
 
     def matched(self, file: OwnFile, dataset: Dataset) -> Predictions:
-        paths = file.on_disk()
-        rule = FieldRule("predictions", file.id_field or None, file.caption_field or None)
-        key = (*paths, file.name, rule, dataset)
-        return self._files.get_or_make(key, lambda: read_as_one(paths, file.name, rule, paths[0]).match_some(dataset))
+        return self._files.get_or_make((*file.on_disk(), *file.reading, dataset), lambda: file.match(dataset))
 
-    def without_paths(self, text: str) -> str:
-        """Visitors of a hosted app see the names of the server's files, and not where they lie."""
-        if not self.policy.hosted:
+    def catalog_for(self, policy: Policy) -> Catalog:
+        return self.catalog.for_visitors() if policy.hosted else self.catalog
+
+    def without_paths(self, text: str, policy: Policy) -> str:
+        """Visitors see the names of the server's files, and not where they lie."""
+        text = without_upload_folder(text)
+        if not policy.hosted:
             return text
         names = {str(folder): folder.name for folder in self._private_folders()}
         names |= {str(dataset.root): dataset.name for dataset in self.catalog.datasets.values()}

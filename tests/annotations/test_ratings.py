@@ -1,34 +1,31 @@
-"""Blind comparisons: the statistics, the file of ratings, the owner's page and the rater's."""
+"""Blind comparisons: the statistics, the file of ratings, and the store."""
 
-import base64
-import json
-import re
+import codecs
+import shutil
 import sqlite3
-from concurrent.futures import ThreadPoolExecutor
+import time
+from pathlib import Path
 
-import httpx
+import pandas as pd
 import pytest
-from conftest import Local, idle, serving, write
+from conftest import ROOT, write
 from hypothesis import given
 from hypothesis import strategies as st
-from playwright.sync_api import expect
+from scipy.stats import binom
 
-from cortex.annotations.overrides import OverrideStore
-from cortex.annotations.ratings.files import Entry, Rating, read_ratings
+from cortex.annotations.ratings.files import RatedCaption, Rating, read_ratings
 from cortex.annotations.ratings.statistics import summarize
-from cortex.annotations.ratings.studies import Study, StudyStore
+from cortex.annotations.ratings.store import StudyStore
+from cortex.annotations.ratings.studies import Study, blinded
 from cortex.data.predictions.files import Predictions
 from cortex.errors import CortexError
-from webapp.rater import rater_routes
-from webapp.workspace import Policy
 
 HEADER = "pair,rater,first,second,choice\n"
-WRONG = "<b>the car</b> is gone"
 
 
 def rated(pair, rater, winner, shown=("a", "b")):
     choice = "tie" if winner == "tie" else ("first", "second")[shown.index(winner)]
-    return Rating(str(pair), str(rater), Entry(shown[0]), Entry(shown[1]), choice)
+    return Rating(str(pair), str(rater), RatedCaption(shown[0]), RatedCaption(shown[1]), choice)
 
 
 def alpha_by_definition(units):
@@ -53,7 +50,8 @@ def test_the_interval_and_the_sign_test_count_pairs():
     echoed = summarize([rated(pair, rater, winner) for pair, winner in enumerate(winners) for rater in range(10)])
     assert echoed.wins == {"a": 90, "b": 10, "tie": 20} and echoed.winner == "a"
     assert alone.sign_test == echoed.sign_test == ({"a": 9, "b": 1}, pytest.approx(22 / 1024))
-    assert alone.intervals["a"] == pytest.approx(echoed.intervals["a"]) and 40 < alone.intervals["a"][0] < 60
+    exact = pytest.approx([100 * wins / 12 for wins in binom.interval(0.95, 12, 9 / 12)])  # of endless resamples
+    assert alone.intervals["a"] == exact and echoed.intervals["a"] == exact
     unanimous = summarize([rated(pair, 0, "a") for pair in range(4)])
     assert unanimous.intervals["a"] == pytest.approx((39.8, 100), abs=0.1) and unanimous.winner is None
 
@@ -66,6 +64,27 @@ def test_a_file_as_a_spreadsheet_saves_it(cli, tmp_path):
     assert "no choice" in result.err and "repeats a rating" in result.err
     assert "No clear preference" in cli("ratings", path).out
     assert r"\_1" in cli("ratings", path, "--format", "latex").out
+
+
+def test_a_batch_of_mturk_without_its_rejected_rows(cli):
+    result = cli("ratings", Path(__file__).with_name("mturk-batch.csv"), "--json")
+    assert result.json()["wins"] == {"base": 2, "ours": 8, "tie": 2} and result.json()["raters"] == 3
+    assert "1 rejected row" in result.err
+
+
+def test_a_workbook_with_names_and_headings_as_people_type_them(tmp_path):
+    header = ["Pair", "Rater", "First", "Second", "Choice", "first CIDEr", "CIDEr (second)", "First verdict"]
+    rows = [[1, "Anna", "a", "b", "first", 2.5, 1, "Wrong type"], [2, "anna ", "b", "a", "second", 1, 3, ""]]
+    pd.DataFrame(rows, columns=header).to_excel(tmp_path / "r.xlsx", index=False)
+    ratings, _ = read_ratings(tmp_path / "r.xlsx")
+    assert summarize(ratings).raters == 1 and summarize(ratings).agreement == {"CIDEr": (2, 2)}
+    assert ratings[0].first.verdict == "wrong_type"
+
+
+@given(st.lists(st.text("abcé2", min_size=1), min_size=1, max_size=4))
+def test_a_systems_habits_of_writing_do_not_reach_raters(words):
+    plain = ", ".join(words)
+    assert blinded(f"{plain.capitalize()}.") == blinded(f" {' , '.join(words)} .") == blinded(plain.upper()) == plain
 
 
 @pytest.mark.parametrize(
@@ -99,8 +118,9 @@ def test_a_seed_fixes_the_sample_and_each_rater_has_a_balanced_order(examples, s
     assert first.turns("x") == first.turns("x") != first.turns("y")
     assert sorted(turn.item for turn in first.turns("x")) == list(range(10))
     assert sum(turn.swapped for turn in first.turns("x")) == 5
+    dressed = {pair_id: f"{caption.capitalize()}." for pair_id, caption in systems[0].captions.items()}
     with pytest.raises(CortexError, match="same caption for every pair"):
-        Study.sampled(examples, "all", [systems[0], Predictions("copy", systems[0].captions)], 10, 0, True)
+        Study.sampled(examples, "all", [systems[0], Predictions("copy", dressed)], 10, 0, True)
 
 
 def test_a_damaged_or_newer_file_is_named_and_left_as_it_is(tmp_path, examples, systems):
@@ -114,111 +134,31 @@ def test_a_damaged_or_newer_file_is_named_and_left_as_it_is(tmp_path, examples, 
         StudyStore(tmp_path / "newer.sqlite").find(study.key)
 
 
-def owner_with_files(folder, examples, policy=None):
-    good = write(folder / "zebra-net.json", {pair.id: pair.references[0] for pair in examples.pairs})
-    bad = write(folder / "yak-net.json", {pair.id: WRONG for pair in examples.pairs})
-    owner = Local(policy, predictions=[str(good), str(bad)])
-    owner.send("go", page="ratings", systems=["zebra-net", "yak-net"])
-    return owner
+def test_a_deleted_comparison_can_be_restored_for_a_month(tmp_path, examples, systems, monkeypatch):
+    store, study = StudyStore(tmp_path / "ratings.sqlite"), Study.sampled(examples, "all", systems, 2, 0, False)
+    store.add("me", study)
+    store.choose(study, "ann", study.turns("ann")[0], "tie")
+    store.set_deleted("me", study.key, True)
+    assert store.find(study.key) is None and store.deleted_by("me") == [study] and store.deleted_by("you") == []
+    store.set_deleted("me", study.key, False)
+    assert len(store.ratings(store.find(study.key))) == 1
+    store.set_deleted("me", study.key, True)
+    later = time.time() + 31 * 24 * 3600
+    monkeypatch.setattr(time, "time", lambda: later)
+    store.add("me", Study.sampled(examples, "all", systems, 3, 0, False))
+    assert store.deleted_by("me") == [] and store.ratings(study) == []
 
 
-def started(owner, pairs):
-    html = owner.send("start_study", one="zebra-net", other="yak-net", pairs=pairs, seed=0)["html"]
-    return re.search(r'href="rate/(\w+)"', html)[1]
-
-
-def launched(owner, **options):
-    return serving(owner.workspace, app_kwargs={"routes": rater_routes(owner.workspace)}, **options)
-
-
-def test_raters_work_at_once_on_a_hosted_app_and_only_the_owner_sees_results(own_home, tmp_path, examples, cli):
-    owner = owner_with_files(tmp_path, examples, Policy(shared=True, hosted=True))
-    key = started(owner, 6)
-    with launched(owner) as address, httpx.Client() as client:
-        link = f"{address}/rate/{key}"
-
-        def rate(name):
-            received = [client.get(link).text]
-            answer = client.post(link, json={"rater": name}).json()
-            while "captions" in answer:
-                received.append(json.dumps(answer | {"images": []}))
-                choice = "second" if answer["captions"][0] == WRONG else "first"
-                answer = client.post(
-                    link, json={"rater": name, "position": answer["position"], "choice": choice}
-                ).json()
-            return "".join(received)
-
-        with ThreadPoolExecutor(3) as pool:
-            received = "".join(pool.map(rate, ["ann", "bo", "=cy"]))
-        assert not re.search(r"zebra|yak-|cortex|dirl|\.png", received, re.IGNORECASE)
-        for step in ({"rater": " "}, {"rater": "x", "position": 6}, {"rater": "x", "position": 0, "choice": "a"}, []):
-            assert client.post(link, json=step).status_code == 400
-        assert client.post(link, content="x" * 5000).status_code == 413
-        assert client.get(link[:-1]).status_code == client.post(link[:-1], json={"rater": "x"}).status_code == 404
-
-    assert "Raters prefer zebra-net: zebra-net wins 6 pairs and yak-net 0" in owner.send("go")["html"]
-    exported = base64.b64decode(owner.send("export_study", key=key, format="csv")["download"]["data"])
-    found = cli("ratings", write(tmp_path / "ratings.csv", exported), "--json").json()
-    assert found["wins"] == {"yak-net": 0, "zebra-net": 18, "tie": 0} and b",'=cy," in exported
-    assert found["agreement"]["ROUGE-L"] == {"pairs": 6, "agreed": 6} and found["first_chosen"] == 50
-    assert b"toprule" in base64.b64decode(owner.send("export_study", key=key, format="latex")["download"]["data"])
-
-    owner.token = "y" * 32
-    assert key not in owner.send("go")["html"]
-    assert "no such comparison" in owner.send("export_study", key=key, format="csv")["error"]
-    assert "no such comparison" in owner.send("delete_study", key=key)["error"]
-    owner.token = "x" * 32
-    assert key not in owner.send("delete_study", key=key)["html"]
-
-
-def test_a_persons_verdict_counts_in_the_agreement(own_home, tmp_path, examples):
-    owner = owner_with_files(tmp_path, examples)
-    study = StudyStore().find(started(owner, 1))
-    turn = study.turns("ann")[0]
-    StudyStore().choose(study, "ann", turn, "second" if turn.swapped else "first")
-    OverrideStore().save(examples, examples.by_id[study.items[0].pair.pair], WRONG, "wrong_type")
-    exported = base64.b64decode(owner.send("export_study", key=study.key, format="csv")["download"]["data"])
-    ratings, _ = read_ratings(write(tmp_path / "ratings.csv", exported))
-    assert summarize(ratings).agreement["Verdict"] == (1, 1)
-
-
-def test_a_rater_in_a_browser_keeps_their_place_through_a_reload_and_a_restart(own_home, tmp_path, examples, visit):
-    owner = owner_with_files(tmp_path, examples)
-    with launched(owner) as address:
-        app = visit(f"{address}/?tab=ratings&systems=zebra-net&systems=yak-net", "#new-study")
-        app.fill("#study-pairs", "4")
-        app.click("#start-study")
-        expect(app.locator("[data-address]")).to_have_value(re.compile(f"{address}/rate/"))
-        link = app.input_value("[data-address]")
-        page = visit(link, "#name")
-        page.keyboard.type("Ann 1\n")
-        expect(page.locator("#progress")).to_have_text("Pair 1 of 4")
-        assert WRONG in page.locator(".caption").all_text_contents()
-        page.keyboard.press("3")
-        expect(page.locator("#progress")).to_have_text("Pair 2 of 4")
-        page.reload()
-        expect(page.locator("#progress")).to_have_text("Pair 2 of 4")
-        page.click("#back")
-        expect(page.locator("[data-choice=tie]")).to_have_attribute("aria-pressed", "true")
-        page.locator("[data-choice]", has_text=WRONG).click()
-        expect(page.locator("#progress")).to_have_text("Pair 2 of 4")
-        app.get_by_text("Refresh").click()
-        idle(app)
-        expect(app.locator(".conclusion")).to_contain_text("yak-net wins 1 pair and zebra-net 0")
-        app.close()
-    page.keyboard.press("1")
-    expect(page.locator("#error")).to_contain_text("may not be saved")
-
-    with launched(Local(), auth=("me", "secret")) as address:  # without the two files, and with --login
-        link = f"{address}/rate/{link.rpartition('/')[2]}"
-        assert httpx.post(link, json={"rater": "ann 1"}).status_code == 401
-        phone = visit(link, "#name", viewport={"width": 390, "height": 760}, has_touch=True)
-        phone.keyboard.type("ann 1\n")
-        phone.fill("[name=username]", "me")
-        phone.fill("[name=password]", "secret")
-        phone.keyboard.press("Enter")
-        phone.tap("#continue")
-        for position in (2, 3, 4):
-            expect(phone.locator("#progress")).to_have_text(f"Pair {position} of 4")
-            phone.tap(f"[data-choice={('first', 'second')[position % 2]}]")
-        expect(phone.locator("#done")).to_be_visible()
+def test_the_command_lists_and_exports_what_release_0_3_stored(own_home, tmp_path, cli):
+    """One comparison was made on a local start, and the other in a browser on a shared one."""
+    shutil.copytree(ROOT / "tests/released/0.3.0/blind-comparison/data", own_home / "data")
+    listed = cli("ratings", "--json").json()["comparisons"]
+    assert [(found["by"], found["pairs"], found["ratings"]) for found in listed] == [("visitor", 3, 2), ("owner", 3, 4)]
+    assert listed[0]["key"] in cli("ratings").out
+    stored = cli("ratings", "--comparison", listed[0]["key"], "--out", tmp_path / "out.csv", "--json").json()
+    assert stored["wins"] == {"base": 0, "ours": 2, "tie": 0}
+    assert (tmp_path / "out.csv").read_bytes().startswith(codecs.BOM_UTF8)
+    assert cli("ratings", tmp_path / "out.csv", "--json").json() == stored
+    theirs = write(tmp_path / "theirs.csv", "my work")
+    assert cli("ratings", "--comparison", listed[0]["key"], "--out", theirs).status == 2
+    assert theirs.read_text() == "my work" and "fits 0 comparisons" in cli("ratings", "--comparison", "zz").err

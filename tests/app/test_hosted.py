@@ -84,17 +84,6 @@ def test_a_hosted_error_names_a_file_and_not_its_folder(tmp_path):
         assert "run.pt: is truncated" in answer["html"] and str(tmp_path) not in str(answer)
 
 
-def test_removing_a_pair_leaves_another_visitors_equal_upload(url, pair):
-    first, second = Visitor(url), Visitor(url)
-    for visitor in (first, second):
-        path = visitor.upload("same.png", Path(pair.before).read_bytes())
-        visitor.send("add_images", paths=[path])
-    first.send("remove_own_pair")
-    assert Path(path).exists() and not second.send("go")["error"]
-    second.send("remove_own_pair")
-    assert not Path(path).exists()
-
-
 def test_the_documented_api_and_nothing_else(url, pair, tmp_path):
     client = Client(url, verbose=False)
     assert set(client.view_api(return_format="dict")["named_endpoints"]) == {"/compare", "/describe"}
@@ -128,13 +117,13 @@ def test_a_full_queue_says_so(monkeypatch):
     assert turned_away
 
 
-def test_it_is_not_hosted_if_gradio_would_fetch_addresses(monkeypatch):
+def test_the_api_is_off_if_gradio_would_fetch_addresses(monkeypatch, capsys):
     async def unguarded(data, block):
         raise ValueError("no host")
 
     monkeypatch.setattr(gradio.processing_utils, "async_move_files_to_cache", unguarded)
-    with pytest.raises(cortex.CortexError, match="would fetch addresses"):
-        server.build(Local(Policy(True, True)).workspace)
+    assert not server.build(Local().workspace).get_api_info()["named_endpoints"]
+    assert "would fetch addresses" in capsys.readouterr().err
 
 
 def test_the_login_in_the_environment_guards_the_pages_own_call():

@@ -25,7 +25,7 @@ def test_an_uploaded_file_outlasts_the_browser_and_the_temp_folder(tmp_path):
     visitor = Local()
     assert list(visitor.workspace.catalog.files) == ["run"]
     assert "a kept caption" in card(visitor.send("follow_link", query="?systems=run&pair=0")["html"], "run")
-    visitor.send("remove", kind="file", name="run")
+    visitor.send("remove_file", name="run")
     assert not Local().workspace.catalog.files and not list(data_dir().rglob("run.json"))
 
 
@@ -113,3 +113,39 @@ def test_what_release_0_2_stored_still_opens(pair, tmp_path):
     page = visitor.send("follow_link", query="?pair=0&systems=run&systems=matcher")["html"]
     assert "an old caption" in card(page, "run") and "★" in page
     assert ">an old edit</textarea>" in visitor.send("go", panel="edit")["html"]
+
+
+@pytest.mark.parametrize("policy", [Policy(), Policy(shared=True, hosted=True)])
+def test_another_column_is_another_system_and_renaming_and_removing_can_be_undone(policy, tmp_path):
+    visitor = Local(policy, systems=["dirl"])
+    visitor.send("go", page="sources")
+    upload = as_upload(write(tmp_path / "runs.csv", "id,a,b\n0,the cube moved,the ball is gone\n"))
+    error = visitor.send("load_predictions", paths=[upload])["error"]
+    assert "“Column of captions”" in error and "--" not in error
+    for column in "aba":
+        visitor.send("load_predictions", paths=[upload], caption_field=column)
+    assert visitor.state["systems"] == ["runs", "runs (b)", "dirl"]
+    assert "Another system" in visitor.send("rename_file", name="runs", new_name="DIRL")["error"]
+    visitor.send("rename_file", name="runs", new_name="Runs")
+    visitor.send("remove_file", name="runs (b)")
+    assert visitor.state["systems"] == ["Runs", "dirl"]
+    visitor.workspace = Local(policy).workspace
+    for _ in range(2):
+        assert not visitor.send("undo")["error"]
+    page = visitor.send("go", page="compare", pair="0")["html"]
+    assert "the cube moved" in card(page, "runs") and "the ball is gone" in card(page, "runs (b)")
+
+
+def test_each_system_of_an_upload_has_its_own_name(tmp_path):
+    table = write(tmp_path / "all.csv", "id,model,caption\n0,base,the cube moved\n0,ours,the ball is gone\n")
+    Local().send("load_predictions", paths=[as_upload(table)])
+    page = Local().send("follow_link", query="?pair=0&systems=base&systems=ours")["html"]
+    assert "the cube moved" in card(page, "base") and "the ball is gone" in card(page, "ours")
+
+
+def test_a_file_that_is_both_uploaded_and_named_is_listed_once(tmp_path):
+    file = write(tmp_path / "run.json", {"0": "the cube moved"})
+    Local().send("load_predictions", paths=[as_upload(file)])
+    both = Local(predictions=[str(file)])
+    both.send("load_predictions", paths=[as_upload(file)])
+    assert list(both.workspace.catalog.files) == list(Local().workspace.catalog.files) == ["run"]

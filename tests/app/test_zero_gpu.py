@@ -6,17 +6,16 @@ There is no GPU here, so the forked worker skips the two steps that touch one: s
 import base64
 import json
 import sys
+from contextlib import contextmanager
 from urllib.parse import parse_qs, urlsplit
 
+import psutil
 import pytest
 import transformers
 from conftest import ROOT, stand_in_server, write
 from tiny_vlm import save_tiny_vlm
 
 from benchmarks.common import running
-from cortex.data.app_config import AppConfig
-from cortex.systems.options import RunOptions
-from webapp import server
 from webapp.hosting import space
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="ZeroGPU runs on Linux")
@@ -28,7 +27,7 @@ import torch
 if not torch.version.cuda:  # `spaces` reads these, which a CPU build lacks
     torch.version.cuda, torch._C._cuda_init, torch.cuda._is_in_bad_fork = "12.8", None, bool
 import spaces
-from spaces.zero import torch as zero_torch
+from spaces.zero import decorator, torch as zero_torch
 
 zero_torch.init = zero_torch.move = lambda *_, **__: None
 from cortex.rte import vlm
@@ -37,6 +36,8 @@ class OnCpu(vlm.LocalVlm):
     def __init__(self, name, device):
         self.probe = torch.nn.Linear(2, 2).to(device)  # fails on any thread but the one that imported `spaces`
         super().__init__(name, "cpu")
+        # `spaces` reports a start only if it knows a GPU function. The app must declare one even with no VLM.
+        decorator.decorated_cache.clear()
 
 vlm.LocalVlm = OnCpu
 runpy.run_path("app.py", run_name="__main__")
@@ -48,6 +49,17 @@ addEventListener("message", (event) => {
   if (event.data === "zerogpu-headers") event.ports[0].postMessage({"X-IP-Token": "TOKEN"});
 });
 </script>"""
+
+
+@contextmanager
+def zero_gpu_space(env):
+    """Its forked GPU worker would outlive it."""
+    with running([sys.executable, "-c", START], env, ROOT) as (url, pid):
+        try:
+            yield url, pid
+        finally:
+            for worker in psutil.Process(pid).children(recursive=True):
+                worker.kill()
 
 
 def test_a_signed_in_visitor_uses_their_own_quota_and_its_end_stays_in_one_card(tmp_path, browser):
@@ -79,7 +91,7 @@ def test_a_signed_in_visitor_uses_their_own_quota_and_its_end_stays_in_one_card(
             "ZEROGPU_PROC_SELF_CGROUP_PATH": str(write(tmp_path / "cgroup", "0::/test\n")),
             "CORTEX_CONFIG": str(write(tmp_path / "space.yaml", f"systems: [dirl]\ngpu_systems: ['vlm:{model}']\n")),
         }
-        with running([sys.executable, "-c", START], env, ROOT) as (url, server_pid), browser.new_context() as context:
+        with zero_gpu_space(env) as (url, server_pid), browser.new_context() as context:
             context.add_init_script("window.supports_zerogpu_headers = true")  # Gradio does this on hf.space only
             page = context.new_page()
             page.goto(f"{service}/hub")
@@ -98,13 +110,6 @@ def test_a_signed_in_visitor_uses_their_own_quota_and_its_end_stays_in_one_card(
             card = app.locator("[data-system='vlm:tiny']")
             expect(card).to_contain_text("exceeded your ZeroGPU quota", timeout=60_000)
             assert "token" not in card.inner_text() and app.locator("[data-system=dirl] .word").count()
-
-
-def test_a_space_without_gpu_systems_still_declares_a_gpu_function(monkeypatch):
-    declared = []
-    monkeypatch.setattr(server, "on_accelerator", declared.append)
-    server.open_workspace(AppConfig(), server.Serving(), RunOptions())
-    assert declared  # or ZeroGPU never reports a start
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,17 @@
-"""The datasets, systems and prediction files on offer to every visitor. A local app remembers what was added."""
+"""The datasets, systems and prediction files on offer: those named at the start, and those added on the page."""
 
 from __future__ import annotations
 
+import copy
 import glob
 import itertools
 import os
 import threading
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import asdict, replace
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from cortex.data.app_config import AppConfig
 from cortex.data.dataset import Dataset
@@ -16,46 +19,50 @@ from cortex.data.layouts.folders import open_dataset
 from cortex.data.predictions.files import read_all_predictions
 from cortex.encoders.devices import on_zero_gpu
 from cortex.errors import CortexError
-from cortex.export.html.templating import system_title
-from cortex.files import bundled_systems, data_dir
-from cortex.systems.loading import AUTHORS_PROTOCOL, SPOTTER, kind_of, system_names
+from cortex.extensions import EXTENSIONS
+from cortex.files import data_dir
+from cortex.systems.loading import kind_of, system_names
+from cortex.systems.names import AUTHORS_PROTOCOL, OPENING_SYSTEMS, bundled_systems, system_title
 from cortex.systems.options import MACHINE_OPTIONS, RunOptions
-from webapp.catalog.offered import OfferedSpotter, OfferedSystem
-from webapp.catalog.prediction_files import KeptFile, NamedFile, best_fit, location_of
-from webapp.catalog.remembered import Entry, Remembered
+from webapp.catalog.offered import OfferedExtra, OfferedSystem
+from webapp.catalog.prediction_files import NamedFile, OwnFile, best_fit, location_of
+from webapp.catalog.remembered import Addition, Remembered
+from webapp.hosting.uploads import keep, release
 
 MAX_SYSTEMS = 8  # that a visitor may choose at once
-OPENING_SYSTEMS = ("cortex", "dirl", "matcher")
 Key = tuple[str, str]  # an entry's kind and name
+K = TypeVar("K")
+V = TypeVar("V")
 
 
 class Lost(NamedTuple):
     """Something that was remembered, and could not be opened again."""
 
-    entry: Entry
+    entry: Addition
     problem: str
 
 
 class Catalog:
     """Each dict is replaced and never changed, since other threads may be reading it."""
 
-    def __init__(self, contents: AppConfig, options: RunOptions, remember: bool, allow_code: bool) -> None:
+    def __init__(self, contents: AppConfig, options: RunOptions, allow_code: bool) -> None:
         self.options = options
         self.datasets: dict[str, Dataset] = {}
         self.systems = _bundled(contents, options)
-        self.files: dict[str, NamedFile | KeptFile] = {}
-        self.added: dict[Key, Entry] = {}  # on the page, and so removable there
+        self.files: dict[str, NamedFile | OwnFile] = {}
+        self.added: dict[Key, Addition] = {}  # on the page, and so removable there
         self.lost: dict[Key, Lost] = {}
-        self.unsaved = ""  # why additions are not remembered, if they should be
-        self.remembered = Remembered(data_dir() / "added.json") if remember else None
+        self.unsaved = ""  # why additions are not remembered
+        self.remembered = Remembered(data_dir() / "added.json")
         self._lock = threading.RLock()
 
         for path in contents.datasets:
             self._open(path)
         examples = self._open("examples")
         self.examples = self.datasets[examples]
+        self._public_datasets, self._public_systems = set(self.datasets), set(self.systems)
         named = [self.offer(spec, options, allow_code, at_start=True) for spec in contents.systems]
-        self._restore()  # before the files, which may be for a remembered dataset
+        self._restore_all()  # before the files, which may be for a remembered dataset
         files = self._open_files(contents)
 
         self.default_systems = [*named, *files][:MAX_SYSTEMS] or list(OPENING_SYSTEMS)
@@ -68,6 +75,24 @@ class Catalog:
             for group, paths in contents.groups.items()
         ]
 
+    @property
+    def named_files(self) -> dict[str, NamedFile | OwnFile]:
+        """Without the owner's uploads."""
+        return {name: file for name, file in self.files.items() if isinstance(file, NamedFile)}
+
+    def for_visitors(self) -> Catalog:
+        """A copy to read from, with only what was named at the start, and none of the owner's code."""
+        view = copy.copy(self)
+        view.datasets = {name: data for name, data in self.datasets.items() if name in self._public_datasets}
+        view.files = self.named_files
+        view.systems = {
+            name: system
+            for name, system in self.systems.items()
+            if name in self._public_systems or name.removesuffix(AUTHORS_PROTOCOL) in self._public_systems
+        }
+        view.added, view.lost, view.unsaved = {}, {}, ""
+        return view
+
     def add_dataset(self, path: str) -> str:
         with self._lock:
             known = set(self.datasets)
@@ -75,7 +100,7 @@ class Catalog:
             if name not in known:
                 is_one_path = os.path.exists(os.path.expanduser(path))
                 parts = [path] if is_one_path else path.split(",", 1)
-                self._remember(Entry("dataset", name, {"path": ",".join(_absolute(part.strip()) for part in parts)}))
+                self._remember(Addition("dataset", name, {"path": ",".join(_absolute(part.strip()) for part in parts)}))
             return name
 
     def add_system(self, spec: str, options: RunOptions) -> str:
@@ -87,22 +112,27 @@ class Catalog:
             name = self.offer(spec, options)
             if name not in known:
                 chosen = {option: value for option, value in asdict(options).items() if option not in MACHINE_OPTIONS}
-                self._remember(Entry("system", name, {"spec": spec, "options": chosen}))
+                self._remember(Addition("system", name, {"spec": spec, "options": chosen}))
             return name
 
-    def add_file(self, file: KeptFile) -> None:
+    def add_file(self, file: OwnFile) -> None:
         with self._lock:
-            if ("file", file.name) in self.added:  # uploaded again, perhaps with other columns
-                self._forget(self.added["file", file.name])
+            keep(file.paths, for_owner=True)
             self.files = {**self.files, file.name: file}
-            self._remember(Entry("file", file.name, file.model_dump(mode="json", exclude={"name"})))
+            self._remember(Addition("file", file.name, file.model_dump(mode="json", exclude={"name"})))
+
+    def rename_file(self, name: str, new_name: str) -> None:
+        with self._lock:
+            entry = self.added["file", name]
+            self._withdraw(entry)
+            self.restore(entry._replace(name=new_name))
 
     def offer(
         self, spec: str, options: RunOptions, allow_code: bool = False, at_start: bool = False, name: str = ""
     ) -> str:
         kind = kind_of(spec, allow_code)  # a mistyped name is refused here, and never becomes a system
-        if kind == SPOTTER:
-            return SPOTTER
+        if kind in EXTENSIONS["system"]:
+            return kind
         if kind == "bundled":
             spec = spec.lower()
         for known, offered in self.systems.items():
@@ -115,38 +145,43 @@ class Catalog:
         name = _numbered(name or served_model or system_names([spec])[0], [*self.systems, *self.files])
         offered = OfferedSystem(spec, options, kind)
         self.systems = {**self.systems, name: offered}
+        if at_start and kind != "function":
+            self._public_systems.add(name)
         # ZeroGPU emulates CUDA on the importing thread only, and a user's code may expect the main thread too.
         offered.load(here=at_start and (on_zero_gpu() or kind == "function"))
         if kind in ("file", "folder", "hub") and not spec.endswith(AUTHORS_PROTOCOL):
             threading.Thread(target=self._offer_both_protocols, args=(offered,), daemon=True).start()
         return name
 
-    def remove(self, kind: str, name: str) -> None:
+    def remove(self, kind: str, name: str) -> Addition:
+        """Returns what `restore` takes to undo it."""
         with self._lock:
-            if (kind, name) in self.lost:
-                self._forget(self.lost[kind, name].entry)
-                self.lost = {key: lost for key, lost in self.lost.items() if key != (kind, name)}
-                return
-            if (kind, name) not in self.added:
-                raise CortexError(f"{name} was named when the app was started, so it stays.")
-            self._forget(self.added[kind, name])
-            self.added = {key: entry for key, entry in self.added.items() if key != (kind, name)}
-            if kind == "dataset":
-                self.datasets = {key: dataset for key, dataset in self.datasets.items() if key != name}
-            elif kind == "system":
-                gone = (name, name + AUTHORS_PROTOCOL)
-                self.systems = {key: system for key, system in self.systems.items() if key not in gone}
+            lost = self.lost.get((kind, name))
+            entry = lost.entry if lost else self.added.get((kind, name))
+            if entry is None:
+                raise CortexError(f"{name} was not added on this page, so it cannot be removed here.")
+            if not self.unsaved:
+                self.remembered.remove(entry)
+                in_use = {path for other in self.remembered.entries() for path in _uploads(other)}
+                release(_uploads(entry) - in_use)
+            if lost:
+                self.lost = _without(self.lost, (kind, name))
             else:
-                removed = self.files[name]
-                self.files = {key: file for key, file in self.files.items() if key != name}
-                if isinstance(removed, KeptFile):
-                    removed.delete(unless_in=self.files.values())
+                self._withdraw(entry)
+            return entry
 
-    def free_name(self, name: str, also_taken: Collection[str] = ()) -> str:
-        """For a prediction file, which is often named after a system."""
+    def restore(self, entry: Addition) -> str:
+        """Returns its name, which is another if the old one has been taken."""
+        with self._lock:
+            entry = entry._replace(name=self._reopen_or_note(entry))
+            self._save(entry)
+            return entry.name
+
+    def free_name(self, name: str, also_taken: Collection[str] = (), but: str = "") -> str:
+        """For a prediction file, which is often named after a system. The name `but` counts as free."""
         if _label(name) in map(_label, self.systems):
             name = f"{name} (file)"
-        return _numbered(name, [*self.systems, *self.files, *also_taken])
+        return _numbered(name, {*self.systems, *self.files, *also_taken} - {but})
 
     def _open(self, path: str, name: str = "") -> str:
         """The same files opened again are the same dataset, read afresh."""
@@ -162,10 +197,18 @@ class Catalog:
         datasets = sorted(self.datasets.values(), key=lambda dataset: dataset is self.examples)  # they lose a tie
         opened = {}
         for file in read_all_predictions(contents.predictions, contents.fields):
+            self._hide_upload_of(file.digest)
             dataset, matched = best_fit(file, datasets)
             name = self.free_name(file.name)
             self.files[name] = opened[name] = NamedFile(dataset.name, replace(matched, name=name))
         return opened
+
+    def _hide_upload_of(self, digest: str) -> None:
+        """For this start, a file that is named stands for its remembered copy."""
+        for name, file in list(self.files.items()):
+            with suppress(CortexError):
+                if isinstance(file, OwnFile) and file.read()[0].digest == digest:
+                    del self.files[name], self.added["file", name]
 
     def _offer_both_protocols(self, offered: OfferedSystem) -> None:
         assert offered.task is not None
@@ -175,23 +218,35 @@ class Catalog:
             with self._lock:
                 self.offer(offered.spec + AUTHORS_PROTOCOL, offered.options)
 
-    def _restore(self) -> None:
+    def _withdraw(self, entry: Addition) -> None:
+        kind, name, _ = entry
+        self.added = _without(self.added, (kind, name))
+        if kind == "dataset":
+            self.datasets = _without(self.datasets, name)
+        elif kind == "system":
+            self.systems = _without(self.systems, name, name + AUTHORS_PROTOCOL)
+        else:
+            self.files = _without(self.files, name)
+
+    def _restore_all(self) -> None:
         try:
-            entries = self.remembered.entries() if self.remembered else []
+            for entry in self.remembered.entries():
+                self._reopen_or_note(entry)
         except CortexError as error:
             self.unsaved = str(error)
-            return
-        for entry in entries:
-            known = set(self.datasets if entry.kind == "dataset" else [*self.systems, *self.files])
-            try:
-                name = self._reopen(entry)
-            except (ValueError, OSError, LookupError, TypeError) as error:
-                self._note_lost(Lost(entry, str(error)), entry.name)
-                continue
-            if name not in known:
-                self._note_added(entry._replace(name=name))
 
-    def _reopen(self, entry: Entry) -> str:
+    def _reopen_or_note(self, entry: Addition) -> str:
+        known = set(self.datasets if entry.kind == "dataset" else [*self.systems, *self.files])
+        try:
+            name = self._reopen(entry)
+        except (ValueError, OSError, LookupError, TypeError) as error:
+            self._note_lost(Lost(entry, str(error)), entry.name)
+            return entry.name
+        if name not in known:
+            self._note_added(entry._replace(name=name))
+        return name
+
+    def _reopen(self, entry: Addition) -> str:
         kind, name, details = entry
         if kind == "dataset":
             return self._open(details["path"], name)
@@ -200,17 +255,19 @@ class Catalog:
                 **details["options"] | {option: getattr(self.options, option) for option in MACHINE_OPTIONS}
             )
             return self.offer(details["spec"], options, name=name)
-        file = KeptFile(name=self.free_name(name), **details)
-        file.check()
-        self.files[file.name] = file
+        if same := next((other for other in self.added.values() if other.details == details), None):
+            return same.name
+        file = OwnFile(name=self.free_name(name), **details)
+        keep(file.paths, for_owner=True)
+        self.files = {**self.files, file.name: file}
         return file.name
 
-    def _note_added(self, entry: Entry) -> None:
+    def _note_added(self, entry: Addition) -> None:
         """A lost entry of the same name gets another, so that removing it cannot remove this one."""
         key = entry.kind, entry.name
         self.added = {**self.added, key: entry}
         if lost := self.lost.get(key):
-            self.lost = {other: value for other, value in self.lost.items() if other != key}
+            self.lost = _without(self.lost, key)
             if lost.entry.details != entry.details:
                 self._note_lost(lost, entry.name)
 
@@ -221,18 +278,16 @@ class Catalog:
         name = _numbered(name, [taken for _, taken in self.lost])
         self.lost = {**self.lost, (kind, name): lost}
 
-    def _remember(self, entry: Entry) -> None:
+    def _remember(self, entry: Addition) -> None:
         self._note_added(entry)
-        if self.remembered:
-            try:
-                self.remembered.add(entry)
-                self.unsaved = ""
-            except (CortexError, OSError) as error:
-                self.unsaved = str(error)
+        self._save(entry)
 
-    def _forget(self, entry: Entry) -> None:
-        if self.remembered and not self.unsaved:
-            self.remembered.remove(entry)
+    def _save(self, entry: Addition) -> None:
+        try:
+            self.remembered.add(entry)
+            self.unsaved = ""
+        except (CortexError, OSError) as error:
+            self.unsaved = str(error)
 
 
 def _bundled(contents: AppConfig, options: RunOptions) -> dict[str, OfferedSystem]:
@@ -240,7 +295,16 @@ def _bundled(contents: AppConfig, options: RunOptions) -> dict[str, OfferedSyste
     plain = RunOptions(options.device, no_cache=options.no_cache)
     named = [spec.lower() for spec in contents.systems] or bundled_systems()
     systems = {name: OfferedSystem(name, options if name in named else plain) for name in bundled_systems()}
-    return systems | {SPOTTER: OfferedSpotter(SPOTTER, plain, SPOTTER)}
+    return systems | {name: OfferedExtra(name, plain, name) for name in EXTENSIONS["system"]}
+
+
+def _without(values: dict[K, V], *keys: K) -> dict[K, V]:
+    return {key: value for key, value in values.items() if key not in keys}
+
+
+def _uploads(entry: Addition) -> set[str]:
+    """As `uploaded` knows them: by their last two parts."""
+    return {os.path.join(*Path(path).parts[-2:]) for path in entry.details.get("paths", ())}
 
 
 def _absolute(path: str) -> str:

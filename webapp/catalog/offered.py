@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cortex.errors import CortexError
 from cortex.explanation import System
-from cortex.extras.spotter.namer import DOWNLOAD, GIGABYTES
+from cortex.extensions import extension
 from cortex.systems.loading import files_state, load_system, loaded_system
 from cortex.systems.options import RunOptions
 from webapp.jobs.tasks import BackgroundTask, at_once
@@ -97,8 +97,8 @@ class OfferedSystem:
             return None
 
 
-class OfferedSpotter(OfferedSystem):
-    """Its models are fetched when it is first wanted. Without them it still gives boxes."""
+class OfferedExtra(OfferedSystem):
+    """A system from the table of extensions. It loads when it is first wanted, and has a stand-in until then."""
 
     @property
     def system(self) -> System:
@@ -108,16 +108,12 @@ class OfferedSpotter(OfferedSystem):
 
     @property
     def can_retry(self) -> bool:
-        spotter = self.task and self.task.result
-        return self.failed or getattr(spotter, "incomplete", False)
+        system = self.task and self.task.result
+        return self.failed or getattr(system, "incomplete", False)
 
     def stand_in(self) -> tuple[System, Pending]:
-        from cortex.extras.spotter.system import Spotter
-
-        share = DOWNLOAD.done / (GIGABYTES * 1e9)
-        if 0 < share < 0.99:
-            return Spotter(), Pending(f"Names need a download of {GIGABYTES} GB, once.", share)
-        return Spotter(), Pending(f"Loading the model that names things. Its first use downloads {GIGABYTES} GB.")
+        system, text, share = extension("system", self.kind).stand_in()
+        return system, Pending(text, share)
 
     def _is_out_of_date(self) -> bool:
         return False  # none of its files is the user's

@@ -1,13 +1,13 @@
 """The prediction files in the app, and the dataset that each belongs to.
 
-A file is named at the start, or uploaded. A local app keeps a copy of an upload; on a shared one it is the visitor's.
+A file is named at the start, or uploaded. The catalog lists the owner's uploads, and a visitor's browser theirs.
 """
 
 from __future__ import annotations
 
-import shutil
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -16,14 +16,18 @@ from pydantic import BaseModel, Field
 
 from cortex.data.dataset import Dataset
 from cortex.data.identity import PairKey
-from cortex.data.predictions.files import PredictionFile, Predictions
+from cortex.data.predictions.files import PredictionFile, Predictions, read_systems
+from cortex.data.readers.fields import FieldRule
 from cortex.errors import CortexError
-from cortex.files import atomic, data_dir
-from cortex.plurals import counted, some
 from cortex.storage.digests import fingerprint
 from webapp.hosting.uploads import uploaded
 
 Text = Annotated[str, Field(max_length=1000)]
+FIELDS = {  # the page's names for the readers' flags
+    "--id-field": "“Column of ids”",
+    "--caption-field": "“Column of captions”",
+    "--reference-field": "“Column of captions”",
+}
 
 
 class NamedFile(NamedTuple):
@@ -43,6 +47,12 @@ class OwnFile(BaseModel, frozen=True):
     location: Text = ""  # of its dataset; release 0.2 stored none
     id_field: Text = ""
     caption_field: Text = ""
+    system: Text = ""  # whose rows, where the file holds several systems; by default the first
+
+    @property
+    def reading(self) -> tuple[str, ...]:
+        """All that its captions depend on, besides its bytes."""
+        return self.name, self.id_field, self.caption_field, self.system
 
     def belongs_to(self, dataset: Dataset) -> bool:
         return self.location == location_of(dataset) or self.key.is_in(dataset)
@@ -50,35 +60,31 @@ class OwnFile(BaseModel, frozen=True):
     def on_disk(self) -> list[Path]:
         return list(map(uploaded, self.paths))
 
+    def read(self) -> list[PredictionFile]:
+        """Its one system, or all of the file's where none is chosen."""
+        paths = self.on_disk()
+        rule = FieldRule("predictions", self.id_field or None, self.caption_field or None)
+        with _in_the_pages_words():
+            return read_systems(paths, rule, paths[0], self.system or None)
 
-class KeptFile(OwnFile, frozen=True):
-    """Its paths are our copies, which outlast the folder of uploads."""
+    def match(self, dataset: Dataset) -> Predictions:
+        with _in_the_pages_words():
+            matched = replace(self.read()[0], name=self.name).match_some(dataset)
+        return replace(matched, notes=list(map(_without_flags, matched.notes)))
 
-    @classmethod
-    def copy_of(cls, file: OwnFile) -> KeptFile:
-        copies = []
-        for upload in file.on_disk():
-            copy = _kept_folder() / upload.parent.name / upload.name
-            with atomic(copy) as scratch:
-                shutil.copyfile(upload, scratch)
-            copies.append(str(copy))
-        return cls.model_validate({**dict(file), "paths": copies})
 
-    def on_disk(self) -> list[Path]:
-        """By the last two parts of each path, so that the data folder may move."""
-        return [_kept_folder().joinpath(*Path(path).parts[-2:]) for path in self.paths]
+@contextmanager
+def _in_the_pages_words() -> Iterator[None]:
+    try:
+        yield
+    except CortexError as error:
+        raise CortexError(_without_flags(str(error))) from error
 
-    def check(self) -> None:
-        for path in self.on_disk():
-            if not path.is_file():
-                raise CortexError(f"Its copy {path} is gone.")
 
-    def delete(self, unless_in: Iterable[object]) -> None:
-        used = {path for other in unless_in if isinstance(other, KeptFile) for path in other.on_disk()}
-        for path in set(self.on_disk()) - used:
-            with suppress(OSError):
-                path.unlink()
-                path.parent.rmdir()
+def _without_flags(message: str) -> str:
+    for flag, label in FIELDS.items():
+        message = message.replace(flag, label)
+    return message
 
 
 def best_fit(file: PredictionFile, datasets: Sequence[Dataset]) -> tuple[Dataset, Predictions]:
@@ -91,17 +97,7 @@ def best_fit(file: PredictionFile, datasets: Sequence[Dataset]) -> tuple[Dataset
             errors.append(error)
     if not matches:
         raise errors[0]
-    dataset, matched = max(matches, key=lambda match: (match[1].belongs_to(match[0]), len(match[1].captions)))
-    require_fit(matched, dataset, "Name its dataset with --dataset.")
-    return dataset, matched
-
-
-def require_fit(matched: Predictions, dataset: Dataset, advice: str) -> None:
-    if not matched.belongs_to(dataset):
-        raise CortexError(
-            f"{matched.name}: seems to be of another dataset than {dataset.name}: only "
-            f"{counted(len(matched.captions), 'id')} of it match, and {some(matched.unmatched)} do not. {advice}"
-        )
+    return max(matches, key=lambda match: len(match[1].captions))
 
 
 @lru_cache(32)
@@ -113,7 +109,3 @@ def location_of(dataset: Dataset) -> str:
         folders = [str(Path(str(path)).resolve().parent) for path in (first.before, first.after)] if first else []
     table = dataset.file and str(dataset.file.resolve())
     return fingerprint(str(dataset.root.resolve()), dataset.layout, table, folders)
-
-
-def _kept_folder() -> Path:
-    return data_dir() / "predictions"

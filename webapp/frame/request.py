@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -16,24 +15,23 @@ from webapp.catalog.prediction_files import NamedFile, OwnFile
 from webapp.frame.state import Chosen, OwnFiles
 from webapp.framework.request import Request
 from webapp.framework.state import State
-from webapp.hosting.uploads import uploaded, without_upload_folder
+from webapp.hosting.access import Policy, browser_id
+from webapp.hosting.uploads import keep, release
 from webapp.jobs.answers import Answers
 from webapp.jobs.tasks import BackgroundTask
 from webapp.workspace import Workspace
 
-SHORTEST_TOKEN = 24  # characters; a shorter one could be guessed
-
 
 class PageRequest(Request):
-    def __init__(self, workspace: Workspace, state: State, token: str, tab: str = "") -> None:
+    def __init__(self, workspace: Workspace, policy: Policy, state: State, token: str, tab: str = "") -> None:
         super().__init__(state)
-        self.workspace, self.catalog, self.policy = workspace, workspace.catalog, workspace.policy
+        self.workspace, self.catalog, self.policy = workspace, workspace.catalog_for(policy), policy
         self.token = token  # a secret of the visitor's browser
         self.tab = f"{token}/{tab}"
         self.answers = Answers(workspace, self, self.tab)
 
     def for_visitor(self, text: str) -> str:
-        return self.workspace.without_paths(without_upload_folder(text)).encode(errors="replace").decode()
+        return self.workspace.without_paths(text, self.policy).encode(errors="replace").decode()
 
     def result_of(self, task: BackgroundTask) -> Any:
         return self.answers.wait_for(task)
@@ -44,26 +42,21 @@ class PageRequest(Request):
 
     def keep_uploads(self, paths: Iterable[str]) -> bool:
         """For those that the state names. False, with a message, if one is no longer there."""
-        paths = list(paths)
         try:
-            for path in paths:
-                uploaded(path)
+            keep(paths, for_owner=not self.policy.shared)
         except CortexError as error:
             self.reply.problems.append(str(error))
             return False
-        self.workspace.senders.hold(paths, self.token)
         return True
 
     def release_uploads(self, paths: Iterable[str]) -> None:
-        self.workspace.senders.release(paths, self.token)
+        """A visitor's expire by themselves, and another person may have sent the same file."""
+        if not self.policy.shared:
+            release(paths)
 
     @property
     def owner(self) -> str:
-        if not self.policy.shared:
-            return LOCAL_OWNER
-        if len(self.token) < SHORTEST_TOKEN:
-            raise CortexError("This browser sent no visitor key. Reload the page.")
-        return hashlib.sha256(self.token.encode(errors="replace")).hexdigest()
+        return browser_id(self.token) if self.policy.shared else LOCAL_OWNER
 
     @property
     def notes(self) -> Notes:
@@ -95,7 +88,8 @@ class PageRequest(Request):
     @property
     def all_files(self) -> dict[str, NamedFile | OwnFile]:
         """The prediction files of every dataset: this visitor's own, and the app's."""
-        return {**{file.name: file for file in self.own_files}, **self.catalog.files}
+        listed = self.catalog.named_files if self.policy.shared else self.catalog.files
+        return {**{file.name: file for file in self.own_files}, **listed}
 
     @property
     def files(self) -> dict[str, NamedFile | OwnFile]:

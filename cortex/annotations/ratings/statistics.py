@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cortex.annotations.ratings.files import TIE, Entry, Rating
-from cortex.evaluation.metrics.per_pair import METRICS
+from cortex.annotations.ratings.files import TIE, RatedCaption, Rating
+from cortex.evaluation.metrics.registry import METRICS
 
 RESAMPLES, RESAMPLES_AT_ONCE = 2000, 100
 SIGNIFICANT = 0.05
@@ -138,11 +138,11 @@ def _agreement(one_per_pair: Sequence[Rating], preferred: Sequence[str | None]) 
             hits = found.setdefault(measure, [])
             if by_raters and by_measure:
                 hits.append(by_raters == by_measure)
-    order = [measure for measure in (VERDICT, *METRICS.values()) if measure in found]
+    order = [measure for measure in (VERDICT, *METRICS) if measure in found]
     return {measure: MeasureAgreement(len(found[measure]), sum(found[measure])) for measure in order}
 
 
-def _measures(entry: Entry) -> dict[str, float]:
+def _measures(entry: RatedCaption) -> dict[str, float]:
     measures = {metric: round(score, SCORE_PLACES) for metric, score in entry.scores.items()}
     if entry.verdict not in ("", "unparsed"):
         measures[VERDICT] = float(entry.verdict == "correct")

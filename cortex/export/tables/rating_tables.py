@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from cortex.annotations.ratings.files import TIE
 from cortex.annotations.ratings.statistics import RatingSummary
-from cortex.export.html.templating import system_title
-from cortex.export.tables.paper_table import Cell, Column, Row, Table
+from cortex.export.tables.table import Cell, Column, Row, Table
 from cortex.plurals import counted, decimal
+from cortex.systems.names import system_title
 
 SMALLEST_P = 0.001
 
@@ -21,8 +21,8 @@ def conclusion(summary: RatingSummary) -> str:
     test = f"p < {SMALLEST_P}" if p < SMALLEST_P else f"p = {p:.3f}"
     lead = f"Raters prefer {system_title(ahead)}" if summary.winner else "No clear preference"
     return (
-        f"{lead}: {system_title(ahead)} wins {counted(pairs_won[ahead], 'pair')} and {system_title(behind)} "
-        f"{pairs_won[behind]:,} (sign test, {test})."
+        f"{lead}: {counted(pairs_won[ahead], 'pair')} for {system_title(ahead)}, against {pairs_won[behind]:,} for "
+        f"{system_title(behind)} (sign test, {test})."
     )
 
 
@@ -40,8 +40,11 @@ def _wins(summary: RatingSummary, notes: Sequence[str]) -> Table:
     rows = [
         Row(
             "Tie" if outcome == TIE else system_title(outcome),
-            [Cell(count), Cell(summary.shares[outcome], summary.intervals[outcome]), Cell(pairs_won[outcome])],
-            competes=outcome != TIE,
+            [
+                Cell(count),
+                Cell(summary.shares[outcome], summary.intervals[outcome], bold=outcome == summary.winner),
+                Cell(pairs_won[outcome]),
+            ],
         )
         for outcome, count in summary.wins.items()
     ]
@@ -54,7 +57,7 @@ def _wins(summary: RatingSummary, notes: Sequence[str]) -> Table:
     ]
     if summary.first_chosen is not None:
         own_notes.append(f"The caption shown first got {summary.first_chosen:.0f}% of the choices that were no tie.")
-    columns = [Column("Ratings"), Column("% of ratings", best_in_bold=True), Column("Pairs won")]
+    columns = [Column("Ratings"), Column("% of ratings"), Column("Pairs won")]
     return Table("Blind comparison: {} of {} by {}.".format(*sizes), columns, rows, [*own_notes, *notes], "Preferred")
 
 

@@ -1,4 +1,4 @@
-"""The Blind comparison page, where a visitor sets up a comparison and reads its results. Raters get webapp/rater.py."""
+"""The Blind comparison page, where a visitor sets up a comparison and reads its results. Raters get webapp/rater/."""
 
 from __future__ import annotations
 
@@ -10,16 +10,17 @@ from typing import Literal, NamedTuple
 from cortex.annotations.overrides import OverrideStore
 from cortex.annotations.ratings.files import Rating, ratings_csv
 from cortex.annotations.ratings.statistics import summarize
-from cortex.annotations.ratings.studies import MAX_PAIRS, Study, StudyStore, with_overrides
+from cortex.annotations.ratings.store import UNDO_DAYS, StudyStore
+from cortex.annotations.ratings.studies import MAX_PAIRS, Study, with_overrides
 from cortex.errors import CortexError
-from cortex.export.html.templating import system_title
-from cortex.export.tables.paper_table import Table, format_tables
 from cortex.export.tables.rating_tables import rating_tables
+from cortex.export.tables.table import Table, format_tables
 from cortex.plurals import counted
+from cortex.systems.names import system_title
 from webapp.frame.request import PageRequest
 from webapp.framework.page import Page, Regions
 from webapp.jobs.split_runs import SplitRuns
-from webapp.rater import ROUTE
+from webapp.rater.routes import ROUTE
 
 DEFAULT_PAIRS = 50
 
@@ -29,14 +30,16 @@ class ShownStudy(NamedTuple):
     address: str  # relative to the app's
     progress: dict[str, int]  # ratings, by rater
     tables: list[Table]
+    without_images: list[str]  # pairs that raters cannot be shown
 
 
 def answers(request: PageRequest) -> Regions:
     runs = SplitRuns(request)
     try:
-        studies, problem = [_shown(request, study) for study in StudyStore().of_owner(request.owner)], ""
+        studies = [_shown(request, study) for study in StudyStore().of_owner(request.owner)]
+        deleted, problem = StudyStore().deleted_by(request.owner), ""
     except CortexError as error:
-        studies, problem = [], str(error)
+        studies, deleted, problem = [], [], str(error)
     values = {
         "ready": [captions.name for captions in runs.ready],
         "unready": runs.unready,
@@ -45,6 +48,8 @@ def answers(request: PageRequest) -> Regions:
         "default_pairs": DEFAULT_PAIRS,
         "max_pairs": MAX_PAIRS,
         "studies": studies,
+        "deleted": deleted,
+        "undo_days": UNDO_DAYS,
         "problem": problem,
     }
     return {"ratings": values}
@@ -59,7 +64,9 @@ def start_study(
             raise CortexError(f"{system_title(name[:80])} has no captions for this split yet.")
     systems = [ready[one], ready[other]]
     study = Study.sampled(request.dataset, request.chosen.split, systems, pairs, seed, among == "differing")
-    StudyStore().add(request.owner, study)
+    if StudyStore().add(request.owner, study) is not study:
+        request.reply.message = "You have this comparison already, and nobody has rated it yet. Use its link."
+        return
     found = len(study.items)
     shortfall = f" Only {counted(found, 'pair')} could be chosen." if found < pairs else ""
     request.reply.message = f"The link for raters is ready.{shortfall}"
@@ -71,14 +78,18 @@ def export_study(request: PageRequest, key: str, format: Literal["csv", "latex"]
     if not ratings:
         raise CortexError("Nobody has rated yet.")
     if format == "csv":
-        request.offer("ratings.csv", ratings_csv(ratings).encode(errors="replace"))
+        request.offer("ratings.csv", ratings_csv(ratings))
     else:
         request.offer("ratings.tex", format_tables(_tables(study, ratings), "latex", intervals=True).encode())
 
 
 def delete_study(request: PageRequest, key: str) -> None:
-    StudyStore().delete(_own_study(request, key))
-    request.reply.message = "Deleted the comparison and its ratings."
+    StudyStore().set_deleted(request.owner, key, True)
+    request.offer_undo("Deleted the comparison and its ratings.", restore_study, key=key)
+
+
+def restore_study(request: PageRequest, key: str) -> None:
+    StudyStore().set_deleted(request.owner, key, False)
 
 
 def _own_study(request: PageRequest, key: str) -> Study:
@@ -91,7 +102,10 @@ def _own_study(request: PageRequest, key: str) -> Study:
 def _shown(request: PageRequest, study: Study) -> ShownStudy:
     ratings = _ratings(request, study)
     progress = dict(sorted(Counter(rating.rater for rating in ratings).items()))
-    return ShownStudy(study, f"{ROUTE}/{study.key}", progress, _tables(study, ratings) if ratings else [])
+    datasets = request.workspace.catalog.datasets.values()
+    without_images = [item.pair.pair for item in study.items if item.find(datasets) is None]
+    tables = _tables(study, ratings) if ratings else []
+    return ShownStudy(study, f"{ROUTE}/{study.key}", progress, tables, without_images)
 
 
 def _ratings(request: PageRequest, study: Study) -> list[Rating]:
@@ -118,6 +132,6 @@ RATINGS = Page(
     name="ratings",
     title="Blind comparison",
     folder=Path(__file__).parent,
-    commands=[start_study, export_study, delete_study],
+    commands=[start_study, export_study, delete_study, restore_study],
     answers=answers,
 )

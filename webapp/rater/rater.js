@@ -2,12 +2,12 @@
 
 const KEYS = { 1: "first", 2: "second", 3: "tie" };
 const NAME_KEY = `rater ${location.pathname.split("/").pop()}`;
-const DOUBLE_TAP_MS = 250; // a second tap within this time was meant for the pair before
+const DOUBLE_PRESS_MS = 350; // a second press within this time was meant for the pair before
 const byId = (id) => document.getElementById(id);
 const all = (selector) => [...document.querySelectorAll(selector)];
 
 let shown = null; // the server's last answer
-let shownAt = 0;
+let lastPress = {};
 let busy = false;
 
 // A browser may forbid storage. The rater then types their name again after a reload.
@@ -55,15 +55,13 @@ async function ask(step) {
 function draw(answer) {
   if (!answer) return;
   shown = answer;
-  shownAt = performance.now();
   withStorage((storage) => storage.setItem(NAME_KEY, answer.rater));
   const isDone = answer.position === answer.total;
   byId("progress").textContent = isDone ? "" : `Pair ${answer.position + 1} of ${answer.total}`;
   byId("rater").textContent = `Rating as ${answer.rater}`;
   byId("back").disabled = answer.position === 0;
-  byId("question").hidden = !answer.images;
-  byId("skip").hidden = !answer.problem;
-  showError(answer.problem ?? "");
+  const lacking = `The images of ${answer.total - answer.rated} of the ${answer.total} pairs cannot be shown now.`;
+  byId("left-out").textContent = answer.rated < answer.total ? `${lacking} Tell the person who sent you the link.` : "";
   answer.images?.forEach((uri, k) => (all("img")[k].src = uri));
   answer.captions?.forEach((text, k) => (all(".caption")[k].textContent = text.trim() || "(no caption)"));
   for (const button of all("[data-choice]")) button.setAttribute("aria-pressed", button.dataset.choice === answer.choice);
@@ -72,19 +70,19 @@ function draw(answer) {
   scrollTo(0, 0);
 }
 
-async function choose(choice) {
-  if (byId("pair").hidden || !shown.images) return;
+async function choose(choice, event) {
+  const isRepeat = choice === lastPress.choice || event.detail > 1;
+  const isDouble = isRepeat && event.timeStamp - lastPress.time < DOUBLE_PRESS_MS;
+  if (byId("pair").hidden || isDouble) return;
+  lastPress = { choice, time: event.timeStamp };
   draw(await ask({ rater: shown.rater, position: shown.position, choice }));
-}
-
-async function goTo(position) {
-  draw(await ask({ rater: shown.rater, position }));
 }
 
 async function resume() {
   const rater = shown?.rater ?? withStorage((storage) => storage.getItem(NAME_KEY));
-  if (rater) draw(await ask({ rater }));
-  else showScreen("welcome");
+  if (!rater) return showScreen("welcome");
+  draw(await ask({ rater }));
+  if (!byId("error").hidden && !shown) showScreen("failed");
 }
 
 byId("welcome").addEventListener("submit", async (event) => {
@@ -115,17 +113,15 @@ for (const button of all(".new-rater")) {
 }
 
 for (const button of all("[data-choice]")) {
-  button.addEventListener("click", (event) => {
-    const isDoubleTap = event.detail > 1 && performance.now() - shownAt < DOUBLE_TAP_MS;
-    if (!isDoubleTap) choose(button.dataset.choice);
-  });
+  button.addEventListener("click", (event) => choose(button.dataset.choice, event));
 }
-byId("back").addEventListener("click", () => goTo(shown.position - 1));
-byId("skip").addEventListener("click", () => goTo((shown.position + 1) % shown.total));
+byId("back").addEventListener("click", async () => draw(await ask({ rater: shown.rater, position: shown.position })));
+byId("retry").addEventListener("click", resume);
 
 document.addEventListener("keydown", (event) => {
   const isModified = event.ctrlKey || event.metaKey || event.altKey;
-  if (event.key in KEYS && !event.repeat && !isModified && !event.target.matches("input")) choose(KEYS[event.key]);
+  if (event.repeat || isModified || event.target.matches("input")) return;
+  if (event.key in KEYS) choose(KEYS[event.key], event);
 });
 
 resume();

@@ -18,7 +18,8 @@ from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, R
 from starlette.routing import Route
 
 from cortex.annotations.ratings.files import CHOICES
-from cortex.annotations.ratings.studies import MAX_RATERS, Study, StudyStore, Turn, rater_name
+from cortex.annotations.ratings.store import MAX_RATERS, StudyStore
+from cortex.annotations.ratings.studies import Study, Turn, blinded, rater_name
 from cortex.errors import CortexError
 from cortex.export.html.templating import environment
 from webapp.workspace import Workspace
@@ -28,12 +29,11 @@ HERE = Path(__file__).parent
 MAX_BODY = 2000  # bytes
 HEADERS = {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer", "X-Robots-Tag": "noindex"}
 NO_SUCH_STUDY = "This link leads to no comparison. It may be incomplete, or the comparison was deleted."
-NO_IMAGES = "The images of this pair cannot be shown now. Tell the person who sent you the link."
 STORE_FAILED = "The server could not read or save the ratings. Tell the person who sent you the link."
 
 
 class Step(BaseModel):
-    """What the page sends. With a choice, the answer is the next pair; without one, the pair at `position`."""
+    """What the page sends. With a choice, the answer is the next pair; without one, the pair before `position`."""
 
     rater: str
     position: int | None = None  # None for the first pair that this rater has not rated
@@ -73,8 +73,8 @@ def rater_routes(workspace: Workspace) -> list[Route]:
 
 @cache
 def _page() -> str:
-    css, script = ((HERE / "static" / name).read_text(encoding="utf-8") for name in ("rater.css", "rater.js"))
-    return environment(HERE / "templates").get_template("rater.html").render(css=css, script=script)
+    css, script = ((HERE / name).read_text(encoding="utf-8") for name in ("rater.css", "rater.js"))
+    return environment(HERE).get_template("rater.html").render(css=css, script=script)
 
 
 async def _read_step(request: Request) -> Step:
@@ -99,7 +99,7 @@ def _answer(workspace: Workspace, key: str, step: Step) -> dict[str, Any]:
     if study is None:
         raise RefusedError(404, NO_SUCH_STUDY)
     turns, position = study.turns(step.rater), step.position
-    if position is not None and not 0 <= position < len(turns):
+    if position is not None and not 0 <= position < len(turns) + (step.choice is None):
         raise RefusedError(400, "This comparison has no such pair.")
     if step.choice is not None:
         if position is None or step.choice not in CHOICES:
@@ -107,22 +107,21 @@ def _answer(workspace: Workspace, key: str, step: Step) -> dict[str, Any]:
         if not store.choose(study, step.rater, turns[position], step.choice):
             raise RefusedError(403, f"This comparison has its limit of {MAX_RATERS} raters.")
     choices = store.choices(study, step.rater)
-    if step.choice is not None or position is None:
-        start = 0 if position is None else position + 1  # a pair that was skipped comes again at the end
-        order = [*range(start, len(turns)), *range(start)]
-        position = next((k for k in order if turns[k].item not in choices), len(turns))
-    answer: dict[str, Any] = {"rater": step.rater, "rated": len(choices), "total": len(turns), "position": position}
-    if position < len(turns):
-        answer |= _shown(workspace, study, turns[position]) | {"choice": choices.get(turns[position].item)}
+    unrated = [k for k, turn in enumerate(turns) if turn.item not in choices]
+    if position is None or step.choice is not None:
+        order = sorted(unrated, key=lambda k: k < (position or 0))
+    else:
+        order = [*reversed(range(position)), *range(position, len(turns))]
+    answer = {"rater": step.rater, "rated": len(choices), "total": len(turns), "position": len(turns)}
+    for k in order:  # a pair whose images are gone or changed is passed over, so that a rater can always finish
+        if shown := _shown(workspace, study, turns[k]):
+            return answer | shown | {"position": k, "choice": choices.get(turns[k].item)}
     return answer
 
 
-def _shown(workspace: Workspace, study: Study, turn: Turn) -> dict[str, Any]:
-    key = study.items[turn.item].pair
-    dataset = next(filter(key.is_in, list(workspace.catalog.datasets.values())), None)
-    images = workspace.inputs(dataset.by_id[key.pair]).images if dataset else ()
-    uris = [workspace.picture(image).uri for image in images]
+def _shown(workspace: Workspace, study: Study, turn: Turn) -> dict[str, Any] | None:
+    pair = study.items[turn.item].find(workspace.catalog.datasets.values())
+    uris = [workspace.picture(image).uri for image in workspace.inputs(pair).images] if pair else []
     if not uris or not all(uris):
-        return {"problem": NO_IMAGES}
-    captions = [entry.caption.encode(errors="replace").decode() for entry in study.shown(turn)]
-    return {"images": uris, "captions": captions}
+        return None
+    return {"images": uris, "captions": [blinded(entry.caption) for entry in study.shown(turn)]}
