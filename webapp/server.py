@@ -34,6 +34,7 @@ from webapp.hosting.space import gpu_systems_to_load, on_space
 from webapp.hosting.uploads import KEEP_SECONDS, MAX_UPLOAD_MB, delete_expired
 from webapp.rater.routes import rater_routes
 from webapp.site import SITE, respond
+from webapp.warm_up import warm_up
 from webapp.workspace import Workspace
 
 ZERO_GPU_SCRIPT = Path(__file__).parent / "hosting" / "zero_gpu.js"
@@ -150,8 +151,7 @@ def serve(contents: AppConfig, serving: Serving | None = None, options: RunOptio
     workspace = open_workspace(contents, serving, options or RunOptions())
     app = build(workspace)
     if not contents.systems or set(contents.systems) <= set(bundled_systems()):
-        first_page = {"command": "follow_link"}
-        threading.Thread(target=respond, args=(workspace, first_page)).start()  # loads the models while Gradio starts
+        threading.Thread(target=warm_up, args=(workspace,), daemon=True).start()
     user, _, password = (serving.login or "").partition(":")
     try:
         _, address, public_address = app.launch(

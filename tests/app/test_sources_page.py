@@ -65,7 +65,7 @@ def test_a_named_file_goes_to_the_dataset_that_fits_and_a_poor_fit_is_refused(tm
     ids = [str(number) for number in range(56, 400)]
     write(tmp_path / "spot/annotations/test.json", [{"img_id": id_, "sentences": ["a van left"]} for id_ in ids])
     file = str(write(tmp_path / "run.json", dict.fromkeys(ids, "a van is gone")))
-    with pytest.raises(CortexError, match=r"only 4 ids of it match.*--dataset"):
+    with pytest.raises(CortexError, match="made for another dataset than examples"):
         Local(predictions=[file])
     Local().send("load_dataset", location=str(tmp_path / "spot"))
     state = Local(predictions=[file]).send("follow_link")["state"]

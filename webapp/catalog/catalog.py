@@ -16,7 +16,7 @@ from typing import NamedTuple, TypeVar
 from cortex.data.app_config import AppConfig
 from cortex.data.dataset import Dataset
 from cortex.data.layouts.folders import open_dataset
-from cortex.data.predictions.files import read_all_predictions
+from cortex.data.predictions.files import PredictionFile, read_all_predictions
 from cortex.encoders.devices import on_zero_gpu
 from cortex.errors import CortexError
 from cortex.extensions import EXTENSIONS
@@ -197,17 +197,21 @@ class Catalog:
         datasets = sorted(self.datasets.values(), key=lambda dataset: dataset is self.examples)  # they lose a tie
         opened = {}
         for file in read_all_predictions(contents.predictions, contents.fields):
-            self._hide_upload_of(file.digest)
+            self._hide_upload_of(file)
             dataset, matched = best_fit(file, datasets)
             name = self.free_name(file.name)
-            self.files[name] = opened[name] = NamedFile(dataset.name, replace(matched, name=name))
+            self.files[name] = opened[name] = NamedFile(dataset.name, replace(matched, name=name), file.path.name)
         return opened
 
-    def _hide_upload_of(self, digest: str) -> None:
+    def _hide_upload_of(self, named: PredictionFile) -> None:
         """For this start, a file that is named stands for its remembered copy."""
         for name, file in list(self.files.items()):
             with suppress(CortexError):
-                if isinstance(file, OwnFile) and file.read()[0].digest == digest:
+                if (
+                    isinstance(file, OwnFile)
+                    and file.file_name == named.path.name
+                    and file.read()[0].digest == named.digest
+                ):
                     del self.files[name], self.added["file", name]
 
     def _offer_both_protocols(self, offered: OfferedSystem) -> None:

@@ -33,6 +33,7 @@ FIELDS = {  # the page's names for the readers' flags
 class NamedFile(NamedTuple):
     dataset: str
     matched: Predictions
+    file_name: str
 
     def belongs_to(self, dataset: Dataset) -> bool:
         return dataset.name == self.dataset
@@ -48,6 +49,10 @@ class OwnFile(BaseModel, frozen=True):
     id_field: Text = ""
     caption_field: Text = ""
     system: Text = ""  # whose rows, where the file holds several systems; by default the first
+
+    @property
+    def file_name(self) -> str:
+        return Path(self.paths[0]).name
 
     @property
     def reading(self) -> tuple[str, ...]:

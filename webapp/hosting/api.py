@@ -12,7 +12,7 @@ import gradio as gr
 from cortex.api import Comparison
 from cortex.data.inputs import InputImage, InputPair
 from cortex.errors import CortexError
-from cortex.files import DEFAULT_SYSTEMS
+from cortex.systems.names import DEFAULT_SYSTEMS
 from cortex.systems.options import RunOptions
 from webapp.hosting.access import Policy, is_direct
 from webapp.hosting.uploads import uploaded
@@ -35,7 +35,7 @@ def add_routes(workspace: Workspace) -> None:
 
     def compare(before: str, after: str, request: gr.Request, systems: list[str] | None = None) -> Any:
         """Captions, sentences and maps for two images, as `cortex compare --json` prints them."""
-        policy = workspace.gate.policy_for("", is_direct(request))
+        policy = workspace.gate.policy_for("", is_direct(request.request))
 
         def run() -> dict[str, Any]:
             names = systems or DEFAULT_SYSTEMS
@@ -55,7 +55,7 @@ def add_routes(workspace: Workspace) -> None:
             source = build_source({"kind": "describer"}, RunOptions(workspace.catalog.options.device))
             return workspace.runner.describe(source, InputImage(uploaded(image)))
 
-        return answer(run, workspace.gate.policy_for("", is_direct(request)))
+        return answer(run, workspace.gate.policy_for("", is_direct(request.request)))
 
     first, second = gr.File(visible=False), gr.File(visible=False)
     names, result = gr.JSON(visible=False), gr.JSON(visible=False)

@@ -35,9 +35,8 @@ def answers(request: PageRequest) -> Regions:
         orphan_notes, notes_problem = request.notes.elsewhere(catalog.datasets.values()), ""
     except CortexError as error:
         orphan_notes, notes_problem = [], str(error)
-    loose = {
-        filed.dataset for filed in orphan_notes if filed.by_name_only and request.dataset.index.find(filed.key.pair)
-    }
+    index = request.dataset.index
+    loose = {filed.dataset for filed in orphan_notes if filed.by_name_only and index.find(filed.key.pair)}
     files = request.files
     loaded = {
         "datasets": [_listed_dataset(request, name) for name in catalog.datasets],

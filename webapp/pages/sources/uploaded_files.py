@@ -81,10 +81,10 @@ def warn_if_unsaved(request: PageRequest) -> None:
 
 
 def _open_already(request: PageRequest, system: PredictionFile) -> str | None:
-    """The name of this dataset's file with the same content, read from the same columns."""
-    for name in request.files:
+    """The name of this dataset's file with the same name and content, read from the same columns."""
+    for name, file in request.files.items():
         with suppress(CortexError):
-            if request.matched(name).digest == system.digest:
+            if file.file_name == system.path.name and request.matched(name).digest == system.digest:
                 return name
     return None
 
