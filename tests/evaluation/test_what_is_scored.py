@@ -145,6 +145,14 @@ def test_without_other_pairs_no_pair_gets_a_floor_from_its_own_reference(texts):
     assert all(references[pair_id] not in caption for pair_id, caption in floor.captions.items())
 
 
+def test_the_floor_covers_the_pairs_whose_reference_is_empty_too():
+    dataset = dataset_of(TRUTH)
+    dataset.pairs[0] = Pair("0", references=("",))
+    assert set(Scoring(dataset, [Predictions("a", TRUTH)], floor=True).scores().query("slice == 'total'")["pairs"]) == {
+        40
+    }
+
+
 def test_a_floor_that_cannot_be_chosen_says_so(cli, tmp_path):
     path = write(tmp_path / "one.json", json.dumps({"7": "a barn was built"}))
     assert f"There is no {FLOOR}" in cli("score", path, "--references", path, "--floor").out

@@ -31,14 +31,14 @@ def constant_captions(dataset: Dataset, scored: Collection[str]) -> Predictions:
     if others and len(others) >= min(ENOUGH_PAIRS, len(pairs) / 2):
         caption = _best_constant(others)
         note = f"The {FLOOR} is “{caption}”. It was chosen on {counted(len(others), 'other pair')} of the dataset."
-        return Predictions(FLOOR, {pair.id: caption for pair in pairs}, notes=[note])
+        return Predictions(FLOOR, dict.fromkeys(scored, caption), notes=[note])
     if len(pairs) < 2:
         return Predictions(FLOOR, notes=[f"There is no {FLOOR}: it needs a second pair, to be chosen on."])
 
     Random(0).shuffle(pairs)
     halves = pairs[::2], pairs[1::2]
     chosen = _best_constant(halves[1]), _best_constant(halves[0])
-    captions = {pair.id: caption for half, caption in zip(halves, chosen, strict=True) for pair in half}
+    captions = dict.fromkeys(scored, chosen[0]) | {pair.id: chosen[1] for pair in halves[1]}
     quoted = " or ".join(f"“{caption}”" for caption in dict.fromkeys(chosen))
     note = f"The {FLOOR} is {quoted}. Each half of the pairs gets the one that was chosen on the other half."
     return Predictions(FLOOR, captions, notes=[note])

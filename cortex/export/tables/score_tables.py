@@ -34,7 +34,7 @@ def score_table(scores: pd.DataFrame, intervals: bool = False, semantic: bool = 
     names = list(dict.fromkeys(scores["system"]))
     places = [(TOTAL, metric) for metric in _metrics(scores, TOTAL)]
     if semantic and any(0 < pairs_in(figures.get((n, SEMANTIC))) < pairs_in(figures[n, TOTAL]) for n in names):
-        places += [(SEMANTIC, metric) for metric in _metrics(scores, SEMANTIC) if metric != "CIDEr"]
+        places += [(SEMANTIC, metric) for metric in _metrics(scores, SEMANTIC) if metric not in ("CIDEr", PARTLY)]
     grouped = places[-1][0] != TOTAL
     short = _short_names(places) if semantic and len(places) > MOST_FULL_NAMES else {}
     columns = [Column(short.get(metric, metric), part.title() if grouped else "") for part, metric in places]
