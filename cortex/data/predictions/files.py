@@ -137,10 +137,6 @@ class Predictions:
         texts = [*self.captions.values(), *self.unmatched]
         return sum(100 + len(text) for text in texts) + 300 * len(self.captions) + 3000 * len(self.extras)
 
-    def belongs_to(self, dataset: Dataset) -> bool:
-        """False where a few ids match by chance: most of the file is foreign, and most of the dataset uncovered."""
-        return 2 * len(self.captions) >= min(len(self.captions) + len(self.unmatched), len(self._wanted(dataset))) > 0
-
     def matches_by_chance(self, dataset: Dataset) -> bool:
         """Its ids leave most pairs out. And most of them are unknown, or some are and the rest ignore the splits."""
         is_scattered = len({dataset.by_id[pair_id].split for pair_id in self.captions}) > 1
@@ -204,10 +200,6 @@ def read_systems(files: Sequence[Path], rule: FieldRule, path: Path, system: str
         _one_system(path, name, by_system[name], rule, notes, fingerprint(digests, rule, name or None))
         for name in chosen
     ]
-
-
-def read_as_one(files: Sequence[Path], name: str, rule: FieldRule, path: Path) -> PredictionFile:
-    return replace(read_systems(files, rule, path)[0], name=name)
 
 
 def read_all_predictions(paths: Sequence[str | Path], rule: FieldRule = PREDICTIONS) -> list[PredictionFile]:

@@ -84,12 +84,6 @@ def line(cells: Sequence[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
-def tabular(alignment: str, header: Sequence[str], body: Sequence[str]) -> list[str]:
-    """With the rules of the package booktabs."""
-    opening = rf"\begin{{tabular}}{{{alignment}}}"
-    return [opening, r"\toprule", *header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
-
-
 def _character(character: str) -> str:
     if character in ESCAPES:
         return ESCAPES[character]
