@@ -136,10 +136,6 @@ class OverrideStore:
                 raise CortexError(f"That would pass the limit of {MAX_OVERRIDES:,} verdicts of your own.")
         return OverrideEdit(before, after)
 
-    def remove(self, dataset: Dataset, pair: Pair, caption: str) -> None:
-        seen = self.on(dataset, pair).by_pair.get(pair.id, {}).get(caption_key(caption))
-        self.save(dataset, pair, caption, "", seen=seen)
-
     def give_to(self, other: str) -> None:
         """All of this owner's become the other's. Where both judged a caption, the later verdict is in force."""
         if self.path.exists():

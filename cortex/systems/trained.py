@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 
+from cortex.data.images.framing import framing_of
 from cortex.data.inputs import SIDES, InputImage, InputPair
 from cortex.data.predictions.files import LEAK
 from cortex.explanation import Explanation, Maps, SentenceScores, System, SystemInfo, Word
@@ -58,7 +59,11 @@ class TrainedSystem(System):
             if self.parts.backbone.sparse:
                 every_cell = np.ones(len(both[0].features.cells), bool)
                 explanation.kept = self._on_grid(both, every_cell, every_cell)
-            self._add_warnings(pair, explanation)
+            framing = framing_of(pair)
+            for grids in (*its_maps.values(), *(word.maps for word in its_words), explanation.kept):
+                framing.restore(grids or {})
+            explanation.warnings += framing.remarks
+            self._add_warnings(framing.applied_to(pair), explanation)
             explanations.append(explanation)
         return explanations
 
@@ -86,7 +91,7 @@ class TrainedSystem(System):
         return [{side: scored(b, k) for k, side in enumerate(SIDES)} for b in range(len(pairs))]
 
     def _encode(self, pairs: Sequence[InputPair]) -> tuple[list[EncodedPair], Encoded]:
-        images = self.parts.encode(pairs)
+        images = self.parts.encode([framing_of(pair).applied_to(pair) for pair in pairs])
         inputs = collate(images, self.model.device)
         if any(pair.detected_on for pair in pairs):
             others = FrozenParts(self.parts.backbone).encode([pair.detected_on or pair for pair in pairs])

@@ -23,6 +23,7 @@ MIN_SMOOTH = 0.7  # share of pixels, where large objects hide the floor
 SHADING_PERCENTILES = (15, 85)
 MIN_SHADING = 1.5  # between those; a rendered floor is never one flat color
 MAX_STRAY_EDGES = 0.22  # share of the edges that lie on no object
+MAX_PATTERN = 0.24  # share of the pixels between the objects that are not smooth, as on a tablecloth
 LARGE_RADIUS, RADIUS_PER_ROW = 31, 0.26  # pixels around a large object; one lower in the image is nearer
 SURE, MIN_CERTAINTY = 0.7, 0.83  # probabilities that all four attributes are right: of one object, and on average
 
@@ -41,7 +42,11 @@ def out_of_distribution(pixels: np.ndarray, gains: np.ndarray, reading: Mapping[
     smooth = gradient < SMOOTH_BELOW
     gray = np.ptp(channels, axis=0)[step:, step:] < GRAY_BELOW
     floor = smooth & gray & (brightness > FLOOR_PIXEL_BRIGHTNESS[0]) & (brightness < FLOOR_PIXEL_BRIGHTNESS[1])
-    only_objects = _reads_objects_surely(reading) and _stray_edges(gradient > EDGE_ABOVE, reading) < MAX_STRAY_EDGES
+    off_objects = _off_objects(gradient.shape, reading)
+    edges = gradient > EDGE_ABOVE
+    has_stray_edges = (edges & off_objects).sum() > MAX_STRAY_EDGES * edges.sum()
+    has_pattern = (~smooth & off_objects).sum() > MAX_PATTERN * off_objects.sum()
+    only_objects = _reads_objects_surely(reading) and not has_stray_edges and not has_pattern
 
     little_floor = floor.mean() < MIN_FLOOR
     if little_floor and only_objects and smooth.mean() > MIN_SMOOTH:
@@ -54,15 +59,15 @@ def out_of_distribution(pixels: np.ndarray, gains: np.ndarray, reading: Mapping[
     return None if only_objects else "it does not show several cubes, spheres or cylinders, and nothing else"
 
 
-def _stray_edges(edges: np.ndarray, reading: Mapping[str, np.ndarray]) -> float:
-    """The share of the edges that lie on no object."""
+def _off_objects(shape: tuple[int, ...], reading: Mapping[str, np.ndarray]) -> np.ndarray:
+    """(H, W) bool, for the gradient's pixels."""
     found = reading["objectness"] > 0.5
     x, y = (reading["centres"][found] * INPUT).T
     is_large = reading["attributes"][found, 0] == 1
     radius = (LARGE_RADIUS + RADIUS_PER_ROW * y) * np.where(is_large, 1, 0.5)
-    rows, columns = np.nonzero(edges)
-    far = np.hypot(columns[:, None] + GRADIENT_STEP - x, rows[:, None] + GRADIENT_STEP - y) > radius
-    return float(far.all(1).sum() / max(1, len(rows)))
+    rows, columns = (np.arange(side, dtype=np.float32) + GRADIENT_STEP for side in shape)
+    down, across = (rows - y[:, None]) ** 2, (columns - x[:, None]) ** 2  # (objects, H) and (objects, W)
+    return np.all(down[:, :, None] + across[:, None] > radius[:, None, None] ** 2, axis=0)
 
 
 def _reads_objects_surely(reading: Mapping[str, np.ndarray]) -> bool:

@@ -21,6 +21,13 @@ MAX_ZOOM = 6  # in area
 MAX_STRETCH = 1.3  # of one direction against the other
 STILL = 0.005  # the camera stood still if the matched points shift by less than this share of the image
 
+CROP_AREA = 360 * 240  # pixels, at which keypoints look for a crop
+MIN_CROP_MATCHES = 6
+EXACT_TOLERANCE, EXACT_AGREEMENT = 0.7, 0.6
+ZOOM_SIZE, ZOOMS = (60, 40), np.geomspace(0.4, 0.95, 16)
+SLIDE_SIDE, SLIDE_SIGMA = 96, 2
+MIN_CORRELATION, ZOOM_CORRELATION = 0.4, 0.95
+
 THUMBNAIL = 6  # the light is fitted, and camera moves are compared, at a size this many times smaller
 MISMATCH = 20  # levels of 255, at which a thumbnail's pixel counts as wholly different
 UNSHARED_COST = 0.5  # of a pixel that only one photo shows, where a wholly different pixel costs 1
@@ -91,6 +98,71 @@ def laid_over(before: Image.Image, after: Image.Image) -> tuple[Image.Image, boo
     return Image.fromarray(cv2.warpPerspective(np.asarray(after), np.linalg.inv(homography), before.size)), True
 
 
+def crop_between(first: Image.Image, second: Image.Image, exact: bool) -> np.ndarray | None:
+    """(2, 2): the top left and bottom right corners of `second`, in fractions of `first`; None if they share nothing.
+
+    Unless `exact`, the camera may also have moved a little.
+    """
+    if exact and not _may_be_zoomed(first, second):
+        return None
+    corners = _crop_by_keypoints(first, second, exact)
+    return _crop_by_sliding(first, second) if corners is None and not exact else corners
+
+
+def _may_be_zoomed(first: Image.Image, second: Image.Image) -> bool:
+    """A look at thumbnails, which spares most pairs the keypoints. Those take twenty times as long."""
+    one, other = (grey(np.asarray(image.resize(ZOOM_SIZE, Image.Resampling.BOX))) for image in (first, second))
+
+    def correlation(whole: np.ndarray, part: np.ndarray, zoom: float) -> float:
+        smaller = cv2.resize(part, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+        return float(cv2.matchTemplate(whole, smaller, cv2.TM_CCOEFF_NORMED).max())
+
+    best = max(max(correlation(one, other, zoom), correlation(other, one, zoom)) for zoom in ZOOMS)
+    return best > max(ZOOM_CORRELATION, correlation(one, other, 1))
+
+
+def _crop_by_keypoints(first: Image.Image, second: Image.Image, exact: bool) -> np.ndarray | None:
+    sources, targets = _matched_keypoints(_working_copy(second, CROP_AREA), _working_copy(first, CROP_AREA))
+    if len(sources) < MIN_CROP_MATCHES:
+        return None
+    tolerance = (EXACT_TOLERANCE if exact else MATCH_TOLERANCE) / CROP_AREA**0.5
+    _, inliers = cv2.estimateAffine2D(sources, targets, ransacReprojThreshold=tolerance)
+    agree = inliers.ravel() > 0
+    if agree.sum() < MIN_CROP_MATCHES or np.ptp(sources[agree], axis=0).min() < tolerance:
+        return None
+    scale, shift = np.transpose([np.polyfit(sources[agree, axis], targets[agree, axis], 1) for axis in (0, 1)])
+    fitting = (np.linalg.norm(sources * scale + shift - targets, axis=1) < tolerance).sum()
+    is_sure = fitting >= max(MIN_CROP_MATCHES, (EXACT_AGREEMENT if exact else MIN_AGREEMENT) * len(sources))
+    is_plausible = scale.min() > 1 / MAX_ZOOM and scale.max() < MAX_ZOOM
+    return np.array([shift, shift + scale]) if is_sure and is_plausible else None
+
+
+def _crop_by_sliding(first: Image.Image, second: Image.Image) -> np.ndarray | None:
+    """For plain scenes with few keypoints. Either image may be the part: unscaled, as large as fits, or stretched."""
+    fits = []
+    for whole, part in ((first, second), (second, first)):
+        small = np.asarray(whole.resize((SLIDE_SIDE, SLIDE_SIDE), Image.Resampling.BOX), np.float32)
+        unscaled = np.divide(part.size, whole.size)
+        for extent in (unscaled, unscaled / unscaled.max(), np.ones(2)):
+            size = (extent * SLIDE_SIDE).round().astype(int)
+            if size.max() > SLIDE_SIDE or size.min() < SLIDE_SIDE / MAX_ZOOM:
+                continue
+            piece = np.asarray(part.resize(tuple(size), Image.Resampling.BOX), np.float32)
+            if not np.ptp(piece, axis=(0, 1)).any():  # OpenCV lets one flat color fit anywhere
+                continue
+            scores = cv2.matchTemplate(blur(small, SLIDE_SIGMA), blur(piece, SLIDE_SIGMA), cv2.TM_CCOEFF_NORMED)
+            _, score, _, place = cv2.minMaxLoc(scores)
+            corners = np.array([(0, 0), extent]) + np.divide(place, SLIDE_SIDE)
+            fits.append((score, corners if whole is first else inverted(corners)))
+    score, corners = max(fits, key=lambda fit: fit[0], default=(0, None))
+    return corners if score > MIN_CORRELATION else None
+
+
+def inverted(corners: np.ndarray) -> np.ndarray:
+    """From the corners of one image in another, those of the other in the one."""
+    return (np.array([(0, 0), (1, 1)]) - corners[0]) / np.ptp(corners, axis=0)
+
+
 def size_of(image: np.ndarray) -> tuple[int, int]:
     """Width and height."""
     return image.shape[1], image.shape[0]
@@ -145,8 +217,8 @@ def _pixel_grid(image: np.ndarray) -> np.ndarray:
     return np.dstack(np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32)))
 
 
-def _working_copy(photo: Image.Image) -> np.ndarray:
-    scale = (AREA / (photo.width * photo.height)) ** 0.5
+def _working_copy(photo: Image.Image, area: int = AREA) -> np.ndarray:
+    scale = (area / (photo.width * photo.height)) ** 0.5
     width, height = (int(np.clip(side * scale, SHORTEST_SIDE, LONGEST_SIDE)) for side in photo.size)
     return np.asarray(photo.resize((width, height), Image.Resampling.LANCZOS))
 
