@@ -134,7 +134,7 @@ def test_whatever_is_exported_is_imported(examples, pair, tags, text, encoding):
 
 def test_old_notes_under_an_ambiguous_name_are_tied_only_when_asked(cli, own_home, tmp_path):
     notes, site_b = Notes(), folder(tmp_path / "siteB/test", "b")
-    write(notes.path, (Path(__file__).parents[1] / "released/notes.sqlite").read_bytes())
+    write(notes.path, (Path(__file__).parents[1] / "released/0.1.0/notes.sqlite").read_bytes())
     with sqlite3.connect(notes.path) as database:
         database.execute("DELETE FROM notes")
         rows = [("test", "of A"), ("test 2", "of B")]

@@ -109,19 +109,21 @@ def test_the_real_runs_give_up_their_habits(shared):
     dataset = open_dataset(shared / "captions/spot-the-diff")
     files = sorted((shared / "captions/spot-the-diff/predictions").iterdir())
     overview = Overview(Results(dataset, dataset.in_split("test"), [read_predictions(f).match(dataset) for f in files]))
-    text = "\n".join(finding.text for finding in overview.findings)
+    text = "\n".join(finding.text for finding in overview.findings.items)
     assert "only 19 distinct captions" in text and "speaks of a vehicle too seldom" in text
-    assert "ddla_rerun_predfile does not clearly beat one constant caption" in text
-    assert "there are more people in the parking lot" in overview.floor_note[0] and {"type", "thing"} <= set(
+    assert "ddla_rerun_predfile is not ahead of one constant caption" in text
+    assert "there are more people in the parking lot" in overview.scoring.floor_notes[0] and {"type", "thing"} <= set(
         overview.results.known_facets
     )
-    assert all(finding.ids and overview.subsets[finding.key][1] == finding.ids for finding in overview.findings)
+    assert all(
+        finding.ids and overview.findings.subsets[finding.key][1] == finding.ids for finding in overview.findings.items
+    )
 
 
 def test_a_planted_weakness_is_found_and_noise_is_not(examples):
     def slices(wrong):
         said = {p.id: "the red cube is missing" if wrong(p) else p.references[0] for p in examples.pairs}
-        findings = Overview(Results(examples, examples.pairs, [Predictions("a", said)])).findings
+        findings = Overview(Results(examples, examples.pairs, [Predictions("a", said)])).findings.items
         return [finding for finding in findings if finding.key.startswith("slice")]
 
     assert len(slices(lambda pair: pair.change_type == "move")[0].ids) == 12

@@ -6,9 +6,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from conftest import stand_in_server, write
+from conftest import write
 from hypothesis import given
 from hypothesis import strategies as st
+from model_server import completion, model_server
 
 from cortex.annotations.overrides import OverrideStore
 from cortex.data.layouts.folders import open_dataset, open_references
@@ -59,14 +60,9 @@ def question(request):
     return json.loads(json.loads(request.body)["messages"][-1]["content"])
 
 
-def completion(text):
-    choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": text}}
-    return 200, {"choices": [choice]}, {"Content-Type": "application/json"}
-
-
 def test_a_model_gives_verdicts_and_reasons_and_is_asked_once(errors):
     answers = {INJECTION: '```json\n{"reason": "No shed.", "verdict": "unsupported"}\n```', "der Baum ist weg": "Hm."}
-    with stand_in_server(lambda r: completion(answers.get(question(r)["caption"], "correct"))) as (url, requests):
+    with model_server(lambda r: completion(answers.get(question(r)["caption"], "correct"))) as (url, requests):
         first, again = (errors("--judge", f"{url}#small", "--json") for _ in range(2))
     found = first.json()
     assert [pair["verdict"] for pair in found["pairs"].values()] == ["unsupported", "correct", "unparsed"]
@@ -77,7 +73,7 @@ def test_a_model_gives_verdicts_and_reasons_and_is_asked_once(errors):
 
 
 def test_a_model_may_judge_only_what_the_rules_cannot_read(errors):
-    with stand_in_server(lambda _: completion("Verdict: correct\nReason: Both say so.")) as (url, requests):
+    with model_server(lambda _: completion("Verdict: correct\nReason: Both say so.")) as (url, requests):
         result = errors("--judge", f"{url}#small", "--only-unparsed")
     asked = [(question(request)["caption"], *question(request)["references"]) for request in requests]
     own_pairs = set(zip(SAID.values(), (texts[0] for texts in REFERENCES.values()), strict=True))
@@ -93,7 +89,7 @@ def test_a_judge_that_fails_loses_no_answer(errors):
         status = broken.get(question(request)["caption"])
         return (status, {"error": "maximum context length"}) if status else completion("correct")
 
-    with stand_in_server(answer) as (url, requests):
+    with model_server(answer) as (url, requests):
         failed = errors("--judge", f"{url}#small")
         assert failed.status == 2 and "HTTP 403" in failed.err and not failed.out
         broken["the car has left"] = 400  # this one caption is refused, and the server works
@@ -135,7 +131,7 @@ def test_overrides_are_counted_marked_and_set_against_each_judge(cli, tmp_path):
     store.save(dataset, dataset.by_id["3"], "another system's caption", "missed")
     OverrideStore("someone else").save(dataset, dataset.by_id["3"], "der Baum ist weg", "missed")
     command = "errors", said, "--references", shutil.copy(references, tmp_path / "moved.json")
-    with stand_in_server(lambda _: completion("missed")) as (url, _):
+    with model_server(lambda _: completion("missed")) as (url, _):
         found = cli(*command, "--json", "--judge", f"{url}#small").json()
     assert found["pairs"]["2"] | {"caption": ""} == {
         "verdict": "ambiguous",

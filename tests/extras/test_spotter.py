@@ -25,7 +25,7 @@ from cortex.extras.spotter.features import Features
 from cortex.extras.spotter.finding import find
 from cortex.extras.spotter.namer import Look, Namer, known_things
 from cortex.extras.spotter.system import Spotter
-from webapp.own_images import PHOTOS
+from webapp.pages.compare.own_images import PHOTOS
 
 RED, BLUE, GREEN = (200, 30, 30), (30, 30, 200), (20, 150, 40)
 

@@ -38,7 +38,7 @@ REMARK = (
 class Spotter(System):
     """Without its models it still gives boxes and kinds where pixels can be compared. `lacking` says what is absent."""
 
-    info = SystemInfo("spotter", any_scene=True, remark=REMARK)
+    info = SystemInfo(any_scene=True, remark=REMARK)
 
     def __init__(
         self, namer: Namer | None = None, features: Features | None = None, lacking: str = "", incomplete: bool = False
