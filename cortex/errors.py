@@ -10,7 +10,6 @@ from types import ModuleType
 EXTRAS = {
     "paper": ("transformers", "h5py"),
     "train": ("accelerate", "numba", "tensorboard"),
-    "gpu": ("torchvision", "num2words"),
 }
 
 

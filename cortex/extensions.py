@@ -36,6 +36,7 @@ EXTENSIONS: dict[str, dict[str, str]] = {
     # Systems that are no checkpoint. Each has `load(device)`.
     "system": {"spotter": "cortex.extras.spotter.system:Spotter"},
     "names": {"extras": "cortex.extras.names:NAMES"},
+    "network": {"matcher": "cortex.extras.matcher.model:build_matcher"},
     "source": {"describer": "cortex.clevr.describer.source:Describer"},
     "corpus": {"scenes": "cortex.clevr.training.corpus:SceneCorpus"},
     "task": dict.fromkeys(("cells", "backbone", "closeups", "text"), "cortex.clevr.training.tasks:build_task"),

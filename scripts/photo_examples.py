@@ -12,7 +12,7 @@ from skimage import data
 
 from benchmarks.second_shot import second_shot
 from cortex.files import atomic
-from webapp.own_images import PHOTOS
+from webapp.pages.compare.own_images import PHOTOS
 
 
 def without(image: np.ndarray, *boxes: tuple[int, int, int, int]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Draws a toy dataset for `cortex fit`: a harbor from above, where all boats look alike.
+"""Draws a toy dataset for `cortex fit`: a harbor from above, with boats of different colors.
 
 Only the pixels show where a boat lies, and only the sentences say what kind of boat it is.
 """
@@ -9,43 +9,53 @@ import argparse
 import csv
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 from PIL import Image, ImageDraw
 
 SIDE = 128
 BOATS = ("ferry", "tanker", "yacht", "trawler", "tug", "barge", "canoe", "submarine")
+COLORS = ("white", "red", "yellow", "green", "black", "pink")
 PLACES = {
     f"{row} {column}": (x, y)
     for row, y in (("top", 32), ("bottom", 96))
     for column, x in (("left", 22), ("middle", 64), ("right", 106))
 }
-WORDINGS = ("A {} lies in the harbor.", "There is a {}.", "A {} floats on the water.")
-Harbor = dict[str, str]  # the kind of boat at each place
+WORDINGS = ("A {} lies in the harbor.", "There is a {}.", "On the water floats a {}.")
+
+
+class Boat(NamedTuple):
+    color: str
+    kind: str
+
+
+Harbor = dict[str, Boat]  # by place
 
 
 def draw(harbor: Harbor, random: Random, path: Path) -> None:
     image = Image.new("RGB", (SIDE, SIDE), (random.randint(20, 50), random.randint(80, 120), random.randint(140, 180)))
-    for place in harbor:
+    for place, boat in harbor.items():
         x, y = (axis + random.randint(-3, 3) for axis in PLACES[place])
-        hull = [(x, y - 18), (x + 9, y - 4), (x + 7, y + 16), (x - 7, y + 16), (x - 9, y - 4)]
-        ImageDraw.Draw(image).polygon(hull, "white", "black")
+        hull = [(x, y - 20), (x + 12, y - 5), (x + 10, y + 18), (x - 10, y + 18), (x - 12, y - 5)]
+        ImageDraw.Draw(image).polygon(hull, boat.color, "black")
     image.save(path)
 
 
 def describe(harbor: Harbor, random: Random) -> str:
     """Each image is described on its own, so equal scenes seldom get equal words."""
     boats = random.sample(list(harbor.values()), len(harbor))
-    return " ".join(random.choice(WORDINGS).format(boat) for boat in boats)
+    return " ".join(random.choice(WORDINGS).format(" ".join(boat)) for boat in boats)
 
 
 def draw_change(random: Random) -> tuple[Harbor, Harbor, str]:
     count = random.randint(2, 3)
-    fuller = dict(zip(random.sample(list(PLACES), count), random.sample(BOATS, count), strict=True))
+    boats = map(Boat, random.sample(COLORS, count), random.sample(BOATS, count))
+    fuller = dict(zip(random.sample(list(PLACES), count), boats, strict=True))
     emptier = dict(fuller)
     place, boat = emptier.popitem()
     changes = [
-        (emptier, fuller, f"a {boat} arrived at the {place}"),
-        (fuller, emptier, f"a {boat} left from the {place}"),
+        (emptier, fuller, f"a {boat.kind} arrived at the {place}"),
+        (fuller, emptier, f"a {boat.kind} left from the {place}"),
         (fuller, fuller, "nothing changed"),
     ]
     return random.choices(changes, weights=(2, 2, 1))[0]

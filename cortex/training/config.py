@@ -5,18 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, TypeVar
-
-import pydantic
+from typing import Any, Literal
 
 from cortex.data.dataset import Dataset
 from cortex.data.layouts.folders import open_dataset
-from cortex.data.readers.settings import parse_yaml, read_yaml
+from cortex.data.readers.settings import checked, parse_yaml, read_yaml
 from cortex.errors import CortexError
+from cortex.models.vocabulary import Tokens
 from cortex.training.loop import Schedule
 
 SHIPPED = Path(__file__).parent / "configs"
-Settings = TypeVar("Settings")
 
 
 @dataclass(frozen=True)
@@ -33,11 +31,13 @@ class TrainConfig:
     closeups: int = 60_000  # for a close-up reader: how many to render
 
     # The rest is for captioners.
+    name: str = ""  # what commands and pages call the system; its folder's name if not set
     trained_on: str = ""  # what the checkpoint calls its data; the dataset's name if not set
     backbone: dict[str, Any] = field(default_factory=dict)
     rte: dict[str, Any] = field(default_factory=dict)
     text: dict[str, Any] = field(default_factory=dict)
     model: dict[str, Any] = field(default_factory=dict)
+    tokens: Tokens = "release"  # how captions are cut
     standardise: bool = False  # train on centred features and vectors of unit size
     input_noise: float = 0.0  # its standard deviation; it keeps a model from learning a few pairs by heart
     difference_gain: float = 0.0  # if set, CORTEX starts by reading the difference of the two images' text
@@ -47,9 +47,12 @@ class TrainConfig:
     losses: dict[str, float] = field(default_factory=dict)
     align_weight: float = 1e-4
     align_terms: tuple[Literal["static", "dynamic"], ...] = ("static", "dynamic")
-    grounding: float = 0.0
+    sentence_grounding: float = 0.0
+    subject_offset: float = 0.0  # in cells, for a backbone whose features lie up and to the left of a thing
+    grounding: float = 0.0  # needs scene graphs
+    supervise_itda: bool = True  # false keeps `grounding` to the change map
 
-    # Two savings.
+    # Two ways to make a step cheaper.
     cells_per_step: int = 0  # all but the last steps read only so many cells of each pair
     all_cells_from: float = 0.96  # this share of the steps; the rest read whole images, as the finished model will
     loss_pairs: int | None = None  # the detector's losses and L_align use only so many pairs of a batch
@@ -74,6 +77,10 @@ class TrainConfig:
         if not self.text:
             raise CortexError("model.rte is set, so the config needs `rte` and `text` sections.")
         return {"backbone": self.backbone, "rte": self.rte, "text": self.text}
+
+    @property
+    def grounds_sentences(self) -> bool:
+        return bool(self.sentence_grounding and self.model.get("itda"))
 
     def open_dataset(self) -> Dataset:
         if not self.dataset:
@@ -116,14 +123,6 @@ def read_request(name: str | Path, overrides: Mapping[str, Any] | None = None) -
 
 def load_config(name: str | Path, overrides: Mapping[str, Any] | None = None) -> TrainConfig:
     return read_request(name, overrides).config
-
-
-def checked(kind: type[Settings], values: Mapping[str, Any], name: str) -> Settings:
-    try:
-        return pydantic.TypeAdapter(kind).validate_python(values, extra="forbid")
-    except pydantic.ValidationError as error:
-        faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-        raise CortexError(f"{name}: {faults}.") from error
 
 
 def parse_overrides(settings: Sequence[str]) -> dict[str, Any]:

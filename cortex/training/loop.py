@@ -11,7 +11,9 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,6 +22,7 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from cortex.encoders.batches import HalvingBatch
 from cortex.errors import require
 from cortex.training.soap import Soap
 from cortex.training.state import read_progress, restore_state, store_state
@@ -102,21 +105,33 @@ def run_loop(task: Task, schedule: Schedule, out: Path, device: str = "cpu") -> 
         if scaler and stored["scaler"]:
             scaler.load_state_dict(stored["scaler"])
 
+    def backward(step: int, batch: Any, size: int) -> dict[str, Tensor]:
+        """Where memory is short, several smaller batches stand in for the step's own."""
+        optimizer.zero_grad()
+        count = -(-schedule.batch // size)
+        for part in range(count):
+            if count > 1:
+                batch = task.draw(
+                    np.random.default_rng([schedule.seed, step, accelerator.process_index, 2, part]), size
+                )
+            with accelerator.no_sync(model) if part + 1 < count else nullcontext():
+                losses = model(accelerate.utils.send_to_device(batch, accelerator.device))
+                accelerator.backward(torch.stack(list(losses.values())).sum() / count)
+        return losses
+
+    batch_size = HalvingBatch(schedule.batch)
     steps = range(start, schedule.steps)
     bar = tqdm(steps, out.name, schedule.steps, initial=start, unit="step", disable=not accelerator.is_main_process)
     for step, batch in zip(bar, batches(task, schedule, steps, accelerator.process_index), strict=True):
         for group in optimizer.param_groups:
             group["lr"] = schedule.rate_at(step)
-        losses = model(accelerate.utils.send_to_device(batch, accelerator.device))
-        total = torch.stack(list(losses.values())).sum()
-        accelerator.backward(total)
+        losses = batch_size.fitting(partial(backward, step, batch))
         if schedule.clip:
             accelerator.clip_grad_norm_(task.parameters(), schedule.clip)
         optimizer.step()
-        optimizer.zero_grad()
         task.after_step()
         if step % LOG_EVERY == 0:
-            bar.set_postfix(loss=total.item(), refresh=False)
+            bar.set_postfix(loss=sum(loss.item() for loss in losses.values()), refresh=False)
             accelerator.log({f"loss/{name}": loss.item() for name, loss in losses.items()}, step)
 
         done = step + 1

@@ -17,8 +17,7 @@ from cortex.errors import CortexError
 from cortex.extensions import extension, extensions
 from cortex.models.config import ModelConfig
 from cortex.rte.source import SentenceSource
-from cortex.rte.table import TABLE
-from cortex.systems.checkpoints.assembly import SMALL_KINDS, build_parts
+from cortex.systems.checkpoints.assembly import SMALL_KINDS, build_parts, source_record
 from cortex.systems.options import RunOptions
 from cortex.training.captioner.corpus import Corpus
 from cortex.training.captioner.task import CaptionerTask
@@ -40,7 +39,9 @@ SENTENCE_SOURCES = (
 def train(request: Request, options: RunOptions | None = None, dataset: Dataset | None = None) -> TrainConfig:
     """Resumes where the output folder holds an unfinished run. `dataset` replaces the config's."""
     options = options or RunOptions()
-    config = start_or_resume(request, options)
+    if request.config.part == "captioner":
+        dataset = dataset or request.config.open_dataset()
+    config = start_or_resume(request, options, dataset)
     out = Path(config.out)
     progress = read_progress(out)
     if progress and progress["step"] == config.schedule.steps:
@@ -109,17 +110,23 @@ def unknown_images(source: SentenceSource, dataset: Dataset) -> str | None:
 def checkpoint_record(corpus: Corpus, config: TrainConfig, options: RunOptions) -> dict[str, Any]:
     """What a checkpoint says about its data, parts and recipe."""
     about = {
+        "name": config.name,
         "size": _size(corpus, config),
         "trained_on": corpus.name,
         "grounded": config.grounding > 0,
+        "itda_supervised": config.grounding > 0 and config.supervise_itda,
+        "sentence_grounding": config.grounds_sentences,
         "trained_with_leak": corpus.parts.authors_protocol,
     }
     data = {"layout": corpus.dataset.layout, "train_pairs": len(corpus.train), "val_pairs": len(corpus.validation)}
     record = {"about": about, "data": data, "backbone": _with_absolute_model(config.backbone)}
-    if config.model.get("rte"):
-        record |= {"rte": _rte_spec(config, options), "text": _with_absolute_model(config.text)}
+    if corpus.parts.rte:
+        record |= {
+            "rte": source_record(corpus.parts.rte, config.rte, options),
+            "text": _with_absolute_model(config.text),
+        }
     recipe = nested(recipe_of(config, options))
-    stated_above = ("trained_on", "backbone", "rte", "text", "model", "teacher", "closeups")
+    stated_above = ("name", "tokens", "trained_on", "backbone", "rte", "text", "model", "teacher", "closeups")
     return record | {"recipe": {key: value for key, value in recipe.items() if key not in stated_above}}
 
 
@@ -136,16 +143,3 @@ def _with_absolute_model(spec: dict[str, Any]) -> dict[str, Any]:
     if "model" in spec and os.path.exists(spec["model"]):
         return spec | {"model": os.path.abspath(spec["model"])}
     return spec
-
-
-def _rte_spec(config: TrainConfig, options: RunOptions) -> dict[str, Any]:
-    """The address of a server and a folder of text are not kept: the user names them again with --rte."""
-    prompt = {"prompt": options.prompt} if options.prompt else {}
-    if options.rte is None:
-        return config.rte | prompt
-    if options.rte in ("describer", TABLE):
-        return {"kind": options.rte}
-    is_local_model = Path(options.rte, "config.json").is_file()
-    if "://" in options.rte or (os.path.exists(options.rte) and not is_local_model):
-        return {"kind": "given"} | prompt
-    return _with_absolute_model(config.rte | {"kind": "vlm", "model": options.rte} | prompt)

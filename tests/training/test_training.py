@@ -16,7 +16,6 @@ from safetensors.torch import load_file
 
 import cortex
 from cortex import CortexError
-from cortex.extras.matcher.model import MatcherConfig
 from cortex.files import bundled_systems
 from cortex.models.captioner import Captioner, Inputs
 from cortex.models.config import ModelConfig
@@ -69,7 +68,7 @@ def test_every_parameter_of_the_other_recipes_gets_a_gradient(name):
     small = {"width": 16, "heads": 2, "word_width": 8, "feed_forward": 16, "feature_channels": 6, "text_channels": 5}
     config = load_config(name)
     torch.manual_seed(0)
-    model = build_network(MatcherConfig(**config.model | small | {"grid_rows": 4, "grid_cols": 4}))
+    model = build_network(config.model | small | {"grid_rows": 4, "grid_cols": 4})
     cells = [Cells(torch.randn(3, 16, 6), torch.arange(16).expand(3, -1)) for _ in range(2)]
     text = tuple(Text(torch.randn(3, 2, 5), torch.ones(3, 2, dtype=torch.bool)) for _ in range(2))
     tokens = torch.randint(4, 16, (3, 6))
@@ -84,7 +83,7 @@ def test_every_parameter_of_the_other_recipes_gets_a_gradient(name):
 def test_the_six_are_trained_on_equal_terms():
     of_the_detector = {"out": "", "losses": {}, "align_weight": 0, "model": {}, "all_cells_from": 0}
     of_the_text = {"rte": {}, "text": {}, "no_sentences_share": 0, "reworded_share": 0, "wrong_sentence_share": 0}
-    of_the_text["difference_gain"] = 0
+    of_the_text |= {"difference_gain": 0, "sentence_grounding": 0, "subject_offset": 0, "supervise_itda": False}
     configs = {name: load_config(f"bundled/{name}") for name in [*SIX, "cortex-plain"]}
     assert len({repr(replace(configs[name], **of_the_detector, **of_the_text)) for name in SIX}) == 1
     for name, baseline in zip(SIX[::2], SIX[1::2], strict=True):

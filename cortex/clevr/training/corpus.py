@@ -57,11 +57,13 @@ class SceneCorpus(Corpus):
 
         scenes = [self.graphs[pair.id].view(SIDES[side]) for pair, side in self.images.images]
         self.places = object_places(self.images, parts.backbone, scenes)
-        self.subjects = self.noisy_text = None  # only the describer says which object each sentence is about
+        self.objects_meant = self.noisy_text = None  # only the describer says which object each sentence is about
         if self.text and isinstance(parts.rte, Describer):
-            self.subjects = sentence_subjects(self.images, parts.rte, scenes)
+            self.objects_meant = sentence_subjects(self.images, parts.rte, scenes)
             if self.text.sentences:  # a trial's untrained describer may find nothing
                 self.noisy_text = NoisyText(self.images, self.text, parts, config)
+                if self.subjects:
+                    self.subjects.add_rewordings(self.noisy_text.originals)
 
         # The two ways in which a person can withhold the pixels: painting over them, and zeroing their features.
         blank = InputImage(Image.new("RGB", INPUT, (NEUTRAL,) * 3))
@@ -134,7 +136,7 @@ class SceneCorpus(Corpus):
     def _statements(self, rows: tuple[int, int]) -> tuple[list[Statement], list[Statement]]:
         sides = []
         for row, sentences in zip(rows, self.sentences_of(rows), strict=True):
-            subjects = [NO_OBJECT] * len(sentences) if self.subjects is None else self.subjects[row].tolist()
+            subjects = [NO_OBJECT] * len(sentences) if self.objects_meant is None else self.objects_meant[row].tolist()
             sides.append([Statement(*both) for both in zip(sentences, subjects, strict=False)])
         return sides[0], sides[1]
 

@@ -51,6 +51,11 @@ class NoisyText:
         vectors = images.array("reworded", (text.sentences, parts.text.id, code_digest(__name__)), encode)
         text.vectors = torch.cat([text.vectors, torch.from_numpy(vectors).to(text.vectors.device)])
 
+    @property
+    def originals(self) -> list[int | None]:
+        """For each added vector, the sentence that it rewords."""
+        return [*[None] * FILLERS, *list(range(self.count)) * len(DETAIL)]
+
     def with_mistakes(self, statements: Statements, random: Random) -> Statements:
         """Sometimes one image loses a sentence, or gains a false one or a filler."""
         if random.random() >= self.config.wrong_sentence_share:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from cortex.cli.options import DATASET_HELP, add_run_options, run_options
+from cortex.cli.model_options import add_model_options, run_options
+from cortex.cli.options import DATASET_HELP
 
 EXAMPLE = "cortex train paper/cortex-dirl-clevr-change --dataset data/clevr-change --out runs/mine"
 
@@ -15,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR")
     text = "change a setting, as in schedule.steps=500; repeat for more"
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help=text)
-    add_run_options(parser)
+    add_model_options(parser)
 
 
 def run(arguments: Namespace) -> str:

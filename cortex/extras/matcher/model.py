@@ -6,13 +6,15 @@ Axes: B batch, R rows of the memory, N cells of one image, L tokens, S sentences
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from cortex.data.readers.settings import checked
 from cortex.errors import CortexError
 from cortex.extras.matcher.landmarks import LandmarkItda, cell_centres
 from cortex.extras.matcher.matching import MASKED
@@ -113,3 +115,10 @@ class Matcher(LandmarkCaptioner):
         if on_cells:
             return before + on_cells[0], after + on_cells[1]
         return before, after
+
+
+def build_matcher(settings: Mapping[str, Any]) -> Captioner:
+    config = checked(MatcherConfig, settings, "model")
+    if not config.rte:
+        return Captioner(config)
+    return Matcher(config) if config.fusion == "rows" else LandmarkCaptioner(config)

@@ -16,7 +16,6 @@ from cortex.encoders.text_encoders import BERT
 from cortex.encoders.weights import CONFIG, WEIGHTS, load_weights, read_config, save_part
 from cortex.errors import CortexError
 from cortex.explanation import SystemInfo
-from cortex.extras.matcher.model import NO_DETECTOR, MatcherConfig
 from cortex.files import atomic
 from cortex.models.captioner import Captioner
 from cortex.models.vocabulary import Vocabulary
@@ -34,7 +33,7 @@ OBJECTS_REMARK = "A system on object features has the describer's knowledge in t
 
 def save_system(out: Path, model: Captioner, vocabulary: Vocabulary, config: Mapping[str, Any], base: Path) -> None:
     """`config` has "about" and the parts, whose paths are relative to `base`."""
-    config = {**config, "model": asdict(model.config), "vocabulary": vocabulary.words}
+    config = {**config, "model": asdict(model.config), "vocabulary": vocabulary.words, "tokens": vocabulary.tokens}
     small = config["about"]["size"] == "bundled"  # these go into git
     save_part(out, "system", model, gather_parts(config, base, out, share=True), half=small)
 
@@ -66,11 +65,11 @@ def copy_part(source: Path, target: Path) -> None:
 def load_folder(folder: Path, options: RunOptions) -> TrainedSystem:
     config = read_config(folder, "system")
     try:
-        model = build_network(MatcherConfig(**config["model"]))
-        vocabulary = Vocabulary(config["vocabulary"])
+        model = build_network(config["model"])
+        vocabulary = Vocabulary(config["vocabulary"], config.get("tokens", "release"))
         about = _declared(config["about"])
         config["backbone"]["kind"]
-    except (KeyError, TypeError, AttributeError) as error:
+    except (KeyError, TypeError, AttributeError, CortexError) as error:
         raise CortexError(f"{folder / CONFIG}: is incomplete or has an unknown setting ({error}).") from error
     return _assemble(load_weights(folder, model), vocabulary, config, about, folder, model_digest(folder), options)
 
@@ -102,7 +101,10 @@ def _read_authors_file(
         "backbone": {"kind": "resnet", "model": backbone or RESNET_101, "resize": resize},
     }
     if cortex:
-        config |= {"rte": {"kind": "vlm", "prompt": "compositional"}, "text": {"kind": "bert", "model": BERT}}
+        config |= {
+            "rte": {"kind": "vlm", "prompt": "compositional", "version": 2},
+            "text": {"kind": "bert", "model": BERT},
+        }
     return imported, read_vocabulary(vocab, imported.model.config.vocabulary_size), config
 
 
@@ -156,7 +158,7 @@ def _abilities(about: SystemInfo, model: Captioner, parts: FrozenParts, is_small
         leak=parts.authors_protocol,
         remark=remark,
         reads_sentences=model.config.rte,
-        has_detector=model.config.detector != NO_DETECTOR,
+        has_detector=model.detector.row_widths > 0,
         probabilities=True,
         needs_images=parts.backbone.reads_pixels,
         cheap=cheap,

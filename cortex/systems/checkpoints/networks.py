@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, fields
 from typing import Any
 
-from cortex.extras.matcher.model import LandmarkCaptioner, Matcher, MatcherConfig
+from cortex.data.readers.settings import checked
+from cortex.extensions import extension
 from cortex.models.captioner import Captioner
 from cortex.models.config import ModelConfig
 
-
-def build_network(settings: MatcherConfig) -> Captioner:
-    if settings.rte and settings.fusion == "rows":
-        return Matcher(settings)
-    if settings.rte and settings.landmarks:
-        return LandmarkCaptioner(settings)
-    return Captioner(ModelConfig(**_papers_settings(asdict(settings))))
+AS_IN_THE_PAPERS = {"fusion": "pooled", "landmarks": False}  # the settings that only the matcher changes
 
 
-def _papers_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {setting.name: settings[setting.name] for setting in fields(ModelConfig)}
+def build_network(settings: Mapping[str, Any]) -> Captioner:
+    changed = {name: value for name, value in settings.items() if (name, value) not in AS_IN_THE_PAPERS.items()}
+    if changed.keys() & AS_IN_THE_PAPERS.keys():
+        matcher: Captioner = extension("network", "matcher")(settings)
+        return matcher
+    return Captioner(checked(ModelConfig, changed, "model"))

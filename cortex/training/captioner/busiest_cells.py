@@ -1,4 +1,4 @@
-"""A saving: most cells show bare ground, so a training step may leave them out. No label is read."""
+"""Most cells show bare ground, so a training step may leave them out. No label is read."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def on_busiest_cells(batch: Batch, count: int, rng: np.random.Generator) -> Batc
     if truth:
         maps = {name: _on_cells(getattr(truth, name), cells) for name in ("change", "static", "dynamic")}
         truth = truth._replace(change=maps["change"], static=maps["static"], dynamic=maps["dynamic"])
-    return Batch(inputs._replace(before=before, after=after), batch.targets, truth)
+    return batch._replace(inputs=inputs._replace(before=before, after=after), truth=truth)
 
 
 def _on_cells(maps: Both, cells: Tensor) -> Both:

@@ -14,6 +14,7 @@ from cortex.models.captioner import Inputs
 from cortex.storage.disk_cache import DiskCache
 from cortex.systems.frozen import FrozenParts
 from cortex.training.captioner.arrays import FeatureArrays, ImageList, TextArrays
+from cortex.training.captioner.grounding import MAX_PAIRS, SubjectBatch, Subjects
 from cortex.training.captioner.objective import MapTruth
 from cortex.training.config import TrainConfig
 
@@ -56,6 +57,9 @@ class Corpus:
         self.images = ImageList(self.train + self.validation, store)
         self.features = FeatureArrays.of(self.images, parts, device)
         self.text = TextArrays.of(self.images, parts, device) if parts.text else None
+        self.subjects = None
+        if self.text and config.grounds_sentences:
+            self.subjects = Subjects.of(self.images, self.text, parts)
 
     @property
     def name(self) -> str:
@@ -110,6 +114,12 @@ class Corpus:
             return Inputs(before, after)
         texts = [self.text.batch([sample.sentences[side] for sample in samples]) for side in range(2)]
         return Inputs(before, after, (texts[0], texts[1]))
+
+    def subject_batch(self, samples: Sequence[Sample]) -> SubjectBatch | None:
+        if not (self.text and self.subjects):
+            return None
+        sentences = [sample.sentences[side] for side in range(2) for sample in samples[:MAX_PAIRS]]
+        return self.subjects.batch(self.text, sentences)
 
     def map_truth(self, samples: Sequence[Sample]) -> MapTruth:
         raise NotImplementedError("only scene graphs say where a map should point")

@@ -3,6 +3,8 @@
     L = L_cap                        the caption's cross-entropy
       + Σ losses[k] · L_k            the detector's own, such as L_dirl and L_ccr
       + align_weight · L_align       ITDA's (eq. 10 of the paper, where the weight is λ)
+      + sentence_grounding · (L_subject + L_sentence)
+                                     ours: ITDA's maps learn from the sentences alone (grounding.py)
       + grounding · Σ share · L_map  ours: each map is supervised to point at the object in question
 
 The first three lines are the paper's objective. Axes: B batch, S and T sentences of the two images, N cells.
@@ -22,6 +24,7 @@ from cortex.models.captioner import Captioner, Encoded, Inputs, mean_over_words
 from cortex.models.decoder import LayerOutput, next_token_loss
 from cortex.models.detectors.base import Both, Targets
 from cortex.models.vocabulary import END, PAD
+from cortex.training.captioner.grounding import PROBABILITY_FLOOR, SubjectBatch, grounding_losses
 from cortex.training.config import TrainConfig
 
 MAP_SHARES = {
@@ -31,7 +34,7 @@ MAP_SHARES = {
     "sentence attention": 1.0,  # the last two are the matcher's
     "matches": 1.0,
 }
-PROBABILITY_FLOOR = 1e-4  # bounds the loss of a map that misses its target
+ITDA_MAPS = ("static map", "dynamic map")
 
 
 class MapTruth(NamedTuple):
@@ -48,6 +51,7 @@ class Batch(NamedTuple):
     inputs: Inputs
     targets: Targets
     truth: MapTruth | None
+    subjects: SubjectBatch | None = None
 
 
 def loss_weights(config: TrainConfig, model: Captioner) -> dict[str, float]:
@@ -59,10 +63,13 @@ def loss_weights(config: TrainConfig, model: Captioner) -> dict[str, float]:
     weights = {"caption": 1.0, **own, **config.losses}
     weights |= dict.fromkeys(config.align_terms, config.align_weight)
     weights |= {name: config.grounding * share for name, share in MAP_SHARES.items()}
+    weights |= dict.fromkeys(("subject", "sentence"), config.sentence_grounding)
+    if not config.supervise_itda:
+        weights |= dict.fromkeys(ITDA_MAPS, 0.0)
     return {name: weight for name, weight in weights.items() if weight}
 
 
-def losses(model: Captioner, batch: Batch, loss_pairs: int | None = None) -> dict[str, Tensor]:
+def losses(model: Captioner, batch: Batch, loss_pairs: int | None = None, offset: float = 0.0) -> dict[str, Tensor]:
     """Unweighted. The detector's losses and L_align are costly, and may use only the first `loss_pairs` pairs."""
     from accelerate.utils import slice_tensors
 
@@ -70,6 +77,8 @@ def losses(model: Captioner, batch: Batch, loss_pairs: int | None = None) -> dic
     logits, decoded = model.decoder(batch.targets.tokens, encoded.memory, encoded.bias)
     found = {"caption": next_token_loss(logits, batch.targets.tokens)}
     found |= papers_losses(model, *slice_tensors((encoded, decoded, batch.targets), slice(loss_pairs)))
+    if batch.subjects:
+        found |= grounding_losses(model, encoded, batch.subjects, offset)
     if batch.truth:
         found |= map_losses(model, encoded, decoded, batch.targets.tokens, batch.truth)
     return found

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from cortex.models.captioner import Captioner, Inputs
 from cortex.training.captioner.corpus import Corpus
+from cortex.training.captioner.grounding import SubjectBatch
 
 SAMPLE_IMAGES = 256
 SAMPLE_SENTENCES = 4096
@@ -54,6 +55,10 @@ class Standardiser(nn.Module):
             return Inputs(before, after)
         texts = [text._replace(vectors=self.text(text.vectors)) for text in inputs.text]
         return Inputs(before, after, (texts[0], texts[1]))
+
+    def of_subjects(self, batch: SubjectBatch) -> SubjectBatch:
+        assert self.text
+        return batch._replace(sentences=self.text(batch.sentences), subjects=self.text(batch.subjects))
 
     def folded_into(self, model: Captioner) -> Captioner:
         """A copy of `model` that reads the parts' outputs as they are."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -12,13 +12,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from cortex.data.dataset import Pair
+from cortex.encoders.batches import HalvingBatch
 from cortex.errors import CortexError
 from cortex.evaluation.judges.judging import Truth
 from cortex.evaluation.metrics.cider import Cider
-from cortex.extras.matcher.model import MatcherConfig
 from cortex.models.captioner import Inputs
 from cortex.models.detectors.base import Targets
-from cortex.models.vocabulary import PAD, Vocabulary, split_words
+from cortex.models.vocabulary import PAD, Vocabulary
 from cortex.systems.checkpoints.folder import save_system
 from cortex.systems.checkpoints.networks import build_network
 from cortex.training.captioner import objective
@@ -27,7 +28,7 @@ from cortex.training.captioner.corpus import Corpus
 from cortex.training.captioner.objective import Batch
 from cortex.training.captioner.standardising import Standardiser, with_noise
 from cortex.training.captioner.word_classes import word_class
-from cortex.training.config import TrainConfig, checked
+from cortex.training.config import TrainConfig
 from cortex.training.loop import Task
 
 VALIDATION_BATCH = 64
@@ -41,9 +42,9 @@ class CaptionerTask(Task):
         self.corpus = corpus
         self.config = config
         self.record = record
-        self.vocabulary = Vocabulary.of(corpus.captions())
+        self.vocabulary = Vocabulary.of(corpus.captions(), config.tokens)
         self.word_classes = torch.tensor([word_class(word) for word in self.vocabulary.words])
-        self.model = build_network(self._model_config())
+        self.model = build_network(self._model_settings())
         if config.difference_gain and self.model.config.rte:
             start_as_difference(self.model.join, config.difference_gain)
         self.weights = objective.loss_weights(config, self.model)
@@ -59,7 +60,7 @@ class CaptionerTask(Task):
             tokens = tokens[:, : int((tokens != PAD).sum(1).max())]
         targets = Targets(tokens, self.word_classes[tokens], torch.tensor([sample.changed for sample in samples]))
         truth = self.corpus.map_truth(samples) if self.config.grounding else None
-        batch = Batch(self.corpus.inputs(samples), targets, truth)
+        batch = Batch(self.corpus.inputs(samples), targets, truth, self.corpus.subject_batch(samples))
         if self.config.cells_per_step and self.progress < self.config.all_cells_from:
             return on_busiest_cells(batch, self.config.cells_per_step, rng)
         return batch
@@ -69,7 +70,9 @@ class CaptionerTask(Task):
         if self.config.input_noise:
             inputs = with_noise(inputs, self.config.input_noise)
         batch = batch._replace(inputs=inputs)
-        losses = objective.losses(self.model, batch, self.config.loss_pairs)
+        if self.standardiser and batch.subjects:
+            batch = batch._replace(subjects=self.standardiser.of_subjects(batch.subjects))
+        losses = objective.losses(self.model, batch, self.config.loss_pairs, self.config.subject_offset)
         return {name: self.weights[name] * loss for name, loss in losses.items() if name in self.weights}
 
     def after_step(self) -> None:
@@ -77,8 +80,8 @@ class CaptionerTask(Task):
 
     def validate(self) -> dict[str, float]:
         pairs = self.corpus.validation
-        captions = self._validation_captions()
-        references = [[" ".join(split_words(reference)) for reference in pair.references] for pair in pairs]
+        captions = list(HalvingBatch(VALIDATION_BATCH).map(self._captions, pairs))
+        references = [[" ".join(self.vocabulary.split(text)) for text in pair.references] for pair in pairs]
         scores = {"CIDEr": 100 * float(Cider(captions, references).scores().mean())}
         if self.config.select_by == "CIDEr":
             return scores
@@ -100,18 +103,15 @@ class CaptionerTask(Task):
     def _prepared(self, inputs: Inputs) -> Inputs:
         return self.standardiser(inputs) if self.standardiser else inputs
 
-    def _validation_captions(self) -> list[str]:
+    def _captions(self, pairs: Sequence[Pair]) -> list[str]:
         from accelerate.utils import send_to_device
 
-        captions = []
-        for start in range(0, len(self.corpus.validation), VALIDATION_BATCH):
-            samples = [self.corpus.sample_of(pair) for pair in self.corpus.validation[start : start + VALIDATION_BATCH]]
-            encoded = self.model.encode(self._prepared(send_to_device(self.corpus.inputs(samples), self.device)))
-            tokens = self.model.decoder.greedy(encoded.memory, encoded.bias).tokens
-            captions += [" ".join(self.vocabulary.decode(row)) for row in tokens.tolist()]
-        return captions
+        inputs = self.corpus.inputs([self.corpus.sample_of(pair) for pair in pairs])
+        encoded = self.model.encode(self._prepared(send_to_device(inputs, self.device)))
+        tokens = self.model.decoder.greedy(encoded.memory, encoded.bias).tokens
+        return [" ".join(self.vocabulary.decode(row)) for row in tokens.tolist()]
 
-    def _model_config(self) -> MatcherConfig:
+    def _model_settings(self) -> dict[str, Any]:
         backbone, text = self.corpus.parts.backbone, self.corpus.parts.text
         derived: dict[str, Any] = {
             "feature_channels": backbone.channels,
@@ -122,7 +122,7 @@ class CaptionerTask(Task):
         }
         if text:
             derived["text_channels"] = text.channels
-        return checked(MatcherConfig, self.config.model | derived, "model")
+        return self.config.model | derived
 
 
 @torch.no_grad()

@@ -12,18 +12,25 @@ from tqdm import tqdm
 
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.inputs import InputPair
+from cortex.data.layouts.folders import open_dataset
+from cortex.data.readers.fields import FieldRule
 from cortex.data.text import read_json
 from cortex.encoders.backbones import PAPER_SIDE, RESNET_STRIDE
+from cortex.encoders.devices import pick_device
 from cortex.encoders.hub import hub_errors
 from cortex.encoders.weights import CONFIG
 from cortex.errors import CortexError
-from cortex.models.vocabulary import split_words
+from cortex.evaluation.metrics.tokens import lacks_word_breaks
+from cortex.files import check_output_folder
+from cortex.models.vocabulary import Tokens, split_words
 from cortex.plurals import counted
 from cortex.rte.table import TABLE, TableSentences
+from cortex.storage.digests import fingerprint
 from cortex.systems.checkpoints.assembly import build_source
 from cortex.systems.options import RunOptions
 from cortex.training.config import Request, read_request
-from cortex.training.fit.splits import with_splits
+from cortex.training.fit.folder import WRITTEN, Choices, StoredPlan, read_plan
+from cortex.training.fit.splits import Splits, make_splits
 from cortex.training.run import SENTENCE_SOURCES, unknown_images
 
 MIN_PAIRS = 10
@@ -31,78 +38,93 @@ EPOCHS = 60
 STEP_LIMITS = {"own/small": (500, 4000), "own/paper": (2000, 30_000)}
 VALIDATIONS = 6  # in one run; the best of them is kept
 CPU_SIDES = (128, 160)  # the backbone's input on a CPU: 8 to 10 cells a side
-MAX_WORDS = 60  # of a caption; a longer one is cut
+MAX_WORDS = 500  # of a caption
 DIRL_ONLY = "Or train DIRL alone with --dirl-only."
 
 
 @dataclass(frozen=True)
-class Choices:
-    """What the user said. None leaves the choice to the data and the device."""
-
-    out: Path
-    backbone: str | None = None
-    text_encoder: str | None = None
-    steps: int | None = None
-    seeds: int = 1
-    dirl_only: bool = False
-
-
-@dataclass(frozen=True)
 class Plan:
+    out: Path
     dataset: Dataset  # its usable pairs, each in a split
-    made_splits: list[str]
-    choices: Choices
+    splits: Splits
+    stored: StoredPlan
     options: RunOptions  # `rte` names the source of the sentences
-    config: str  # a shipped one
-    chosen: dict[str, Any]  # settings that the user gave
-    derived: dict[str, Any]  # settings that follow from the data
+    remarks: list[str]  # on the dataset as it was read
 
     @property
     def systems(self) -> tuple[str, ...]:
-        return ("dirl",) if self.choices.dirl_only else ("cortex", "dirl")
+        return ("dirl",) if self.stored.choices.dirl_only else ("cortex", "dirl")
+
+    @property
+    def seeds(self) -> int:
+        return self.stored.choices.seeds or 1
+
+    def name(self, system: str, seed: int = 0) -> str:
+        """What every command and page calls it."""
+        return f"{self.stored.name}-{system}" + (f"-{seed}" if seed else "")
 
     def folder(self, system: str, seed: int) -> Path:
-        return self.choices.out / system if seed == 0 else self.choices.out / "seeds" / f"{system}-{seed}"
+        return self.out / system if seed == 0 else self.out / "seeds" / f"{system}-{seed}"
 
     def request(self, system: str, seed: int) -> Request:
-        own = self.chosen | {"out": str(self.folder(system, seed)), "schedule.seed": seed}
+        own: dict[str, Any] = {"out": str(self.folder(system, seed)), "schedule.seed": seed}
         if system == "dirl":
-            own = {key: value for key, value in own.items() if not key.startswith("text.")}
             own |= {"model.rte": False, "model.itda": None}
-        return replace(read_request(self.config, self.derived | own), own=own)
+        config = self.stored.config
+        return Request(config, (config,), own, self.stored.settings | own | {"name": self.name(system, seed)})
 
 
-def make_plan(dataset: Dataset, choices: Choices, options: RunOptions, device: str) -> Plan:
+def make_plan(source: str, out: Path, choices: Choices, options: RunOptions) -> Plan:
+    """A used folder keeps the plan that it was started with, whatever the machine or the release is by now."""
+    stored = read_plan(out)
+    choices = replace(choices, backbone=_absolute(choices.backbone), text_encoder=_absolute(choices.text_encoder))
+    if stored:
+        choices = stored.resumed_with(choices, out)
+    columns = choices.id_field, choices.caption_field, choices.before_field, choices.after_field
+    dataset = open_dataset(source, FieldRule("references", *columns))
     pairs = [pair for pair in dataset.pairs if pair.has_images and any(pair.references)]
+    check_output_folder(out, WRITTEN, [dataset.file, dataset.root], is_own=stored is not None)
     if len(pairs) < MIN_PAIRS:
         found = counted(len(pairs), "pair")
         raise CortexError(f"{dataset.name}: has {found} with both images and a caption. Training needs {MIN_PAIRS}.")
-    dataset = replace(dataset, pairs=pairs)
-    if not choices.dirl_only:
-        options = replace(options, rte=_sentence_source(dataset, options))
-    image_side = _check_images(pairs)
-    pairs, made_splits = with_splits(pairs, dataset.name)
-    dataset = replace(dataset, pairs=pairs)
 
-    config = "own/paper" if device.startswith("cuda") else "own/small"
+    options = replace(options, rte=choices.rte, prompt=choices.prompt, detail=choices.detail)
+    if not choices.dirl_only:
+        options = replace(options, rte=_sentence_source(replace(dataset, pairs=pairs), options))
+    remarks = dataset.report()
+    pixels, image_side = _check_images(pairs)
+    splits = make_splits(pairs, pixels, dataset.name)
+    dataset = replace(dataset, pairs=splits.pairs)
+    if stored is None:
+        config = "own/paper" if pick_device(options.device).startswith("cuda") else "own/small"
+        settings = _settings(config, dataset.in_split("train"), image_side, choices)
+        stored = StoredPlan(out.absolute().name, config, settings, choices)
+    return Plan(out, dataset, splits, replace(stored, choices=choices), options, remarks)
+
+
+def _settings(config: str, training: list[Pair], image_side: int, choices: Choices) -> dict[str, Any]:
+    """The shipped config, with what follows from the data and from the user's choices."""
     batch = read_request(config).config.schedule.batch
-    training = dataset.in_split("train")
     steps = choices.steps or int(np.clip(EPOCHS * len(training) // batch, *STEP_LIMITS[config]))
-    longest = max(len(split_words(caption)) for pair in training for caption in pair.references)
-    derived = {
+    captions = [caption for pair in training for caption in pair.references]
+    tokens: Tokens = "characters" if lacks_word_breaks(captions) else "words"
+    longest, pair_id = max((len(split_words(text, tokens)), pair.id) for pair in training for text in pair.references)
+    if longest > MAX_WORDS:
+        raise CortexError(f"Pair {pair_id}: has a caption of {longest:,} {tokens}. The limit is {MAX_WORDS}.")
+    settings: dict[str, Any] = {
         "schedule.steps": steps,
         "schedule.validate_every": -(-steps // VALIDATIONS),
-        "model.max_length": min(longest, MAX_WORDS) + 2,  # START and END
+        "tokens": tokens,
+        "model.max_length": longest + 2,  # START and END
         "backbone.side": PAPER_SIDE if config == "own/paper" else _cpu_side(image_side),
     }
-    chosen: dict[str, Any] = {}
-    if choices.steps:
-        chosen["schedule.steps"] = choices.steps
+    if choices.plain:
+        settings["sentence_grounding"] = 0.0
     if choices.backbone:
-        chosen |= {"backbone.kind": _backbone_kind(choices.backbone), "backbone.model": _absolute(choices.backbone)}
+        settings |= {"backbone.kind": _backbone_kind(choices.backbone), "backbone.model": choices.backbone}
     if choices.text_encoder:
-        chosen |= {"text.kind": "pooled", "text.model": _absolute(choices.text_encoder)}
-    return Plan(dataset, made_splits, choices, options, config, chosen, derived)
+        settings |= {"text.kind": "pooled", "text.model": choices.text_encoder}
+    return read_request(config, settings).merged
 
 
 def _sentence_source(dataset: Dataset, options: RunOptions) -> str:
@@ -116,12 +138,17 @@ def _sentence_source(dataset: Dataset, options: RunOptions) -> str:
     return source
 
 
-def _check_images(pairs: list[Pair]) -> int:
-    """Reads every image, so that a damaged one is named now. Gives their usual longer side."""
-    sides = []
+def _check_images(pairs: list[Pair]) -> tuple[dict[str, list[str]], int]:
+    """Reads every image, so that a damaged one is named now.
+
+    Gives the digests of each pair's pixels, by its id, and the usual longer side of an image.
+    """
+    pixels, sides = {}, []
     for pair in tqdm(pairs, "Checking images", unit="pair"):
-        sides += [max(image.checked().size) for image in InputPair.of(pair).images]
-    return int(np.median(sides))
+        images = [image.checked() for image in InputPair.of(pair).images]
+        pixels[pair.id] = [fingerprint(image.image.tobytes(), image.size) for image in images]
+        sides += [max(image.size) for image in images]
+    return pixels, int(np.median(sides))
 
 
 def _cpu_side(image_side: int) -> int:
@@ -140,5 +167,5 @@ def _backbone_kind(model: str) -> str:
     return "transformers" if config.is_file() and "model_type" in read_json(config) else "resnet"
 
 
-def _absolute(model: str) -> str:
-    return os.path.abspath(model) if os.path.exists(model) else model
+def _absolute(model: str | None) -> str | None:
+    return os.path.abspath(model) if model and os.path.exists(model) else model

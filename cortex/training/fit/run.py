@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
@@ -15,40 +14,35 @@ from cortex.data.inputs import InputPair
 from cortex.data.text import read_json
 from cortex.errors import CortexError
 from cortex.evaluation.judges.judging import Truth
-from cortex.files import check_version, check_writable, write_json
-from cortex.rte.source import SentenceSource
-from cortex.rte.table import TABLE
+from cortex.files import check_version, write_json
 from cortex.storage.digests import file_digest, fingerprint
 from cortex.systems.checkpoints.assembly import build_parts
+from cortex.systems.describing import describe_ahead
+from cortex.systems.frozen import FrozenParts
 from cortex.systems.loading import load_system
+from cortex.systems.options import RunOptions
 from cortex.systems.runner import Runner
-from cortex.systems.split_run import CaptionRun
+from cortex.systems.split_run import CaptionRun, left_out
+from cortex.training.fit.folder import SPLIT_RECORD, write_pairs
 from cortex.training.fit.plan import Plan
 from cortex.training.fit.splits import SPLITS
-from cortex.training.recipe import start_or_resume
 from cortex.training.run import train
 from cortex.training.state import STATE
 
-RECORD = "splits.json"
 RECORD_VERSION = 1
-PAIRS = "pairs.json"
 LEAK_SHARE = 0.9  # equal sentences give the label away if they predict it so well
 Captions = dict[str, str]  # by pair id
 
 
 def run_plan(plan: Plan) -> dict[str, list[Captions]]:
     """Each system's captions of the test split, by seed."""
-    out = plan.choices.out
-    check_writable(out / RECORD)
-    runs = [(system, seed) for seed in range(plan.choices.seeds) for system in plan.systems]
+    runs = [(system, seed) for seed in range(plan.seeds) for system in plan.systems]
     parts = build_parts(plan.request(*runs[0]).config.parts, Path(), plan.options)  # a wrong name fails now
-    parts.encode([InputPair.of(plan.dataset.pairs[0], plan.options.open_store())])  # and so does a dead server
-    _record_splits(plan)
-    for system, seed in runs:
-        start_or_resume(plan.request(system, seed), plan.options)  # refuses a folder of another recipe
-
-    pairs = _with_sentences(plan, parts.rte) if parts.rte else plan.dataset.pairs
-    write_json(out / PAIRS, [_row(pair) for pair in pairs], indent=1)
+    splits = _split_record(plan)
+    pairs = _with_sentences(plan, parts) if parts.rte else plan.dataset.pairs  # and so does a dead server
+    plan.stored.write(plan.out)
+    write_json(plan.out / SPLIT_RECORD, splits, indent=1)
+    write_pairs(plan.out, pairs)
     if parts.rte and sentences_give_the_label_away(plan.dataset, pairs):
         print(
             "Warning: the two images have equal sentences exactly when nothing changed. CORTEX can read that label "
@@ -79,69 +73,54 @@ def sentences_give_the_label_away(dataset: Dataset, pairs: Sequence[Pair]) -> bo
     return len(equal & unchanged) >= LEAK_SHARE * max(len(equal), len(unchanged))
 
 
-def _record_splits(plan: Plan) -> None:
+def _split_record(plan: Plan) -> dict[str, object]:
     """Refuses to go on with other data, whose test pairs may have been trained on."""
-    path, pairs = plan.choices.out / RECORD, plan.dataset.pairs
+    path, pairs = plan.out / SPLIT_RECORD, plan.dataset.pairs
     images = [(file_digest(str(pair.before)), file_digest(str(pair.after))) for pair in pairs]
     texts = [(pair.id, pair.split, pair.references, pair.sentences_before, pair.sentences_after) for pair in pairs]
-    record = {
+    record: dict[str, object] = {
         "version": RECORD_VERSION,
         "data": fingerprint(images, texts),
         "sentences": plan.options.rte and fingerprint(plan.options.rte.rpartition("#")[2]),  # a server may move
-        "made": plan.made_splits,
+        "made": plan.splits.made,
         **{split: [pair.id for pair in plan.dataset.in_split(split)] for split in SPLITS},
     }
-    if path.exists() and any(plan.choices.out.glob(f"*/{STATE}")):
+    if path.exists() and any(plan.out.glob(f"*/{STATE}")):
         stored = read_json(path)
         check_version(path, stored.get("version"), RECORD_VERSION)
         if stored["data"] != record["data"]:
-            raise CortexError(f"{plan.choices.out}: was started with other pairs or captions. Use another folder.")
-        if plan.choices.dirl_only:
+            raise CortexError(f"{plan.out}: was started with other pairs or captions. Use another folder.")
+        if plan.stored.choices.dirl_only:
             record["sentences"] = stored["sentences"]
         elif (plan.folder("cortex", 0) / STATE).exists() and stored["sentences"] != record["sentences"]:
-            raise CortexError(f"{plan.choices.out}: was started with another --rte. Restore it, or use another folder.")
-    write_json(path, record, indent=1)
+            raise CortexError(f"{plan.out}: was started with another --rte. Restore it, or use another folder.")
+    return record
 
 
-def _with_sentences(plan: Plan, source: SentenceSource) -> list[Pair]:
+def _with_sentences(plan: Plan, parts: FrozenParts) -> list[Pair]:
     """A VLM's answers go into the cache, where training and the app find them."""
+    assert parts.rte
     store = plan.options.open_store()
-    pairs, described = plan.dataset.pairs, []
-    batch = max(1, source.batch // 2)
-    with tqdm(total=len(pairs), desc="Describing", unit="pair", disable=source.id == TABLE) as bar:
-        for start in range(0, len(pairs), batch):
-            rows = pairs[start : start + batch]
-            texts = source.describe([image for pair in InputPair.sharing(rows, store) for image in pair.images])
-            for pair, before, after in zip(rows, texts[::2], texts[1::2], strict=True):
-                sentences = tuple(before.sentences), tuple(after.sentences)
-                described.append(pair._replace(sentences_before=sentences[0], sentences_after=sentences[1]))
-            bar.update(len(rows))
+    if failures := describe_ahead(parts, plan.dataset.pairs, store):
+        raise CortexError(left_out(failures))
+    store.reuse = True  # also with --no-cache: they are new by now
+    described = []
+    for pair in plan.dataset.pairs:
+        before, after = (tuple(text.sentences) for text in parts.rte.describe(InputPair.of(pair, store).images))
+        described.append(pair._replace(sentences_before=before, sentences_after=after))
     return described
 
 
-def _row(pair: Pair) -> dict[str, object]:
-    row = {
-        "id": pair.id,
-        "before": str(Path(str(pair.before)).absolute()),
-        "after": str(Path(str(pair.after)).absolute()),
-        "captions": pair.references,
-        "type": pair.change_type,
-        "split": pair.split,
-        "sentences_before": pair.sentences_before,
-        "sentences_after": pair.sentences_after,
-    }
-    return {column: value for column, value in row.items() if value is not None}
-
-
-def _test(plan: Plan, name: str, seed: int) -> Captions:
-    options = plan.options if name == "cortex" else replace(plan.options, rte=None)
-    system = load_system(plan.folder(name, seed).absolute(), options)
-    run = CaptionRun(name, system, plan.dataset.in_split("test"), Runner(options.open_store()))
+def _test(plan: Plan, system: str, seed: int) -> Captions:
+    name = plan.name(system, seed)
+    options = plan.options if system == "cortex" else RunOptions(plan.options.device, no_cache=plan.options.no_cache)
+    trained = load_system(plan.folder(system, seed).absolute(), options)
+    run = CaptionRun(name, trained, plan.dataset.in_split("test"), Runner(options.open_store()))
     for _ in tqdm(run.steps(), f"Testing {name}", len(run.pairs), unit="pair"):
         pass
     for line in run.report(name):
         print(line, file=sys.stderr)
     captions = run.captions.captions
-    records = [{"image_id": pair_id, "caption": caption} for pair_id, caption in captions.items()]
-    write_json(predictions_file(plan.choices.out, name, seed), records, indent=1)
+    records = [{"image_id": pair_id, "caption": caption, "model": name} for pair_id, caption in captions.items()]
+    write_json(predictions_file(plan.out, system, seed), records, indent=1)
     return captions

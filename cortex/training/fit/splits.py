@@ -1,9 +1,10 @@
-"""Makes the splits that a dataset lacks. The pairs of one scene stay together, so that a test pair is really unseen."""
+"""Makes the splits that a dataset lacks, and keeps every image of a test pair out of training."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -12,23 +13,43 @@ from scipy.sparse.csgraph import connected_components
 from cortex.data.dataset import Pair
 from cortex.data.ids import TWIN
 from cortex.errors import CortexError
-from cortex.storage.digests import file_digest, fingerprint
+from cortex.plurals import some
+from cortex.storage.digests import fingerprint
 
 SPLITS = ("train", "val", "test")
 OTHER_NAMES = {"training": "train", "valid": "val", "validation": "val", "dev": "val", "testing": "test"}
 SHARES = {"test": 0.15, "val": 0.1}  # of the pairs
+Pixels = Mapping[str, Sequence[str]]  # by pair id, a digest of each of its images
 
 
-def with_splits(pairs: Sequence[Pair], name: str) -> tuple[list[Pair], list[str]]:
-    """The pairs, each in train, val or test, and the splits that were made. Those are taken out of train."""
-    named = [OTHER_NAMES.get(pair.split or "", pair.split) for pair in pairs]
-    splits = [split if split in SPLITS else "train" for split in named]
-    made = [split for split in SHARES if split not in splits]
-    scenes = _scenes([pair for pair, split in zip(pairs, splits, strict=True) if split == "train"])
+class Splits(NamedTuple):
+    pairs: list[Pair]  # each in train, val or test
+    made: list[str]  # the splits that were taken out of train
+    left_out: list[str]  # ids of the pairs that share an image with a test pair
+
+
+def make_splits(pairs: Sequence[Pair], pixels: Pixels, name: str) -> Splits:
+    pairs = [pair._replace(split=OTHER_NAMES.get(pair.split or "training", pair.split)) for pair in pairs]
+    if unknown := sorted({f'"{pair.split}"' for pair in pairs if pair.split not in SPLITS}):
+        raise CortexError(f"{name}: has pairs in {some(unknown)}. Put each into the split train, val or test.")
+    made = [split for split in SHARES if all(pair.split != split for pair in pairs)]
+    moved = _taken_from_train(pairs, made, pixels, name)
+    pairs = [pair._replace(split=moved.get(pair.id, pair.split)) for pair in pairs]
+
+    tested = {image for pair in pairs if pair.split == "test" for image in pixels[pair.id]}
+    left_out = {pair.id for pair in pairs if pair.split != "test" and not tested.isdisjoint(pixels[pair.id])}
+    pairs = [pair for pair in pairs if pair.id not in left_out]
+    if empty := [split for split in SPLITS if all(pair.split != split for pair in pairs)]:
+        raise CortexError(f"{name}: every {empty[0]} pair shares an image with a test pair. Split it by scene.")
+    return Splits(pairs, made, sorted(left_out))
+
+
+def _taken_from_train(pairs: Sequence[Pair], made: list[str], pixels: Pixels, name: str) -> dict[str, str]:
+    """The new split of some pairs, by id. The pairs of one scene stay together."""
+    scenes = _scenes([pair for pair in pairs if pair.split == "train"], pixels)
     if len(scenes) <= len(made):
         raise CortexError(
-            f"{name}: has too few scenes to train on ({len(scenes)}). Pairs that share an image are one scene. "
-            "Add pairs, or put each into train, val or test in a column named split."
+            f"{name}: has too few scenes to train on ({len(scenes)}). Pairs that share an image are one scene."
         )
     moved: dict[str, str] = {}
     for remaining, split in zip(range(len(made), 0, -1), made, strict=True):
@@ -37,17 +58,17 @@ def with_splits(pairs: Sequence[Pair], name: str) -> tuple[list[Pair], list[str]
             scene = scenes.pop()
             moved |= dict.fromkeys(scene, split)
             count += len(scene)
-    return [pair._replace(split=moved.get(pair.id, split)) for pair, split in zip(pairs, splits, strict=True)], made
+    return moved
 
 
-def _scenes(pairs: Sequence[Pair]) -> list[list[str]]:
+def _scenes(pairs: Sequence[Pair], pixels: Pixels) -> list[list[str]]:
     """The ids of the pairs that share an image, under any file name. The largest come first, and else any order."""
     if not pairs:
         return []
     nodes: dict[str, int] = {}
     edges = []
     for pair in pairs:
-        names = [f"pair {pair.id.removesuffix(TWIN)}", file_digest(str(pair.before)), file_digest(str(pair.after))]
+        names = [f"pair {pair.id.removesuffix(TWIN)}", *pixels[pair.id]]
         own, before, after = (nodes.setdefault(name, len(nodes)) for name in names)
         edges += [(own, before), (own, after)]
     graph = coo_array((np.ones(len(edges)), np.transpose(edges)), shape=(len(nodes), len(nodes)))

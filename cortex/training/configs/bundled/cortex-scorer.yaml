@@ -1,4 +1,4 @@
-# The paper's CORTEX on SCORER, small, with supervised maps.
+# The paper's CORTEX on SCORER, small, with ITDA's maps learnt from the sentences, and a supervised change map.
 part: captioner
 dataset: runs/scenes
 out: runs/cortex-scorer
@@ -19,7 +19,10 @@ model:
 difference_gain: 6
 losses: {match: 0.1, cbr: 0.001}
 align_weight: 1.0e-3
+sentence_grounding: 0.2
+subject_offset: 0.6
 grounding: 0.2
+supervise_itda: false
 cells_per_step: 44
 loss_pairs: 6
 no_change_share: 0.21

@@ -1,4 +1,4 @@
-# The paper's CORTEX on SMART, small, with supervised maps.
+# The paper's CORTEX on SMART, small, with ITDA's maps learnt from the sentences, and a supervised change map.
 part: captioner
 dataset: runs/scenes
 out: runs/cortex-smart
@@ -19,7 +19,10 @@ model:
 difference_gain: 6
 losses: {pos: 0.4, con: 0.1, map: 0.0025}
 align_weight: 1.0e-4
+sentence_grounding: 0.2
+subject_offset: 0.6
 grounding: 0.2
+supervise_itda: false
 cells_per_step: 44
 all_cells_from: 0.86 # SMART sums and normalises over cells, so it needs longer to get used to their full number
 loss_pairs: 6

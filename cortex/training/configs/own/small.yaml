@@ -1,4 +1,4 @@
-# What `cortex fit` trains on a CPU: the paper's CORTEX, narrow, on the paper's objective. Its DIRL has no text.
+# What `cortex fit` trains on a CPU: the paper's CORTEX, narrow, with our grounding from sentences. Its DIRL has no text.
 # The steps, the longest caption and the backbone's input size follow from the data.
 part: captioner
 out: runs/own
@@ -20,6 +20,7 @@ input_noise: 0.6
 difference_gain: 6
 losses: {dirl: 0.03, ccr: 0.05}
 align_weight: 1.0e-4
+sentence_grounding: 0.2
 loss_pairs: 6
 no_sentences_share: 0.1
 schedule: {batch: 32, optimizer: soap, rate: 3.0e-3, warmup: 30, weight_decay: 0.1, clip: 1}

@@ -1,0 +1,48 @@
+"""Grounding from sentences: whose map is whose, and which images count against a sentence."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cortex.training.captioner.arrays import TextArrays
+from cortex.training.captioner.grounding import NO_SUBJECT, Subjects
+from cortex.training.captioner.subjects import things_in
+
+
+@pytest.mark.parametrize(
+    ("sentence", "subject", "others"),
+    [
+        ("The small red metal cube is left of the gray sphere.", "small red metal cube", ["gray sphere"]),
+        ("Left of the blue mug lies a red knife.", "red knife", ["blue mug"]),
+        ("In the top left corner, a yellow star floats near a cross.", "yellow star", ["cross"]),
+        ("To the right of the can sits an orange.", "orange", ["can"]),
+        ("The image shows a white bowl next to a remote.", "white bowl", ["remote"]),
+        ("I can see a pair of scissors on the table.", "scissors", ["table"]),
+        ("The color of the mug is white.", "white mug", []),
+        ("a green square touches the purple diamond", "green square", ["purple diamond"]),
+        ("Two red apples rest on a plate.", "red apples", ["plate"]),
+        ("The main object in this image is a black mug, which is placed on a table.", "black mug", ["table"]),
+        ("红色的杯子在桌子上。", "红色的杯子在桌子上", []),
+    ],
+)
+def test_the_subject_is_found_in_any_word_order(sentence, subject, others):
+    assert things_in(sentence) == (subject, (subject, *others))
+
+
+@given(st.text() | st.lists(st.sampled_from(["the", "of", "left", "is", "mug", "can", ",", "red"])).map(" ".join))
+def test_a_subject_is_made_of_the_sentences_own_words(sentence):
+    assert all(word in sentence.lower() for word in things_in(sentence).subject.split())
+
+
+def test_an_image_that_names_a_thing_or_has_no_text_does_not_count_against_it():
+    sentences = ["There is a mug.", "A knife lies by the white mug.", "There is a bowl.", "It is there."]
+    text = TextArrays(sentences, [], torch.zeros(4, 2))
+    encoder = SimpleNamespace(id="", channels=2, encode=lambda texts: np.zeros((len(texts), 2)))
+    images = SimpleNamespace(array=lambda name, key, compute: compute())
+    batch = Subjects.of(images, text, SimpleNamespace(text=encoder)).batch(text, [[0], [1], [2, 3], []])
+    assert batch.subject_of.tolist() == [[0, NO_SUBJECT], [1, NO_SUBJECT], [2, NO_SUBJECT], [NO_SUBJECT] * 2]
+    assert batch.named_in.tolist() == [[True, False, False], [True, True, False], [False, False, True], [True] * 3]
