@@ -14,8 +14,8 @@ from cortex.clevr.training.rebuild import WorkFolder
 from cortex.data.changes import CHANGE_TYPES, PAIR_TYPES
 from cortex.data.layouts.folders import open_dataset
 from cortex.evaluation.judges.judging import Truth
-from cortex.files import bundled_systems
 from cortex.systems.loading import RunOptions, load_systems
+from cortex.systems.names import bundled_systems
 
 
 def main() -> None:

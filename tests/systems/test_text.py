@@ -7,9 +7,9 @@ from benchmarks.reliance import conditions, edits_followed, labelled_pairs
 from cortex.clevr.judge import judge
 from cortex.clevr.training.evaluation import evaluate
 from cortex.clevr.truth import graph_of
-from cortex.files import bundled_systems
 from cortex.storage.disk_cache import DiskCache
 from cortex.systems.loading import load_system
+from cortex.systems.names import bundled_systems
 
 CORTEXES = [name for name in bundled_systems() if name.startswith("cortex")]
 

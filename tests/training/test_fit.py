@@ -5,6 +5,7 @@ import json
 import re
 import shlex
 import shutil
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -104,7 +105,9 @@ def test_a_servers_sentences_are_asked_for_once_and_kept_in_the_table(cli, tiny,
         done = cli(
             "fit", edited(table, without_sentences), "--out", tmp_path / "out", *tiny, "--rte", f"{address}/v1#vlm"
         )
-    assert done.status == 0 and len(requests) == 40 and done.out.rstrip().endswith("/v1#vlm'")
+    times_asked = sorted(Counter(request.body for request in requests).values())
+    assert times_asked[:-1] == [1] * 40  # the last is the question that shows whether the server's model changed
+    assert done.status == 0 and done.out.rstrip().endswith("/v1#vlm'")
     assert open_dataset(tmp_path / "out/pairs.json").pairs[0].sentences_after == ("A tug.",)
     assert address not in (tmp_path / "out/cortex/config.json").read_text()
 
@@ -210,7 +213,7 @@ def test_fit_writes_over_nothing_of_the_users(name, cli, tiny, table):
     ],
     ids=["numbers", "sentences", "chinese", "long"],
 )
-def test_captions_are_learnt_as_they_were_written(caption, cli, tiny, table, tmp_path):
+def test_captions_are_learnt_as_they_were_written(caption, table, tmp_path):
     caption = " ".join(f"{word}{n}" if word == "word" else word for n, word in enumerate(caption.split()))
     edited(table, lambda row: row | {"caption": caption})
     plan = make_plan(str(table), tmp_path / "out", Choices(), RunOptions())
@@ -220,7 +223,7 @@ def test_captions_are_learnt_as_they_were_written(caption, cli, tiny, table, tmp
     assert vocabulary.join(vocabulary.decode(ids)) == caption and len(ids) > 5
 
 
-def test_fit_learns_captions_and_maps(cli, tiny, tmp_path):
+def test_fit_learns_captions_and_maps(tiny, tmp_path):
     """Even on the features of an untrained ResNet, which keep a boat's color."""
     table = write_dataset(tmp_path / "harbor", 120)
     plan = make_plan(str(table), tmp_path / "out", Choices(*map(str, tiny[1:4:2]), steps=100), RunOptions())
@@ -233,7 +236,7 @@ def test_fit_learns_captions_and_maps(cli, tiny, tmp_path):
     hits = []
     for pair, explanation in zip(pairs, explanations, strict=True):
         pixels = np.asarray(Image.open(pair.before)).reshape(8, 16, 8, 16, 3)
-        for sentence, grid in zip(pair.sentences_before, explanation.maps["static"]["before"], strict=True):
+        for sentence, grid in zip(explanation.sentences["before"], explanation.maps["static"]["before"], strict=True):
             [color] = set(sentence.split()) & set(COLORS)
             on_boat = (pixels == ImageColor.getrgb(color)).all(-1).mean((1, 3)) > 0.1
             hits.append(on_boat.flat[grid.argmax()])

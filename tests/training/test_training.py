@@ -16,13 +16,13 @@ from safetensors.torch import load_file
 
 import cortex
 from cortex import CortexError
-from cortex.files import bundled_systems
 from cortex.models.captioner import Captioner, Inputs
 from cortex.models.config import ModelConfig
 from cortex.models.detectors.base import Cells, Targets
 from cortex.models.itda import Text
 from cortex.storage.disk_cache import DiskCache
 from cortex.systems.checkpoints.networks import build_network
+from cortex.systems.names import bundled_systems
 from cortex.systems.options import RunOptions
 from cortex.training.captioner import objective
 from cortex.training.captioner.standardising import with_noise
@@ -89,7 +89,8 @@ def test_the_six_are_trained_on_equal_terms():
     for name, baseline in zip(SIX[::2], SIX[1::2], strict=True):
         assert configs[name].model == configs[baseline].model | {"rte": True, "itda": "paper"}
         assert configs[name].losses == configs[baseline].losses
-    assert configs["cortex-plain"] == replace(configs["cortex"], grounding=0, out="runs/cortex-plain")
+    ours = {"grounding": 0, "sentence_grounding": 0, "subject_offset": 0, "supervise_itda": True}
+    assert configs["cortex-plain"] == replace(configs["cortex"], **ours, out="runs/cortex-plain")
 
 
 def test_a_trained_system_captions_and_records_its_recipe(scenes, pair, tmp_path):
@@ -286,3 +287,27 @@ def test_rebuild_and_experiments_go_from_nothing_to_working_systems(cli, pair, t
 
     tables = cli("experiments", "--trial", "--workers", 1, "--work", tmp_path / "work").out
     assert "RTE without ITDA" in tables and "+5.4" in tables and "Sentences without relations" in tables
+
+
+def test_train_keeps_a_checkpoint_that_it_cannot_resume_and_checks_the_dataset(cli, scenes, few, tmp_path):
+    train(shrunk("dirl", scenes, out := tmp_path / "out"))
+    assert "no-such-folder" in cli("train", "bundled/dirl", "--dataset", tmp_path / "no-such-folder", "--out", out).err
+    assert "was started with other pairs" in cli("train", "bundled/dirl", "--dataset", few, "--out", out).err
+    (out / "training-state.safetensors").unlink()
+    weights = (out / "model.safetensors").read_bytes()
+    assert "already exists" in cli("train", "bundled/dirl", "--dataset", scenes, "--out", out).err
+    assert (out / "model.safetensors").read_bytes() == weights
+
+
+def test_running_out_of_memory_halves_the_batch(scenes, tmp_path, monkeypatch):
+    sizes, losses = [], objective.losses
+
+    def on_a_small_card(model, batch, *settings):
+        sizes.append(len(batch.targets.tokens))
+        if sizes[-1] > 4:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return losses(model, batch, *settings)
+
+    monkeypatch.setattr(objective, "losses", on_a_small_card)
+    train(shrunk("dirl", scenes, tmp_path / "out"))
+    assert sizes == [8, 4, 4, 4, 4]

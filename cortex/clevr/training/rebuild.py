@@ -9,9 +9,9 @@ from typing import Any
 
 from cortex.clevr.scenes.generate import Recipe, generate
 from cortex.data.text import read_json
-from cortex.files import bundled_systems
 from cortex.systems.checkpoints.assembly import OBJECT_FEATURES, SHIPPED
 from cortex.systems.checkpoints.folder import copy_part
+from cortex.systems.names import bundled_systems
 from cortex.systems.options import RunOptions
 from cortex.training.config import read_request
 from cortex.training.recipe import PATHS

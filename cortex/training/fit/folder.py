@@ -23,7 +23,8 @@ from cortex.training.recipe import RECIPE
 PLAN, SPLIT_RECORD, PAIRS, IMAGES = "plan.json", "splits.json", "pairs.json", "pair-images"
 WRITTEN = (PLAN, SPLIT_RECORD, PAIRS, IMAGES, "cortex", "dirl", "seeds", "predictions")
 PLAN_FORMAT, PLAN_VERSION = "cortex-fit", 1
-MAY_CHANGE = ("seeds", "rte", "dirl_only")  # they add runs, or find a server that moved; splits.json checks its model
+# These add runs, or find the same data and the same VLM in another way, which splits.json checks.
+MAY_CHANGE = ("seeds", "dirl_only", "rte", "id_field", "caption_field", "before_field", "after_field")
 
 
 @dataclass(frozen=True)

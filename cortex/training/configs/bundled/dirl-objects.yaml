@@ -13,7 +13,7 @@ model:
   dropout: 0.0
   max_length: 18
   normed_words: true
-losses: {dirl: 0.03, ccr: 0.05}
+losses: {dirl: 0.001, ccr: 0.001}
 grounding: 0.1
 no_change_share: 0.33
 lookalike_share: 0.15
