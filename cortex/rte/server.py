@@ -158,7 +158,8 @@ class ServerVlm:
         if known in found:
             return str(known)
         if len(set(found)) > 1:
-            print(f"Note: {self.name} answers at random. If you have replaced it, use --no-cache.", file=sys.stderr)
+            if store not in self._revisions:
+                print(f"Note: {self.name} answers at random. If you have replaced it, use --no-cache.", file=sys.stderr)
             return str(known)
         store.put({key: found[0]})
         return found[0]

@@ -19,7 +19,7 @@ from cortex.rte.source import Description
 from cortex.rte.vlm import VlmSource
 from cortex.storage.disk_cache import DiskCache
 from cortex.systems.failures import failures_in_words
-from cortex.systems.processes import processes
+from cortex.systems.processes import Processes, processes
 from cortex.systems.split_run import BatchedRun
 
 if TYPE_CHECKING:
@@ -39,45 +39,60 @@ DescribedPair = tuple[DescribedImage, DescribedImage]
 
 
 def describe_ahead(
-    parts: FrozenParts | None, pairs: Sequence[Pair], store: DiskCache, after_pair: Callable[[], None] = lambda: None
+    parts: FrozenParts | None,
+    pairs: Sequence[Pair],
+    store: DiskCache,
+    after_pair: Callable[[], None] = lambda: None,
+    team: Processes | None = None,
 ) -> dict[str, str]:
-    """Does nothing unless a VLM writes the sentences. Every process must call it, with all the pairs.
+    """Does nothing unless a VLM writes the sentences. Every process of the `team` must call it, with all the pairs.
 
     Gives the cause for each pair that has no answer, as with a damaged image. An answer without sentences is only
     reported, unless all are so.
     """
     if parts is None or not isinstance(parts.rte, VlmSource):
         return {}
+    team = team or processes()
     described: dict[str, DescribedPair] = {}
     failures: dict[str, str] = {}
-    team = processes()
-    for their_pairs, their_failures in team.gather(_describe(parts, parts.rte, team.share(pairs), store, after_pair)):
-        described |= their_pairs
+    for theirs, their_failures in team.gather(_describe(parts, parts.rte, team.share(pairs), store, after_pair, team)):
+        described |= theirs
         failures |= their_failures
     images = {image.digest: image for pair in described.values() for image in pair}
     failed = [image for image in images.values() if image.description.failure]
     if failed and len(failed) == len(images):
         raise CortexError(f"No image got a sentence. {failed[0].description.failure} Try another --rte or --prompt.")
-    _say(_failures_report(failed, len(images)), _same_text_report(pairs, described))
+    _say(team, _failures_report(failed, len(images)), _same_text_report(pairs, described))
     return failures
 
 
+def needs_asking(parts: FrozenParts, pairs: Sequence[Pair], store: DiskCache) -> bool:
+    """Whether a VLM writes the sentences, and the cache lacks some."""
+    source = parts.rte
+    return isinstance(source, VlmSource) and any(_unanswered(parts, source, pair, store) for pair in pairs)
+
+
 def _describe(
-    parts: FrozenParts, source: VlmSource, pairs: Sequence[Pair], store: DiskCache, after_pair: Callable[[], None]
+    parts: FrozenParts,
+    source: VlmSource,
+    pairs: Sequence[Pair],
+    store: DiskCache,
+    after_pair: Callable[[], None],
+    team: Processes,
 ) -> tuple[dict[str, DescribedPair], dict[str, str]]:
     def work(batch: Sequence[InputPair]) -> list[DescribedPair]:
         images = [image for pair in batch for image in parts.described_images(pair)]
         results = [_described(*both) for both in zip(images, source.describe(images), strict=True)]
         return list(zip(results[::2], results[1::2], strict=True))
 
-    unanswered = {pair.id: _unanswered(source, parts.described_images(InputPair.of(pair, store))) for pair in pairs}
+    unanswered = {pair.id: _unanswered(parts, source, pair, store) for pair in pairs}
     new = set().union(*unanswered.values())
     if new:
-        _say(f"Describing {counted(len(new), 'image')} with {source.label}.")
+        _say(team, f"Describing {counted(len(new), 'image')} with {source.label}.")
         source.vlm.load()
     run = BatchedRun(sorted(pairs, key=lambda pair: not unanswered[pair.id]), failures_in_words()(work), store)
     run.batch.size, started = TIMED_PAIRS, time.monotonic()
-    team, described = processes(), {}
+    described = {}
     bar = tqdm(run.results(), team.label("Describing"), len(pairs), unit="pair", disable=not team.is_main)
     for number, (pair, result) in enumerate(bar, 1):
         after_pair()
@@ -87,11 +102,13 @@ def _describe(
             run.batch.size = max(1, source.batch // 2)
             first = {image.digest: image for both in described.values() for image in both if image.digest in new}
             if first:
-                _say(*_preview(list(first.values()), len(new) - len(first), time.monotonic() - started))
+                _say(team, *_preview(list(first.values()), len(new) - len(first), time.monotonic() - started))
     return described, run.failures
 
 
-def _unanswered(source: VlmSource, images: Sequence[InputImage]) -> set[str]:
+def _unanswered(parts: FrozenParts, source: VlmSource, pair: Pair, store: DiskCache) -> set[str]:
+    """The digests of its images that the cache lacks."""
+    images = parts.described_images(InputPair.of(pair, store))
     try:
         return {image.digest for image in images if not source.has_answer(image)}
     except CortexError:  # the run names an image that cannot be read
@@ -143,6 +160,6 @@ def _same_text_report(pairs: Sequence[Pair], described: dict[str, DescribedPair]
     return f"{len(same):,} of {counted(changed, 'changed pair')} got the same text for both images{names}."
 
 
-def _say(*lines: str) -> None:
-    if processes().is_main:
+def _say(team: Processes, *lines: str) -> None:
+    if team.is_main:
         tqdm.write("\n".join(lines), sys.stderr)

@@ -29,17 +29,13 @@ class Runner:
         self._code = code_digest("cortex") if store else ""
 
     def outcomes(
-        self,
-        systems: Mapping[str, System],
-        pair: InputPair,
-        also_without_sentences: bool = False,
-        also_unread: bool = False,
+        self, systems: Mapping[str, System], pair: InputPair, also_without_sentences: bool = False
     ) -> dict[str, Outcome | str]:
         """A system that fails gives its cause, and the others still answer."""
         outcomes: dict[str, Outcome | str] = {}
         for name, system in systems.items():
             try:
-                outcomes[name] = self.outcome(system, pair, also_without_sentences or also_unread)
+                outcomes[name] = self.outcome(system, pair, also_without_sentences)
             except CortexError as error:
                 outcomes[name] = str(error)
         return outcomes
