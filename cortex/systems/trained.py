@@ -40,7 +40,7 @@ class TrainedSystem(System):
     def caption(self, pairs: Sequence[InputPair]) -> list[str]:
         _, encoded = self._encode(pairs)
         tokens = self.model.decoder.greedy(encoded.memory, encoded.bias).tokens
-        return [" ".join(self.vocabulary.decode(row)) for row in tokens.tolist()]
+        return [self.vocabulary.join(self.vocabulary.decode(row)) for row in tokens.tolist()]
 
     @torch.inference_mode()
     def explain(self, pairs: Sequence[InputPair]) -> list[Explanation]:
@@ -52,7 +52,7 @@ class TrainedSystem(System):
 
         explanations = []
         for pair, both, its_words, its_maps in zip(pairs, images, words, maps, strict=True):
-            caption = " ".join(word.text for word in its_words)
+            caption = self.vocabulary.join([word.text for word in its_words])
             explanation = Explanation(caption, maps=its_maps, change_means=change_means, words=its_words)
             if self.parts.rte:
                 explanation.sentences = {side: list(image.sentences) for side, image in zip(SIDES, both, strict=True)}

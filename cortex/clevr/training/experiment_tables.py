@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,13 +13,25 @@ from cortex.clevr.training.evaluation import Evaluation
 from cortex.clevr.truth import graph_of
 from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset
+from cortex.data.inputs import InputPair
+from cortex.evaluation.judges.judging import Truth
 from cortex.evaluation.metrics.bootstrap import ScoredRun, intervals, paired_difference
 from cortex.evaluation.metrics.corpus import Corpus
 from cortex.evaluation.metrics.published import Row
 from cortex.evaluation.metrics.significance import Estimate
+from cortex.evaluation.probes.distractors import distracted
+from cortex.explanation import System
 from cortex.export.tables.table import Cell, Table, format_tables
 
 CIDER = 3  # its place in a published row
+DISTRACTED_PAIRS = 400  # each new viewpoint is rendered, which is slow
+DISTRACTIONS = {
+    "As it is": ("light", 1),
+    "Light x0.4": ("light", 0.4),
+    "Light x0.25": ("light", 0.25),
+    "Camera turned 10°": ("view", 10),
+    "Camera turned 20°": ("view", 20),
+}
 
 
 @dataclass(frozen=True)
@@ -51,6 +63,20 @@ def tabulate(variants: Sequence[Variant], results: dict[str, list[Evaluation]], 
             gaps = [_signed(difference.by_metric[measure]) for measure in ("changes", "same", "CIDEr")]
             differences.append([label, base, *gaps, _published_gap(published[label], published[base])])
     return format_tables([Table.of("", lines) for lines in (scores, differences)], "markdown", intervals=True)
+
+
+def distractor_table(systems: Mapping[str, System], test: Dataset) -> str:
+    """Percent right, changed and unchanged pairs together, when the after image is lit or seen in another way."""
+    pairs = test.pairs[:DISTRACTED_PAIRS]
+    right = np.zeros((len(systems), len(DISTRACTIONS)))
+    for pair in pairs:
+        inputs, truth = InputPair.of(pair), Truth.of(test, pair)
+        shown, truths = zip(*(distracted(inputs, truth, *how) for how in DISTRACTIONS.values()), strict=True)
+        for row, system in enumerate(systems.values()):
+            captions = system.caption(shown)
+            right[row] += [now.judge(caption).is_right for now, caption in zip(truths, captions, strict=True)]
+    rows = [[label, *(100 * hits / len(pairs)).tolist()] for label, hits in zip(systems, right, strict=True)]
+    return format_tables([Table.of("", [["System", *DISTRACTIONS], *rows])], "markdown")
 
 
 def _scored(captions: dict[str, str], test: Dataset) -> ScoredRun:
