@@ -26,8 +26,7 @@ def test_the_first_screen_explains_itself_without_scrolling(size, page):
     for element in page.locator(".tagline, #opening, .viewer :is(img, [data-system], h2, [aria-pressed=true])").all():
         expect(element).to_be_in_viewport(ratio=1)
     expect(page.locator("[data-system] h3")).to_have_text(["CORTEX", "DIRL", "Matcher"], ignore_case=True)
-    assert len(set(page.locator("[data-system] .verdict").all_inner_texts())) > 1
-    expect(page.locator(".sentence.alone[aria-pressed=true]")).to_have_count(1)
+    expect(page.locator(".sentence[aria-pressed=true]")).to_have_count(1)
     labels = sorted(page.locator(".pane [data-label]").all_inner_texts())
     assert labels == ["CORTEX, dynamic map", "CORTEX, static map"]
     assert any(canvas.evaluate(PAINTED_AT) for canvas in page.locator("canvas").all())

@@ -45,9 +45,8 @@ def photo_examples() -> list[str]:
 
 
 def validate(request: PageRequest) -> None:
-    request.change(
-        own_pairs=[own for own in request.state[Kept].own_pairs if request.keep_uploads(own.images.values())]
-    )
+    pairs = request.state[Kept].own_pairs
+    request.change(own_pairs=[own for own in pairs if request.keep_uploads(own.images.values())])
     if request.state[OpenPair].own and own_files(request) is None:
         if not request.reply.problems:
             request.reply.problems.append("That view showed uploaded images, which this browser does not have.")
@@ -153,7 +152,10 @@ def _show_images(request: PageRequest, images: dict[str, str], replacing: OwnPai
 def _release_unused(request: PageRequest, paths: Iterable[str]) -> None:
     used = {uploaded(path) for own in request.state[Kept].own_pairs for path in own.images.values()}
     used |= {path for file in request.own_files for path in file.on_disk()}
-    request.release_uploads([path for path in paths if Path(path).resolve() not in used])
+    for path in paths:
+        with suppress(CortexError):  # it is gone already
+            if uploaded(path) not in used:
+                request.release_uploads([path])
 
 
 def _readable(request: PageRequest, given: dict[str, str]) -> dict[str, str]:
