@@ -20,8 +20,10 @@ from cortex.evaluation.probes import suite
 from cortex.evaluation.results import Results
 from cortex.explanation import Explanation
 from cortex.export.overview import Overview
+from cortex.storage.memory import MB, BoundedCache
 from webapp.jobs import split_runs
 from webapp.jobs.tasks import BackgroundTask, Tasks, at_once
+from webapp.pages.overview import selection
 from webapp.workspace import Policy
 
 FUNCTION = """
@@ -106,7 +108,7 @@ def test_causes_are_counted_listed_exported_and_follow_a_persons_verdict(files, 
     looked_elsewhere = [pair for pair in examples.pairs if pair.change_type == "color"][1]
     OverrideStore().save(examples, looked_elsewhere, WRONG, "correct")
     page = words(visitor.settled())
-    assert "Unknown told 5 1 1 3 0" in page and "1 selected" in page
+    assert "Unknown told 5 1 1 3 0" in page and "1 selected" in words(visitor.send("narrow"))
     assert "You judged 1 caption" in page and "61 Both right" in page
     visitor.send("select", verdict="by_you")
     assert "your verdict" in words(visitor.settled())
@@ -151,7 +153,7 @@ def test_a_system_without_causes_is_named_with_the_reason(files):
     assert "constant: gives no maps." in words(opened(predictions=files).settled())
 
 
-def test_a_selection_is_held_over_stars_verdicts_and_a_restart(files, examples, own_home):
+def test_a_selection_is_held_over_stars_verdicts_and_a_restart(files, examples, own_home, monkeypatch):
     visitor = opened(predictions=files)
     visitor.settled()
     assert "54 selected" in words(visitor.send("select", group="first"))
@@ -159,6 +161,7 @@ def test_a_selection_is_held_over_stars_verdicts_and_a_restart(files, examples, 
     OverrideStore().save(examples, pair, WRONG, "correct")
     assert "54 selected" in words(visitor.settled())
 
+    monkeypatch.setattr(selection, "_held", BoundedCache(MB, len))
     restarted = Local(predictions=files)
     restarted.state = visitor.state
     assert "54 selected" in words(answer := restarted.settled()) and "refresh-selection" in answer["html"]
@@ -279,7 +282,7 @@ def endless_tests(monkeypatch):
     over.set()
 
 
-def test_exports_name_running_tests_and_cancel_stops_only_the_visitors_own(files, endless_tests):
+def test_exports_name_running_tests_and_cancel_stops_only_the_visitors_own(files, endless_tests, own_home):
     from webapp.site import respond
 
     visitor = opened(policy=Policy(shared=True, hosted=True), predictions=files)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from cortex.annotations.notes import split_tags
+from cortex.data.inputs import InputPair
 from cortex.errors import CortexError
 from cortex.evaluation.judges.judging import OUTCOMES
 from cortex.evaluation.metrics import java
@@ -20,6 +21,7 @@ from webapp.frame.state import Chosen
 from webapp.framework.page import Page, Regions, Values
 from webapp.jobs.split_runs import SplitRuns
 from webapp.jobs.tasks import BackgroundTask, at_once
+from webapp.pages.compare.on_screen import edits_of
 from webapp.pages.compare.stars import stars_of
 from webapp.pages.compare.state import FRESH_PAIR, OpenPair
 from webapp.pages.overview import downloads
@@ -108,6 +110,7 @@ def _table(request: PageRequest, split: SplitResults, view: SplitView) -> Values
     rows = results.table.iloc[[results.row_of[pair_id] for pair_id in ids[offset:][:ROWS]]].to_dict("records")
     for row in rows:
         pair = request.dataset.by_id[row["id"]]
+        row["edited"] = edits_of(request, InputPair.of(pair)) is not None
         row["thumbnails"] = list(filter(None, map(request.workspace.thumbnail, (pair.before, pair.after))))
     given = {outcome for outcomes in overview.outcomes.values() for outcome in outcomes}
     verdicts = [ANY_ERROR, *(outcome for outcome in OUTCOMES if results.scope.shows(outcome, outcome in given))]
@@ -126,7 +129,6 @@ def _table(request: PageRequest, split: SplitResults, view: SplitView) -> Values
         "is_outdated": selected.is_outdated,
         "awaited": selected.awaited if selected.ids is None else {},
         "verdicts": verdicts,
-        "OUTCOMES": OUTCOMES,
         "causes": view.causes,
         "can_find_causes": bool(split.probes[CAUSES].able),
         "notes": notes,

@@ -141,15 +141,3 @@ def readable_overrides(request: PageRequest) -> tuple[Overrides, str]:
         return OverrideStore(request.owner).on(request.dataset), ""
     except CortexError as error:
         return Overrides(), str(error)
-
-
-def selected_pairs(request: PageRequest) -> Any:
-    from webapp.pages.overview.selection import SelectedPairs
-
-    return SelectedPairs(request).pairs
-
-
-def filter_in_words(request: PageRequest) -> str:
-    from webapp.pages.overview.selection import SelectedPairs
-
-    return SelectedPairs(request).in_words
