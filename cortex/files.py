@@ -20,7 +20,6 @@ from safetensors import SafetensorError
 
 from cortex.errors import CortexError
 
-DEFAULT_SYSTEMS = ("cortex", "dirl")
 READ_SIZE = 2**22
 _SCRATCH = re.compile(r"\.(.+)\.[0-9a-f]{8}\.part")
 _STARTED = time.time()
@@ -32,19 +31,6 @@ def bundled(name: str) -> Path:
     package = Path(__file__).resolve().parent
     packaged = package / "bundled" / name
     return packaged if packaged.exists() else package.parent / name
-
-
-def bundled_systems() -> list[str]:
-    """CORTEX and DIRL first. A system is a folder of `checkpoints` with a model card."""
-    names = [card.parent.name for card in bundled("checkpoints").glob("*/README.md")]
-    return sorted(names, key=_place_in_list)
-
-
-def _place_in_list(name: str) -> tuple[object, ...]:
-    """Each detector with CORTEX, then without: cortex-scorer, scorer, cortex-smart, smart. Other systems follow."""
-    detector = name.removeprefix("cortex-")
-    is_other = name not in DEFAULT_SYSTEMS and detector not in ("scorer", "smart")
-    return name not in DEFAULT_SYSTEMS, is_other, name != "matcher", name if is_other else detector, -len(name)
 
 
 def cache_dir() -> Path:
@@ -102,9 +88,7 @@ def _leftovers_in(folder: Path) -> dict[str, list[Path]]:
     return leftovers
 
 
-def check_writable(path: str | Path) -> None:
-    """Fail before a long computation, not after it."""
-    path = Path(path)
+def _check_writable(path: Path) -> None:
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if path.is_dir():
         raise CortexError(f"{path}: is a folder. Name a file to write.")
@@ -120,7 +104,7 @@ class Output:
 
     def __init__(self, path: str | Path, command: str, inputs: Iterable[str | Path | None] = ()) -> None:
         self.path, self.command = Path(path), command
-        check_writable(self.path)
+        _check_writable(self.path)
         _check_no_input(self.path, inputs)
         self._check_replaceable()
 
@@ -157,7 +141,7 @@ def check_output_folder(
 ) -> None:
     """For a command that writes the files and folders `names`. `is_own` where it found its own earlier record there."""
     inputs = list(inputs)
-    check_writable(folder / ".cortex")
+    _check_writable(folder / ".cortex")
     for path in filter(Path.exists, (folder / name for name in names)):
         _check_no_input(path, inputs)
         if not is_own and not (path.is_dir() and not any(path.iterdir())):
