@@ -4,24 +4,18 @@ import re
 import shutil
 import subprocess
 
-import numpy as np
 import pytest
 from conftest import lacking, stand_in_server, write
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
-from PIL import Image
 
 from cortex.annotations.overrides import Overrides
-from cortex.data.inputs import SIDES, InputPair
 from cortex.data.predictions.files import Predictions
-from cortex.evaluation.compared import ComparedPair
-from cortex.evaluation.judges.judging import Override, Truth
+from cortex.evaluation.judges.judging import Override
 from cortex.evaluation.results import Results, Selection
-from cortex.explanation import Change, Explanation, Outcome, SystemInfo
 from cortex.export.figures import chart_figure, fonts
 from cortex.export.figures.charts import probe_chart
-from cortex.export.figures.pairs import FOUND_BOX, TRUE_BOX, Panel, draw_figure
 from cortex.export.html.templating import environment
 from cortex.export.overview import Overview
 from cortex.export.tables import latex
@@ -163,80 +157,6 @@ def test_pdflatex_compiles_every_table_with_no_overfull_box(columns, overview, c
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout[-3000:]
     assert r"$\lambda$=0.1" in parts[0] and "2 runs" in parts[-1]
-
-
-def compared(examples, pair, **explanations):
-    outcomes = {name: Outcome(SystemInfo("function"), said) for name, said in explanations.items()}
-    return ComparedPair.of(InputPair.of(pair), outcomes, Truth.of(examples, pair))
-
-
-def peaked_at(box):
-    grid = np.zeros((10, 15))
-    grid[int(5 * (box[1] + box[3])), int(7.5 * (box[0] + box[2]))] = 1
-    return grid
-
-
-def test_maps_stand_side_by_side_with_letters_ids_and_the_true_change(examples):
-    panels = []
-    for pair in examples.pairs[0:4:2]:
-        grids = {side: peaked_at(box) for side, box in examples.scene(pair).boxes_of_change().items()}
-        said = Explanation("the cube moved", maps={"change": grids})
-        panels.append(Panel(compared(examples, pair, one=said, two=said)))
-    svg = draw_figure(panels, "svg", style="maps").content.decode()
-    assert "(a) Pair 000000.png Before, after one two" in text_of(svg) and "(b) Pair 000001.png" in text_of(svg)
-    assert svg.count(f"stroke: {TRUE_BOX}") == 4
-
-
-def test_a_map_leaves_the_object_that_it_points_at_as_it_is(examples, pair):
-    box = examples.scene(pair).boxes_of_change()["before"]
-    said = Explanation("x", maps={"change": dict.fromkeys(SIDES, peaked_at(box))})
-    panels = [Panel(compared(examples, pair, one=said))]
-    clean, mapped = (
-        np.asarray(Image.open(io.BytesIO(draw_figure(panels, "png", maps, columns=1).content)).convert("RGB"), float)
-        for maps in (False, True)
-    )
-    top, width = int(22 * 300 / 72), int(116.5 * 300 / 72)  # of the before image, in pixels
-    row, column = np.unravel_index(peaked_at(box).argmax(), (10, 15))
-    y, x = top + int((row + 0.5) / 10 * width / 1.5), int((column + 0.5) / 15 * width)
-    on_object = np.s_[y - 5 : y + 5, x - 5 : x + 5]
-    assert np.abs(mapped[on_object] - clean[on_object]).max() < 12
-    assert mapped[top + 20, 20].sum() > 1.2 * clean[top + 20, 20].sum()
-
-
-def test_a_photos_figure_has_the_boxes_and_warnings_and_no_folded_caption(pair):
-    found = Change("drop", "plant", [0, 0, 9, 9], "the plant is gone", dict.fromkeys(SIDES, (0.1, 0.1, 0.4, 0.5)))
-    spotted = Explanation("the plant is gone", changes=[found], warnings=["The camera moved."])
-    nonsense = Explanation("the red cube moved", {side: ["A cube."] for side in SIDES}, unfamiliar=True)
-    outcomes = {"spotter": Outcome(SystemInfo("spotter"), spotted), "cortex": Outcome(SystemInfo("bundled"), nonsense)}
-    panels = [Panel(ComparedPair.of(InputPair.of(pair), outcomes))]
-    svg = draw_figure(panels, "svg").content.decode()
-    assert "Warning: The camera moved." in text_of(svg) and svg.count(f"stroke: {FOUND_BOX}") == 2
-    assert "cube" not in text_of(svg)
-    with pytest.raises(ValueError, match="needs a system with sentences"):
-        draw_figure(panels, "svg", style="sentences")
-
-
-def test_a_figure_marks_cues_and_takes_any_text(cli, pair, tmp_path):
-    wrong = pair.references[0].replace("small", "big").replace("tiny", "big")
-    said = write(tmp_path / "$\\bad{$.json", {"0": wrong, "1": "a $\\frac{ b"})
-    figure = "figure", "examples", "--pair", 0, "--pair", 1, "--predictions", said
-    for name in ("f.svg", "f.pdf", "f.png"):
-        assert cli(*figure, "--out", tmp_path / name).status == 0
-    assert re.search(r"fill: #0b5cc4[^>]*>(?!right|cue)", (tmp_path / "f.svg").read_text())
-    assert (tmp_path / "f.pdf").read_bytes().startswith(b"%PDF")
-    assert Image.open(tmp_path / "f.png").width == 2100
-    assert "pdf, svg, png" in cli(*figure, "--out", tmp_path / "f.doc").err
-    assert "needs a system with a change map" in cli(*figure, "--style", "maps", "--out", tmp_path / "f.svg").err
-
-
-@pytest.mark.parametrize(("style", "columns", "text"), [("sentences", 2, "sphere"), ("itda", 1, "dynamic")])
-def test_the_papers_styles_come_at_both_widths_with_text_of_one_size(style, columns, text, cli, tmp_path):
-    options = "--style", style, "--columns", columns, "--maps", "--system", "cortex"
-    cli("figure", "examples", "--pair", 0, *options, "--out", tmp_path / "f.svg")
-    figure = (tmp_path / "f.svg").read_text()
-    assert f'width="{(239, 504)[columns - 1]}pt"' in figure and text in text_of(figure)
-    assert "not the paper's" in text_of(figure)
-    assert set(re.findall(r"font(?:-size)?:[^;]*?([\d.]+)px", figure)) == {"8"}
 
 
 def test_a_report_is_one_file_that_fetches_nothing(cli, tmp_path):

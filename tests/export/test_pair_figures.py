@@ -1,17 +1,20 @@
 """What a figure of pairs shows is true, and is what the page shows."""
 
 import html
+import io
 import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from conftest import write
+from PIL import Image
 
 from cortex.data.inputs import SIDES, InputPair
 from cortex.evaluation.compared import ComparedPair
 from cortex.evaluation.judges.judging import Judgement, Override, Truth
-from cortex.explanation import Explanation, Outcome, SystemInfo
-from cortex.export.figures.overlays import CLEAR_FROM, on_one_scale
+from cortex.explanation import Change, Explanation, Outcome, SystemInfo
+from cortex.export.figures.overlays import CLEAR_FROM, FOUND_BOX, TRUE_BOX, on_one_scale
 from cortex.export.figures.pairs import PAGE_HEIGHT, Panel, draw_figure
 from cortex.export.html.report import notebook_html
 
@@ -29,13 +32,17 @@ MAPS = {
 }
 
 
-def compared(examples, pair, explanation):
-    return ComparedPair.of(InputPair.of(pair), {"mine": Outcome(SystemInfo(), explanation)}, Truth.of(examples, pair))
+def compared(examples, pair, **explanations):
+    outcomes = {name: Outcome(SystemInfo(), said) for name, said in explanations.items()}
+    return ComparedPair.of(InputPair.of(pair), outcomes, Truth.of(examples, pair))
 
 
-def text_in(panels, **options):
-    svg = draw_figure(panels, "svg", **options).content.decode()
-    return html.unescape(" ".join(re.findall(r"<text[^>]*>([^<]*)", svg))), svg
+def text_of(svg):
+    return html.unescape(" ".join(re.findall(r"<text[^>]*>([^<]*)", svg)))
+
+
+def svg_of(panels, **options):
+    return draw_figure(panels, "svg", **options).content.decode()
 
 
 @pytest.mark.parametrize("kind", MAPS)
@@ -60,10 +67,10 @@ def test_a_map_without_a_peak_is_called_flat(grid):
     ],
 )
 def test_figure_and_report_show_the_verdict_the_warning_and_the_edit(judgement, shown, examples, pair):
-    usual = compared(examples, pair, Explanation("it moved", warnings=["The camera moved."]))
+    usual = compared(examples, pair, mine=Explanation("it moved", warnings=["The camera moved."]))
     answers = {"mine": replace(usual.answers["mine"], judgement=judgement)}
     edited = replace(usual, answers=answers, altered="your edited sentences")
-    for text in (text_in([Panel(edited)])[0], html.unescape(notebook_html(edited))):
+    for text in (text_of(svg_of([Panel(edited)])), html.unescape(notebook_html(edited))):
         assert all(part in text for part in [*shown, "The camera moved.", "with your edited sentences"])
 
 
@@ -72,7 +79,79 @@ def test_three_pairs_with_sentences_fit_on_a_page_and_keep_those_that_differ(exa
     for pair in examples.pairs[0:6:2]:
         sentences = {side: list(examples.scene(pair).sentences(side)) for side in SIDES}
         sentences["after"].append("Zebras graze.")
-        panels.append(Panel(compared(examples, pair, Explanation(pair.references[0], sentences))))
-    text, svg = text_in(panels, style="sentences")
+        panels.append(Panel(compared(examples, pair, mine=Explanation(pair.references[0], sentences))))
+    svg = svg_of(panels, style="sentences")
+    text = text_of(svg)
     assert float(re.search(r'height="([\d.]+)pt"', svg)[1]) <= PAGE_HEIGHT
     assert text.count("Zebras graze.") == 3 and "more)" in text
+
+
+def peaked_at(box):
+    grid = np.zeros((10, 15))
+    grid[int(5 * (box[1] + box[3])), int(7.5 * (box[0] + box[2]))] = 1
+    return grid
+
+
+def test_maps_stand_side_by_side_with_letters_ids_and_the_true_change(examples):
+    panels = []
+    for pair in examples.pairs[0:4:2]:
+        grids = {side: peaked_at(box) for side, box in examples.scene(pair).boxes_of_change().items()}
+        said = Explanation("the cube moved", maps={"change": grids})
+        panels.append(Panel(compared(examples, pair, one=said, two=said)))
+    svg = svg_of(panels, style="maps")
+    assert "(a) Pair 000000.png Before, after one (from 0 to 1) two" in text_of(
+        svg
+    ) and "(b) Pair 000001.png" in text_of(svg)
+    assert svg.count(f"stroke: {TRUE_BOX}") == 4
+
+
+def test_a_map_leaves_the_object_that_it_points_at_as_it_is(examples, pair):
+    box = examples.scene(pair).boxes_of_change()["before"]
+    said = Explanation("x", maps={"change": dict.fromkeys(SIDES, peaked_at(box))})
+    panels = [Panel(compared(examples, pair, one=said))]
+    clean, mapped = (
+        np.asarray(Image.open(io.BytesIO(draw_figure(panels, "png", maps, columns=1).content)).convert("RGB"), float)
+        for maps in (False, True)
+    )
+    top, left, width = (int(points * 300 / 72) for points in (26, 2.5, 114.5))  # of the before image, in pixels
+    row, column = np.unravel_index(peaked_at(box).argmax(), (10, 15))
+    y, x = top + int((row + 0.5) / 10 * width / 1.5), left + int((column + 0.5) / 15 * width)
+    on_object = np.s_[y - 5 : y + 5, x - 5 : x + 5]
+    assert np.abs(mapped[on_object] - clean[on_object]).max() < 12
+    assert mapped[top + 20, 20].sum() > 1.2 * clean[top + 20, 20].sum()
+
+
+def test_a_photos_figure_has_the_boxes_and_warnings_and_no_folded_caption(pair):
+    found = Change("drop", "plant", [0, 0, 9, 9], "the plant is gone", dict.fromkeys(SIDES, (0.1, 0.1, 0.4, 0.5)))
+    spotted = Explanation("the plant is gone", changes=[found], warnings=["The camera moved."])
+    nonsense = Explanation("the red cube moved", {side: ["A cube."] for side in SIDES}, unfamiliar=True)
+    outcomes = {"spotter": Outcome(SystemInfo(), spotted), "cortex": Outcome(SystemInfo(bundled=True), nonsense)}
+    panels = [Panel(ComparedPair.of(InputPair.of(pair), outcomes))]
+    svg = svg_of(panels)
+    assert "Warning: The camera moved." in text_of(svg) and svg.count(f"stroke: {FOUND_BOX}") == 2
+    assert "cube" not in text_of(svg)
+    with pytest.raises(ValueError, match="needs a system with sentences"):
+        draw_figure(panels, "svg", style="sentences")
+
+
+def test_a_figure_marks_cues_and_takes_any_text(cli, pair, tmp_path):
+    wrong = pair.references[0].replace("small", "big").replace("tiny", "big")
+    said = write(tmp_path / "$\\bad{$.json", {"0": wrong, "1": "a $\\frac{ b"})
+    figure = "figure", "examples", "--pair", 0, "--pair", 1, "--predictions", said
+    for name in ("f.svg", "f.pdf", "f.png"):
+        assert cli(*figure, "--out", tmp_path / name).status == 0
+    assert re.search(r"fill: #0b5cc4[^>]*>(?!right|cue)", (tmp_path / "f.svg").read_text())
+    assert (tmp_path / "f.pdf").read_bytes().startswith(b"%PDF")
+    assert Image.open(tmp_path / "f.png").width == 2100
+    assert "pdf, svg, png" in cli(*figure, "--out", tmp_path / "f.doc").err
+    assert "needs a system with a change map" in cli(*figure, "--style", "maps", "--out", tmp_path / "f.svg").err
+
+
+@pytest.mark.parametrize(("style", "columns", "text"), [("sentences", 2, "sphere"), ("itda", 1, "dynamic")])
+def test_the_papers_styles_come_at_both_widths_with_text_of_one_size(style, columns, text, cli, tmp_path):
+    options = "--style", style, "--columns", columns, "--maps", "--system", "cortex"
+    cli("figure", "examples", "--pair", 0, *options, "--out", tmp_path / "f.svg")
+    figure = (tmp_path / "f.svg").read_text()
+    assert f'width="{(239, 504)[columns - 1]}pt"' in figure and text in text_of(figure)
+    assert "not the paper's" in text_of(figure)
+    assert set(re.findall(r"font(?:-size)?:[^;]*?([\d.]+)px", figure)) == {"8"}

@@ -1,6 +1,7 @@
-"""A sheet for a paper: rows and columns of text and pictures, which Matplotlib's constrained layout places.
+"""A sheet for a paper: rows and columns of text and pictures, placed by Matplotlib's nested grids.
 
 Lengths are in points. Matplotlib cannot wrap text of several colors, so a paragraph is broken into lines here.
+Every height is then known. Constrained layout would only add a solver, which needs many seconds for four pairs.
 """
 
 from __future__ import annotations
@@ -19,7 +20,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.gridspec import SubplotSpec
-from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.textpath import text_to_path
 
 from cortex.errors import CortexError
@@ -114,7 +114,7 @@ class Row:
         return max(block.height(share * width) for block, share in zip(self.blocks, self.shares, strict=False))
 
     def draw(self, figure: Figure, place: SubplotSpec, width: float) -> None:
-        grid = place.subgridspec(1, len(self.shares), width_ratios=self.shares)
+        grid = place.subgridspec(1, len(self.shares), width_ratios=self.shares, wspace=0)
         for k, block in enumerate(self.blocks):
             Column([block], self.height(width)).draw(figure, grid[k], self.shares[k] * width)
 
@@ -129,9 +129,8 @@ class Column:
 
     def draw(self, figure: Figure, place: SubplotSpec, width: float) -> None:
         heights = [block.height(width) for block in self.blocks]
-        rest = self.at_least - sum(heights)
-        ratios = [*heights, rest] if rest > END_PAD else heights
-        grid = place.subgridspec(len(ratios), 1, height_ratios=ratios)
+        ratios = [*heights, max(0, self.at_least - sum(heights))]
+        grid = place.subgridspec(len(ratios), 1, height_ratios=ratios, hspace=0)
         for k, block in enumerate(self.blocks):
             block.draw(figure, grid[k], width)
 
@@ -162,10 +161,8 @@ class Sheet:
 
     def save(self, content: Block, kind: str) -> bytes:
         size = self.width / POINTS_PER_INCH, content.height(self.width) / POINTS_PER_INCH
-        pads = {"w_pad": SIDE_PAD / POINTS_PER_INCH, "h_pad": END_PAD / POINTS_PER_INCH}
         figure = Figure(size)
-        content.draw(figure, figure.add_gridspec()[0], self.width)
-        ConstrainedLayoutEngine(**pads, wspace=0, hspace=0).execute(figure)  # in savefig, it would draw all twice
+        content.draw(figure, figure.add_gridspec(left=0, right=1, bottom=0, top=1)[0], self.width)
         file = io.BytesIO()
         figure.savefig(file, format=kind, dpi=DPI)
         return file.getvalue()
@@ -187,8 +184,8 @@ def _extend(line: list[tuple[float, Piece]], x: float, piece: Piece, spaced: boo
 
 
 def _bare_axes(figure: Figure, place: SubplotSpec) -> Axes:
-    """In a grid of its own, so that its padding comes out of its own height."""
-    axes = figure.add_subplot(place.subgridspec(1, 1)[0])
+    width, height = figure.get_size_inches() * POINTS_PER_INCH
+    axes = figure.add_axes(place.get_position(figure).padded(-SIDE_PAD / width, -END_PAD / height).bounds)
     axes.set_axis_off()
     return axes
 
