@@ -26,9 +26,9 @@ from cortex.data.inputs import InputImage, InputPair, Sentences
 from cortex.data.layouts.folders import open_dataset
 from cortex.evaluation.judges.judging import Truth
 from cortex.explanation import System
-from cortex.files import bundled_systems
 from cortex.storage.disk_cache import DiskCache
 from cortex.systems.loading import load_systems
+from cortex.systems.names import bundled_systems
 from cortex.systems.options import RunOptions
 from cortex.systems.runner import NO_SENTENCES
 

@@ -94,7 +94,15 @@ def compare(
         systems = _by_name(systems)
     if not systems:
         raise CortexError("Name at least one system.")
-    return Comparison.of(pair, {str(name): _system(name, named, device) for name, named in systems.items()})
+    options = RunOptions(device=device)
+    return compare_loaded(pair, {str(name): _system(name, named, options) for name, named in systems.items()}, options)
+
+
+def compare_loaded(pair: InputPair, systems: Mapping[str, System], options: RunOptions) -> Comparison:
+    """A VLM's sentences are slow to get, so they go into the disk cache."""
+    if any(system.parts and system.parts.rte and not system.parts.rte.cheap for system in systems.values()):
+        pair.before.store = pair.after.store = options.open_store()
+    return Comparison.of(pair, systems)
 
 
 def _by_name(systems: Sequence[Named] | Named) -> dict[str, Named]:
@@ -108,9 +116,9 @@ def _by_name(systems: Sequence[Named] | Named) -> dict[str, Named]:
     return by_name
 
 
-def _system(name: str, named: Named, device: str | None) -> System:
+def _system(name: str, named: Named, options: RunOptions) -> System:
     if callable(named):
         return FunctionSystem(named)
     if not isinstance(named, str | os.PathLike):
         raise CortexError(f"{name}: expected a system's name, a path or a function, not {type(named).__name__}.")
-    return load_system(named, RunOptions(device=device), allow_code=True)
+    return load_system(named, options, allow_code=True)

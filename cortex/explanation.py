@@ -45,10 +45,6 @@ class SystemInfo:
     remote: bool = False  # only waits for a server
     user_code: bool = False  # the user's own code: it may fail, and may change without our knowing
 
-    @property
-    def size(self) -> str:
-        return "bundled" if self.bundled else "custom" if self.fitted else self.role
-
 
 @dataclass(frozen=True)
 class Word:

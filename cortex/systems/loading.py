@@ -23,7 +23,6 @@ from cortex.systems.names import AUTHORS_PROTOCOL, bundled_systems
 from cortex.systems.options import RunOptions
 
 EXTRAS = EXTENSIONS["system"]
-SPOTTER = "spotter"
 
 
 def load_system(
@@ -160,7 +159,7 @@ def _load(spec: str, kind: str, options: RunOptions) -> System:
         from cortex.rte.vlm import load_vlm
         from cortex.systems.adapters.vlm_baseline import VlmBaseline
 
-        return VlmBaseline(load_vlm(spec.partition(":")[2], options.device))
+        return VlmBaseline(load_vlm(spec.partition(":")[2], options.device), options.detail)
     from cortex.systems.checkpoints.folder import load_authors_file, load_folder
 
     if kind == "file":

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from cortex.cli import options
 from cortex.errors import CortexError
-from cortex.evaluation.probes.distractors import DISTRACTORS
-from cortex.evaluation.probes.names import MAPS, ON_REQUEST
+from cortex.evaluation.probes.names import DISTRACTORS, MAPS, ON_REQUEST
 from cortex.files import Output
 from cortex.plurals import decimal
 

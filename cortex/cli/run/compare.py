@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from argparse import ArgumentParser, Namespace
 
+from cortex.cli.model_options import run_options
 from cortex.cli.options import add_systems, chosen_systems, warn
 
 EXAMPLE = "cortex compare before.png after.png --json"
@@ -18,11 +19,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> str:
-    from cortex.api import Comparison
+    from cortex.api import compare_loaded
     from cortex.data.inputs import InputPair
 
     pair = InputPair.checked(arguments.before, arguments.after)
-    comparison = Comparison.of(pair, chosen_systems(arguments))
+    comparison = compare_loaded(pair, chosen_systems(arguments), run_options(arguments))
     warn(f"Warning: {warning}" for warning in comparison.warnings)
     if arguments.json:
         return json.dumps(comparison.to_dict())

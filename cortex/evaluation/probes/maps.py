@@ -52,9 +52,6 @@ class MapResults:
             record[name] = {"pairs": one["pairs"], **figures, "trials": one["trials"]}
         return record
 
-    cured = property(lambda self: self.fixed_by_true_text)
-    uncured = property(lambda self: self.not_fixed)
-
 
 class MapProbe:
     def __init__(self, runner: Runner, system: System, dataset: Dataset, pairs: Sequence[Pair]) -> None:

@@ -85,9 +85,3 @@ def deletion(
     ]
     whole, without_top, *without_random = runner.log_probabilities(system, [pair, *variants], explanation.caption)
     return Trial(whole - without_top, whole - float(np.mean(without_random)))
-
-
-def __getattr__(name: str) -> object:
-    from cortex.evaluation.probes import maps
-
-    return getattr(maps, {"MAP_TESTS": "MAP_MEASURES", "MapTests": "MapResults"}.get(name, "absent"))

@@ -17,7 +17,8 @@ from cortex.evaluation.judges.judging import PARTLY_CHECKED, Truth
 from cortex.evaluation.metrics.bootstrap import ScoredRun
 from cortex.evaluation.metrics.corpus import Corpus
 from cortex.evaluation.metrics.significance import wilson
-from cortex.evaluation.probes.distractors import DISTRACTORS, can_render, distracted, view_method
+from cortex.evaluation.probes.distractors import can_render, distracted, view_method
+from cortex.evaluation.probes.names import DISTRACTORS
 from cortex.evaluation.probes.one_pair import with_true_sentences
 from cortex.evaluation.probes.sampling import scene_of
 from cortex.evaluation.results import overruled_verdicts
@@ -25,7 +26,6 @@ from cortex.explanation import System
 from cortex.systems.runner import NO_SENTENCES, Runner
 from cortex.systems.split_run import SplitRun
 
-TESTS = ("text", "detector", *DISTRACTORS)
 TEXT_CONDITIONS = {
     "as_is": "Its sentences, as they are",
     "removed": "No sentences",

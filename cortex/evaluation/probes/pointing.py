@@ -12,8 +12,6 @@ from cortex.evaluation.map_scale import is_flat
 from cortex.evaluation.true_change import TrueChange
 from cortex.explanation import Explanation
 
-FRAME, RADIUS = (480, 320), 40
-
 
 class Trial(NamedTuple):
     value: float
@@ -22,16 +20,12 @@ class Trial(NamedTuple):
 
 def pointing(grid: np.ndarray, kept: np.ndarray | None, right_cells: np.ndarray) -> Trial:
     """Cells that tie for the peak share the trial. Chance is the share of the read cells that are right."""
-    if isinstance(right_cells, list):
-        return Trial(1, 0)
     read = right_cells if kept is None else right_cells[kept]
     return Trial(float(right_cells[grid == grid.max()].mean()), float(read.mean()))
 
 
 def change_pointing(explanation: Explanation, change: TrueChange | None) -> Iterator[Trial]:
     """On the image that shows the change best, or on the other if only that has a map with a peak."""
-    if change and not isinstance(change, TrueChange):
-        change = TrueChange.in_scene(change)
     grids = explanation.maps.get("change", {})
     if change and (sides := [side for side in change.targets if side in grids]):
         side = min(sides, key=lambda side: bool(is_flat(grids[side])))

@@ -14,6 +14,7 @@ import numpy as np
 
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.inputs import SIDES, InputPair
+from cortex.evaluation.metrics.splits import scored_split
 from cortex.evaluation.probes.sampling import pairs_digest, result_key, scene_of
 from cortex.explanation import SentenceScores, System
 from cortex.systems.runner import Runner
@@ -30,11 +31,11 @@ class SentenceMatch(NamedTuple):
 
 
 class SentenceCheck:
-    """For a system that declares `itda`. Without `pairs`, it takes the dataset's default split."""
+    """For a system that declares `itda`. Without `pairs`, it takes the split that is scored by default."""
 
     def __init__(self, runner: Runner, system: System, dataset: Dataset, pairs: Sequence[Pair] | None = None) -> None:
         self.runner, self.system = runner, system
-        self._split = dataset.in_split(dataset.default_split) if pairs is None else pairs
+        self._split = dataset.in_split(scored_split(dataset)) if pairs is None else pairs
 
     @cached_property
     def pairs(self) -> list[Pair]:

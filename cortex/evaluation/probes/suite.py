@@ -13,10 +13,7 @@ from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset, Pair
 from cortex.evaluation.errors.causes import Causes, Diagnosis, find_causes
 from cortex.evaluation.probes.maps import MapProbe, MapResults
-from cortex.evaluation.probes.names import CAUSES as CAUSES
-from cortex.evaluation.probes.names import MAPS as MAPS
-from cortex.evaluation.probes.names import PROBES as PROBES
-from cortex.evaluation.probes.names import RERUNS as RERUNS
+from cortex.evaluation.probes.names import CAUSES, MAPS, PROBES, RERUNS
 from cortex.evaluation.probes.over_split import Rerun, tallied
 from cortex.evaluation.probes.sampling import pairs_digest, result_key, sampled
 from cortex.evaluation.results import Results, overruled_verdicts
@@ -145,16 +142,3 @@ class SplitProber:
         if self.runner.store and not self.systems[name].info.user_code:  # which may change without our knowing
             self.runner.store.put({key: record})
         return record
-
-
-TESTS, TESTED_PAIRS = PROBES, PROBED_PAIRS
-
-
-class SplitTester(SplitProber):
-    def plan(self, name: str, probe: str) -> Plan:
-        plan = super().plan(name, probe)
-
-        def steps() -> Generator[int, None, Any]:
-            return self.result(name, probe, (yield from plan.steps()))
-
-        return Plan(plan.total, steps)

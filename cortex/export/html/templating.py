@@ -12,8 +12,7 @@ from cortex.data.images.loading import encode_jpeg
 from cortex.evaluation.errors.causes import CAUSES
 from cortex.evaluation.judges.judging import OUTCOMES, VERDICTS
 from cortex.plurals import counted, decimal
-from cortex.systems.names import size_notes as size_notes
-from cortex.systems.names import system_title as system_title
+from cortex.systems.names import system_title
 
 HERE = Path(__file__).parent
 SCRIPTS = ("heat.js", "viewer.js")

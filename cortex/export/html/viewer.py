@@ -20,7 +20,7 @@ from cortex.explanation import Explanation, SystemInfo
 from cortex.export.html.templating import image_uri
 from cortex.plurals import counted
 from cortex.rte.table import TableSentences
-from cortex.systems.names import KNOWN_SYSTEMS, role_of, system_title
+from cortex.systems.names import role_of, system_title
 
 FINEST = 96  # cells a side that a page gets; a finer map is made coarser
 IN_SIGHT = 3  # sentences of each image, at least; the others can be folded
@@ -30,8 +30,6 @@ ITDA_MEANINGS = {
     "release. That need not be the object that it names.",
     None: "These are the system's own maps for this sentence.",
 }
-BUNDLED_ROLES = KINDS = {name: known.role for name, known in KNOWN_SYSTEMS.items()}
-label_of = role_of
 
 
 class Picture(NamedTuple):

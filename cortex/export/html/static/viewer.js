@@ -178,7 +178,7 @@ class Viewer {
     const system = this.systems[name];
     const word = system.words[step];
     const label = () => `${system.title}, for “${word.text}”`;
-    if (word.p === null) return { system, maps: word.maps, label, meaning: "This is the system's own map for the word." };
+    if (word.p === null) return { system, maps: word.maps, label, meaning: "The system's own map for this word." };
     const others = word.others.map(([text, p]) => `${text} ${percent(p)}`).join(", ");
     const read = system.readsShownSentences && word.sentences;
     let looked = word.maps ? "The map is where the decoder looked" : "This decoder reads pooled vectors, not places";
@@ -205,7 +205,8 @@ class Viewer {
     const hasScale = Number.isFinite(peak) && !this.beside; // side by side, each label gives its own peak
     this.root.querySelector("[data-meaning]").textContent = view.meaning + flatNote + signNote;
     this.root.querySelector("[data-itda]").hidden = !view.itda;
-    this.root.querySelector("[data-low]").textContent = hasScale ? twoDigits(floor) : "";
+    const low = Math.abs(floor) < (peak - floor) / 100 ? 0 : floor;
+    this.root.querySelector("[data-low]").textContent = hasScale ? twoDigits(low) : "";
     this.root.querySelector("[data-peak]").textContent = hasScale ? twoDigits(peak) : "";
     for (const element of this.all("[data-sentence]")) {
       const share = view.weight ? view.weight(...element.dataset.sentence.split(":")) : 0;
