@@ -47,13 +47,6 @@ def add_systems(parser: ArgumentParser, predictions: bool = False) -> None:
     add_model_options(parser)
 
 
-add_run_options = add_model_options
-
-
-def add_no_cache(parser: ArgumentParser) -> None:
-    add_model_options(parser, "no_cache")
-
-
 def add_fields(parser: ArgumentParser, references: bool = False) -> None:
     group = parser.add_argument_group("columns, where they are not found by their names")
     group.add_argument("--id-field", metavar="NAME", help="the column of ids")
