@@ -103,7 +103,8 @@ def _as_exported(data: bytes) -> list[NoteRow] | None:
         return None
     if table[:1] != [HEADER] or any(len(row) != len(HEADER) for row in table) or format_csv(table) != text:
         return None
-    return [NoteRow(dataset, pair, Note.typed(tags, note)) for dataset, pair, tags, note in table[1:]]
+    filled = filter(any, table[1:])
+    return [NoteRow(dataset.strip(), pair.strip(), Note.typed(tags, note)) for dataset, pair, tags, note in filled]
 
 
 def _is_header(cells: list[str], _lenient: bool) -> bool:

@@ -109,8 +109,8 @@ def test_an_export_opens_in_excel_and_never_replaces_its_input(cli, tmp_path):
 
 @pytest.mark.parametrize(("end", "last_row"), [("", ",,,\n"), (",", "")])
 def test_a_two_line_note_survives_an_empty_row_or_column(end, last_row, notes, examples, pair, tmp_path):
-    text = f'dataset,pair,tags,note{end}\nexamples,0,,"check:\nred,blue"{end}\n{last_row}'
-    import_notes(notes, write(tmp_path / "in.csv", text), [examples])
+    text = f'dataset,pair,tags,note{end}\nexamples ,0,,"check:\nred,blue"{end}\n{last_row}'
+    assert import_notes(notes, write(tmp_path / "in.csv", text), [examples]).orphan_notes == []
     assert notes.on(examples) == {pair.id: Note((), "check:\nred,blue")}
 
 
