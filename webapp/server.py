@@ -178,7 +178,7 @@ def serve(contents: AppConfig, serving: Serving | None = None, options: RunOptio
 
 def _print_private_link(workspace: Workspace, address: str, serving: Serving) -> None:
     try:
-        link = workspace.gate.private_link(address.replace("//0.0.0.0:", "//127.0.0.1:"))
+        link = workspace.gate.private_link(address.replace("//localhost:", "//127.0.0.1:"))
     except CortexError as error:
         print(f"Warning: there is no private link. {error}", file=sys.stderr)
     else:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
 import sys
 from collections.abc import Callable
 from typing import Any
 
 import gradio as gr
+from anyio.from_thread import start_blocking_portal
 
 from cortex.api import Comparison
 from cortex.data.inputs import InputImage, InputPair
@@ -62,7 +62,9 @@ def add_routes(workspace: Workspace) -> None:
     for component in (first, second, names):
         # Gradio would fetch any URL given in place of an upload. Subclassing it writes stub files at import.
         component.async_move_resource_to_block_cache = uploads_only  # type: ignore[method-assign, assignment]
-    if not asyncio.run(_refuses_addresses(first)):
+    with start_blocking_portal() as portal:  # a loop of its own, since this thread may run one, as in a notebook
+        is_guarded = portal.call(_refuses_addresses, first)
+    if not is_guarded:
         cause = f"Gradio {gr.__version__} would fetch addresses that visitors name"
         print(f"Warning: the API is off, because {cause}. Install the version in README.md.", file=sys.stderr)
         return

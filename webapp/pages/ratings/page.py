@@ -50,6 +50,7 @@ def answers(request: PageRequest) -> Regions:
         "studies": studies,
         "deleted": deleted,
         "undo_days": UNDO_DAYS,
+        "shared_start": request.workspace.gate.policy.shared,
         "problem": problem,
     }
     return {"ratings": values}
