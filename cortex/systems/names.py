@@ -16,6 +16,7 @@ class SystemName(NamedTuple):
     title: str
     role: str = ""  # in a few words
     at_opening: bool = False  # the app opens with it
+    is_control: bool = False  # it is there to be set beside another
 
 
 # In the order of the menus.
@@ -27,8 +28,8 @@ KNOWN_SYSTEMS = {
     "scorer": SystemName("SCORER", "no text"),
     "cortex-smart": SystemName("CORTEX (SMART)", "SMART with text"),
     "smart": SystemName("SMART", "no text"),
-    "cortex-plain": SystemName("CORTEX (plain)", "the paper's losses alone"),
-    "dirl-objects": SystemName("DIRL (objects)", "no text, object features"),
+    "cortex-plain": SystemName("CORTEX (plain)", "the paper's losses alone", is_control=True),
+    "dirl-objects": SystemName("DIRL (objects)", "no text, object features", is_control=True),
     "vlm": SystemName("VLM"),
 }
 DEFAULT_SYSTEMS = ("cortex", "dirl")

@@ -54,10 +54,13 @@ class MapResults:
 
 
 class MapProbe:
-    def __init__(self, runner: Runner, system: System, dataset: Dataset, pairs: Sequence[Pair]) -> None:
+    def __init__(
+        self, runner: Runner, system: System, dataset: Dataset, pairs: Sequence[Pair], split: Sequence[Pair] = ()
+    ) -> None:
+        """Where `pairs` are a sample, the check of sentences draws its own from `split`, as the viewer's does."""
         self.runner, self.system, self.dataset = runner, system, dataset
         self.pairs = usable_pairs(system, pairs)
-        self.check = SentenceCheck(runner, system, dataset, pairs) if system.info.itda else None
+        self.check = SentenceCheck(runner, system, dataset, split or pairs) if system.info.itda else None
         self.total = len(self.pairs) + (len(self.check.pairs) if self.check else 0)
         self._rng = np.random.default_rng(0)
 
@@ -79,7 +82,7 @@ class MapProbe:
             yield 1
         measures = {measure: _mean(by_pair) for measure, by_pair in trials.items() if by_pair}
         if self.check:
-            share, sentences, pairs = yield from self.check.steps()
+            share, sentences, pairs = self.check.kept() or (yield from self.check.steps())
             if sentences:
                 measures["sentences"] = {"value": share, "chance": CHANCE, "trials": sentences, "pairs": pairs}
         in_order = {measure: measures[measure] for measure in MAP_MEASURES if measure in measures}

@@ -85,7 +85,7 @@ class SplitProber:
         if probe == CAUSES:
             total, steps = self._plan_causes(name)
         elif probe == MAPS:
-            maps = MapProbe(self.runner, system, dataset, self._sample(name))
+            maps = MapProbe(self.runner, system, dataset, self._sample(name), self.pairs)
             total, steps = maps.total, maps.steps
         else:
             rerun = Rerun(self.runner, system, dataset, self._sample(name), probe)

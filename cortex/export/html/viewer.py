@@ -139,8 +139,10 @@ def map_origin(info: SystemInfo) -> str:
 def match_note(compared: ComparedPair, name: str) -> str:
     """Whether a system's ITDA maps follow its sentences, once that is measured."""
     match = compared.matches.get(name)
-    if not match or not match.sentences:
+    if match is None:
         return ""
+    if not match.sentences:
+        return "To measure that, the dataset needs pairs that it was not trained on, with different sentences."
     return (
         f"On {counted(match.pairs, 'pair')} that it was not trained on, a sentence scores higher on its own image "
         f"than on another {match.share:.0%} of the time (chance: {CHANCE:.0%})."
