@@ -296,7 +296,8 @@ def test_exports_name_running_tests_and_cancel_stops_only_the_visitors_own(files
         return task_ids({"html": str(respond(visitor.workspace, sent)["regions"])})
 
     report = visitor.send("export_report")
-    assert "Testing told (maps)" in report["message"] and report["message"] in downloaded(report)
+    assert "Testing told (maps)" in report["message"]
+    assert report["message"] in html.unescape(downloaded(report).split("</main>")[0])
     assert report["message"] in downloaded(visitor.send("export_tables", format="csv"))
     assert other("go") == [causes] and set(other("run_test", test="maps")) == {causes, maps}
     assert other("cancel_task", task=maps) == [causes]

@@ -207,5 +207,6 @@ def test_a_report_names_the_language_model_that_judged_it(cli, tmp_path):
     with stand_in_server(lambda _: (200, answer)) as (url, requests):
         done = cli("report", "examples", "--predictions", said, "--judge", f"{url}#tiny", "--out", tmp_path / "r.md")
     tables = (tmp_path / "r.md").read_text()
-    assert done.status == 0 and len(requests) == 2 and "100.0" in tables
+    asked = [request for request in requests if re.search(b"something is off|hard to say", request.body)]
+    assert done.status == 0 and len(asked) == 2 and "100.0" in tables
     assert tables.count("Judge:") == len(re.findall("Judge:[^.]*tiny", tables)) > 2

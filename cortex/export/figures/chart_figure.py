@@ -63,7 +63,8 @@ def _figure(chart: Chart, width: float) -> Figure:
     figure.supxlabel(notes, x=0.01, ha="left", size="medium", color=QUIET)
     listed = [] if chart.kind == "grid" else chart.series
     names = [_wrapped(series.name, width - LEGEND_KEY) for series in listed]
-    across = max(1, int(width // (LEGEND_KEY + max(map(text_width, names), default=0))))
+    widest = max((text_width(series.name) for series in listed), default=0)
+    across = max(1, int(width // (LEGEND_KEY + widest)))
     # The title is the legend's, since constrained layout would put a figure's own title in the same place.
     figure.legend(
         [_key(chart, series) for series in listed],

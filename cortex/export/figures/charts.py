@@ -12,7 +12,7 @@ from cortex.data.changes import PAIR_TYPES
 from cortex.evaluation.judges.control import CONTROL_NOTE, SHUFFLED
 from cortex.evaluation.judges.judging import NOT_CHECKED, PARTLY_CHECKED, VERDICTS
 from cortex.evaluation.metrics.significance import wilson
-from cortex.evaluation.probes.distractors import DISTRACTORS
+from cortex.evaluation.probes.names import DISTRACTORS
 from cortex.evaluation.results import FACETS, JUDGED, Results, in_order
 from cortex.export.html.plots import plotly_figure
 from cortex.export.html.templating import spaced

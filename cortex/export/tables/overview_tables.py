@@ -11,9 +11,8 @@ from cortex.evaluation.errors.causes import CAUSES as CAUSE_LABELS
 from cortex.evaluation.errors.causes import Causes
 from cortex.evaluation.judges.control import SHUFFLED
 from cortex.evaluation.judges.judging import NOT_CHECKED, OUTCOMES, PARTLY_CHECKED, scope_of
-from cortex.evaluation.probes.distractors import DISTRACTORS
 from cortex.evaluation.probes.maps import MAP_MEASURES, POINTING_NOTE
-from cortex.evaluation.probes.names import CAUSES, MAPS
+from cortex.evaluation.probes.names import CAUSES, DISTRACTORS, MAPS
 from cortex.evaluation.probes.suite import SplitProber
 from cortex.export.figures.charts import Chart, Mark, probe_chart
 from cortex.export.html.templating import spaced

@@ -10,8 +10,7 @@ from cortex.errors import CortexError
 from cortex.evaluation.judges.judging import OUTCOMES
 from cortex.evaluation.metrics import java
 from cortex.evaluation.metrics.splits import split_heading
-from cortex.evaluation.probes.distractors import DISTRACTORS
-from cortex.evaluation.probes.names import CAUSES, PROBES
+from cortex.evaluation.probes.names import CAUSES, DISTRACTORS, PROBES
 from cortex.evaluation.probes.suite import PROBED_PAIRS
 from cortex.evaluation.results import ANY_ERROR, BY_PERSON
 from cortex.export.tables.overview_tables import SplitView
