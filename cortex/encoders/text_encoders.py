@@ -13,6 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from cortex.data.text import read_json
+from cortex.encoders.batches import HalvingBatch
 from cortex.encoders.devices import on_accelerator
 from cortex.encoders.hub import hub_errors, import_transformers, model_digest
 from cortex.errors import CortexError
@@ -60,7 +61,7 @@ class BertEncoder(TextEncoder):
             self.configure(model)
             self.channels = self._forward(["A sentence."]).shape[1]
         self.id = f"text-{fingerprint(type(self).__name__, model_digest(model), code_digest(__name__))}"
-        self._run = on_accelerator(self._forward)
+        self._run, self._batch = on_accelerator(self._forward), HalvingBatch(BATCH)
 
     def configure(self, model: str) -> None:
         """Reads how to pool."""
@@ -70,8 +71,8 @@ class BertEncoder(TextEncoder):
         return states[:, 0]
 
     def encode(self, sentences: Sequence[str]) -> np.ndarray:
-        batches = [self._run(list(sentences[start : start + BATCH])) for start in range(0, len(sentences), BATCH)]
-        return np.concatenate([np.zeros((0, self.channels), np.float32), *batches])
+        vectors = self._batch.map(lambda batch: list(self._run(list(batch))), sentences)
+        return np.array(list(vectors), np.float32).reshape(len(sentences), self.channels)
 
     def _forward(self, sentences: list[str]) -> np.ndarray:
         inputs = self.tokenizer(

@@ -20,13 +20,17 @@ from cortex.data.dataset import Pair
 from cortex.data.ids import TWIN
 from cortex.data.inputs import InputImage, InputPair
 from cortex.data.text import read_json
+from cortex.encoders.batches import HalvingBatch
 from cortex.errors import CortexError
 from cortex.files import atomic, write_json
 from cortex.models.detectors.base import Cells
 from cortex.models.itda import Text
 from cortex.storage.digests import code_digest, file_state, fingerprint
 from cortex.storage.disk_cache import DiskCache
+from cortex.systems.describing import describe_ahead, needs_asking
 from cortex.systems.frozen import FrozenParts
+from cortex.systems.processes import Processes
+from cortex.systems.split_run import left_out
 
 CHUNK = 8  # images that a part reads at once
 SENTENCE_CHUNK = 256
@@ -42,7 +46,7 @@ class ImageList:
     """Numbers the images of some pairs. A changed pair and its no-change pair share their before image."""
 
     def __init__(self, pairs: Sequence[Pair], store: DiskCache) -> None:
-        self.store = store
+        self.pairs, self.store = pairs, store
         self.images: list[ImageOfPair] = []
         self.rows: dict[str, tuple[int, int]] = {}  # by pair id
         before_rows: dict[object, int] = {}
@@ -118,7 +122,7 @@ class TextArrays:
     def of(cls, images: ImageList, parts: FrozenParts, device: str) -> TextArrays:
         assert parts.rte and parts.text
         in_table = [(image.pair.sentences_before, image.pair.sentences_after) for image in images.images]
-        depends_on = parts.rte.id, parts.text.id, parts.authors_protocol, in_table
+        depends_on = parts.rte.id, parts.rte.revision(images.store), parts.text.id, parts.authors_protocol, in_table
         text_path, vectors_path = images.path("sentences.json", depends_on), images.path("vectors.npy", depends_on)
         images.write_once(partial(_write_text, images, parts, text_path, vectors_path), text_path, vectors_path)
         text = read_json(text_path)
@@ -148,11 +152,11 @@ def encode_sentences(parts: FrozenParts, sentences: Sequence[str]) -> np.ndarray
 
 def _write_features(images: ImageList, parts: FrozenParts, values_path: Path, positions_path: Path) -> None:
     """Straight into the file, since the features of a large dataset do not fit into memory."""
-    positions = []
+    positions, batch = [], HalvingBatch(CHUNK)
     with atomic(values_path) as scratch:
         values = None
         for rows, chunk in images.chunks("Extracting features"):
-            features = parts.backbone.encode(chunk)
+            features = list(batch.map(parts.backbone.encode, chunk))
             if values is None:
                 shape = len(images.images), *features[0].values.shape
                 _check_room(values_path.parent, math.prod(shape) * np.dtype(np.float16).itemsize)
@@ -165,7 +169,11 @@ def _write_features(images: ImageList, parts: FrozenParts, values_path: Path, po
 
 def _write_text(images: ImageList, parts: FrozenParts, text_path: Path, vectors_path: Path) -> None:
     assert parts.rte
-    descriptions = [one for _, chunk in images.chunks("Describing", parts) for one in parts.rte.describe(chunk)]
+    if needs_asking(parts, images.pairs, images.store):
+        failures = describe_ahead(parts, images.pairs, images.store, team=Processes())  # the other processes wait
+        if failures:
+            raise CortexError(left_out(failures))
+    descriptions = [one for _, chunk in images.chunks("Reading sentences", parts) for one in parts.rte.describe(chunk)]
     numbers: dict[tuple[str, bytes], int] = {}  # equal sentences are encoded once
     given_vectors = []
     by_image = []
