@@ -111,13 +111,19 @@ def test_an_imported_system_takes_the_text_probe(cli, release, no_bert):
     assert {key: row["pairs"] for key, row in found.items()} == {"as_is": 4, "removed": 4, "other_pair": 4}
 
 
+def test_an_imported_system_takes_the_check_without_labels(cli, release, no_bert):
+    flags = "--features", release, "--rte", release / "text", "--test", "maps", "--json"
+    found = cli("probe", release, "--system", release / "run.pt", *flags).json()["run"]["maps"]["sentences"]
+    assert (found["pairs"], found["trials"], found["chance"]) == (2, 6, 50)
+
+
 def test_one_source_describes_each_view_unless_the_protocol_is_chosen(examples):
-    twin = next(
+    unchanged = next(
         p
         for p in examples.pairs[1::2]
         if len(set(map(tuple, load_system("cortex").explain([InputPair.of(p)])[0].sentences.values()))) == 2
     )
-    leaked = load_system("cortex+authors-protocol").explain([InputPair.of(twin)])[0]
+    leaked = load_system("cortex+authors-protocol").explain([InputPair.of(unchanged)])[0]
     assert leaked.sentences["before"] == leaked.sentences["after"] and "leaks the label" in leaked.warnings[0]
 
 
