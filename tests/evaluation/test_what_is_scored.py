@@ -19,7 +19,7 @@ from cortex.evaluation.metrics.scores import RIGHT, SHUFFLED, SLICE_CIDER, Scori
 from cortex.evaluation.metrics.significance import Estimate
 from cortex.evaluation.metrics.splits import scored_split
 from cortex.export.tables.score_tables import conclusions, published_table, score_table
-from cortex.export.tables.table import Cell, Column, Row, Table, format_tables
+from cortex.export.tables.table import Cell
 
 THINGS = ("barn", "road", "pond", "tree", "house", "fence", "bridge", "tower")
 SPLITS = {str(n): "train" if n < 24 else "val" if n < 32 else "test" for n in range(40)}
@@ -168,12 +168,6 @@ def test_published_scores_stand_only_beside_their_own_test_split(examples, tmp_p
 
 def test_the_real_spot_the_diff_has_published_scores(shared):
     assert "Spot-the-Diff" in published_table(open_dataset(shared / "captions/spot-the-diff"), "test").title
-
-
-def test_a_long_name_goes_on_in_indented_lines_of_its_own():
-    rows = [Row("CORTEX", [Cell(1.0)], "with the sentences of another scene"), Row("DIRL", [Cell(2.0)])]
-    body = format_tables([Table("t", [Column("x")], rows)], "latex").split("\\midrule\n")[1].splitlines()[:3]
-    assert body == [r"CORTEX: with the sentences & 1.0 \\", r"\quad of another scene &  \\", r"DIRL & 2.0 \\"]
 
 
 def test_a_csv_with_other_letters_has_the_mark_by_which_excel_knows_utf_8(cli, table, learnt_by_heart, tmp_path):

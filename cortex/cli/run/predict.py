@@ -38,6 +38,7 @@ def run(arguments: Namespace) -> None:
     from cortex.systems.describing import describe_ahead
     from cortex.systems.loading import load_systems
     from cortex.systems.processes import processes
+    from cortex.systems.runner import Runner
     from cortex.systems.split_run import SplitRun, usable_pairs
 
     team = processes()
@@ -48,8 +49,9 @@ def run(arguments: Namespace) -> None:
     pairs = usable_pairs(system, pairs)
     if not pairs:
         raise CortexError(f"{dataset.root}: has no pair with both images for {name} to caption.")
-    runner = options.new_runner(arguments)
-    describe_ahead(system.parts, pairs, runner.store)
+    store = run_options(arguments).open_store()
+    describe_ahead(system.parts, pairs, store)
+    runner = Runner(store)
     ask = runner.explain if arguments.maps else runner.caption
     split_run: SplitRun[Any] = SplitRun(system, team.share(pairs), runner, ask)
 
