@@ -10,13 +10,14 @@ from cortex.extensions import extension
 from cortex.files import bundled
 
 AUTHORS_PROTOCOL = "+authors-protocol"
+OTHER_DETECTORS, CONTROLS = "SCORER and SMART", "Controls"
 
 
 class SystemName(NamedTuple):
     title: str
     role: str = ""  # in a few words
     at_opening: bool = False  # the app opens with it
-    is_control: bool = False  # it is there to be set beside another
+    group: str = ""  # the heading under which the menu folds it away
 
 
 # In the order of the menus.
@@ -24,12 +25,12 @@ KNOWN_SYSTEMS = {
     "cortex": SystemName("CORTEX", "the paper's model", at_opening=True),
     "dirl": SystemName("DIRL", "the same, without text", at_opening=True),
     **{name: SystemName(**fields) for name, fields in extension("names", "extras").items()},
-    "cortex-scorer": SystemName("CORTEX (SCORER)", "SCORER with text"),
-    "scorer": SystemName("SCORER", "no text"),
-    "cortex-smart": SystemName("CORTEX (SMART)", "SMART with text"),
-    "smart": SystemName("SMART", "no text"),
-    "cortex-plain": SystemName("CORTEX (plain)", "the paper's losses alone", is_control=True),
-    "dirl-objects": SystemName("DIRL (objects)", "no text, object features", is_control=True),
+    "cortex-scorer": SystemName("CORTEX (SCORER)", "SCORER with text", group=OTHER_DETECTORS),
+    "scorer": SystemName("SCORER", "no text", group=OTHER_DETECTORS),
+    "cortex-smart": SystemName("CORTEX (SMART)", "SMART with text", group=OTHER_DETECTORS),
+    "smart": SystemName("SMART", "no text", group=OTHER_DETECTORS),
+    "cortex-plain": SystemName("CORTEX (plain)", "the paper's losses alone", group=CONTROLS),
+    "dirl-objects": SystemName("DIRL (objects)", "no text, object features", group=CONTROLS),
     "vlm": SystemName("VLM"),
 }
 DEFAULT_SYSTEMS = ("cortex", "dirl")
