@@ -29,7 +29,7 @@ EXTENSIONS: dict[str, dict[str, str]] = {
     "command": {name: f"cortex.clevr.commands.{name}" for name in ("generate", "rebuild", "experiments")},
     # Frozen parts that ship as a folder, by the "format" in its config.json.
     "part": {
-        "cortex-imitator": "cortex.encoders.imitator:Imitator",
+        "cortex-imitator": "cortex.encoders.small_backbone:SmallBackbone",
         "cortex-backbone": "cortex.clevr.describer.reader:ObjectReader",
         "cortex-text": "cortex.clevr.text_encoder:SmallTextEncoder",
     },

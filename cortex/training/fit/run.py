@@ -57,8 +57,8 @@ def run_plan(plan: Plan) -> dict[str, list[Captions]]:
     return captions
 
 
-def predictions_file(out: Path, system: str, seed: int | str) -> Path:
-    return out / "predictions" / f"{system}-{seed}.json"
+def predictions_file(out: Path, name: str) -> Path:
+    return out / "predictions" / f"{name}.json"
 
 
 def sentences_give_the_label_away(dataset: Dataset, pairs: Sequence[Pair]) -> bool:
@@ -121,6 +121,6 @@ def _test(plan: Plan, system: str, seed: int) -> Captions:
     for line in run.report(name):
         print(line, file=sys.stderr)
     captions = run.captions.captions
-    records = [{"image_id": pair_id, "caption": caption, "model": name} for pair_id, caption in captions.items()]
-    write_json(predictions_file(plan.out, system, seed), records, indent=1)
+    records = [{"image_id": pair_id, "caption": caption} for pair_id, caption in captions.items()]
+    write_json(predictions_file(plan.out, name), records, indent=1)
     return captions

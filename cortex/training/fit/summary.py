@@ -96,7 +96,7 @@ def _command(plan: Plan) -> str:
         words += ["--system", os.path.join(out, system)]
     if plan.seeds > 1:
         for system in plan.systems:
-            words += ["--group", f"{plan.name(system)} seeds={predictions_file(out, system, '*')}"]
+            words += ["--group", f"{plan.name(system)} seeds={predictions_file(out, plan.name(system) + '*')}"]
     if plan.options.rte and "://" in plan.options.rte:  # a checkpoint never names a server
         words += ["--rte", plan.options.rte]
     return shlex.join(words)

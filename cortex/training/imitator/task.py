@@ -13,8 +13,8 @@ from tqdm import trange
 
 from cortex.data.images.loading import load_image
 from cortex.encoders.backbones import ResNetBackbone, load_resnet
-from cortex.encoders.imitator import CHANNELS, GRID, STRIDE, ImitatorNet
 from cortex.encoders.pixels import as_input, light_gains, resized
+from cortex.encoders.small_backbone import CHANNELS, GRID, STRIDE, SmallCnn
 from cortex.encoders.weights import save_part
 from cortex.training.imitator.augment import compressed_coarsely, degrade
 from cortex.training.loop import Task
@@ -35,7 +35,7 @@ class ImitationTask(Task):
         sample = self.targets[:500].float()
         self.mean, self.scale = sample.mean((0, 1, 2)), sample.std((0, 1, 2)) + 0.1 * sample.std()
         self.usual = sample.median(0).values
-        self.net = ImitatorNet().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.net = SmallCnn().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.head = nn.Linear(CHANNELS, self.targets.shape[-1])
 
     def draw(self, rng: np.random.Generator, size: int) -> Batch:
