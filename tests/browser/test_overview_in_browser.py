@@ -178,8 +178,9 @@ def test_a_selection_under_review_holds_and_back_returns_to_the_row(visit, addre
     OverrideStore().save(examples, pair, WRONG, "correct", "It is too small to see.")
     page.click("#next")
     expect(page.locator(".position")).to_have_text("10 / 54")
-    while "tab=overview" not in page.url:
-        page.go_back()
+    page.go_back()
+    expect(page.locator(".position")).to_have_text("9 / 54")
+    page.go_back()
     expect(row).to_be_focused()
     expect(row).to_be_in_viewport()
     expect(page.locator(".pairs tr").nth(8)).to_contain_text(re.compile("your verdict.*too small to see", re.DOTALL))

@@ -16,6 +16,7 @@ PLOTLY_JS = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
 # Gray that suits both themes. overview.css colors the text.
 TRACK, RULE, CLEAR = "rgba(128,138,158,0.1)", "rgba(128,138,158,0.25)", "rgba(0,0,0,0)"
 BAR, CELL, PLOT, CHARACTER, AXIS = 17, 32, 190, 7, 46  # pixels
+LOWEST_PLOT = 70  # pixels; below it, Plotly takes the room from the axis's title
 LONGEST_CATEGORY, LONGEST_NAME = 14, 36  # characters on one line
 PALE = 0.35  # the opacity of a control, and of the partly checked part of a bar
 Json = dict[str, Any]
@@ -61,7 +62,7 @@ def _bars(chart: Chart) -> tuple[list[Json], Json]:
     longest = max((len(mark.text) for series in chart.series for mark in series.marks if mark), default=0)
     row_height = max(BAR * len(chart.series), 24) + 10
     return traces, {
-        "height": len(chart.categories) * row_height + AXIS,
+        "height": max(len(chart.categories) * row_height, LOWEST_PLOT) + AXIS,
         "margin": {"l": 4, "r": CHARACTER * longest + 8, "t": 4, "b": 4},
         "bargap": 10 / row_height,
         "bargroupgap": 0.18,
