@@ -16,10 +16,10 @@ import safetensors.numpy
 from PIL import Image
 
 from cortex.encoders.hub import hub_errors
-from cortex.extras.spotter.download import DOWNLOAD, GIGABYTES, NAMER, fetch
+from cortex.extras.spotter.download import GIGABYTES, NAMER, fetch
 from cortex.extras.spotter.regions import grown
 
-__all__ = ["DOWNLOAD", "GIGABYTES", "Look", "Namer", "known_things", "views_of"]
+__all__ = ["GIGABYTES", "Look", "Namer", "known_things", "views_of"]
 
 THINGS = Path(__file__).with_name("things.txt")
 THING_VECTORS = Path(__file__).with_name("things.safetensors")
