@@ -15,7 +15,7 @@ import numpy as np
 import safetensors.numpy
 from PIL import Image
 
-from cortex.encoders.hub import hub_errors
+from cortex.encoders.hub import hub_errors, import_transformers
 from cortex.extras.spotter.download import GIGABYTES, NAMER, fetch
 from cortex.extras.spotter.regions import grown
 
@@ -71,6 +71,7 @@ def known_things() -> list[Entry]:
 
 class Namer:
     def __init__(self, device: str) -> None:
+        import_transformers("Naming things")
         folder = fetch(NAMER)
         from transformers import SiglipVisionConfig, SiglipVisionModel
 
