@@ -385,7 +385,7 @@ def test_the_keyboard_alone_reaches_maps_menus_and_pairs(page, examples):
     follow(page, SHORT_SPLIT)
     tab_to(page, "#page-overview")
     press("Enter")
-    page.wait_for_selector(".chart", timeout=90_000)
+    page.wait_for_selector(".charts", timeout=90_000)
     tab_to(page, "button.group")
     press("Enter")
     expect(page.locator("#pairs")).to_be_focused()
@@ -420,7 +420,7 @@ def test_every_page_fits_a_phone_and_answers_to_touch(page):
         expect(page.locator(part)).to_be_in_viewport(ratio=1)
     follow(page, SHORT_SPLIT)
     for name, ready in (
-        ("overview", ".chart"),
+        ("overview", ".charts"),
         ("sources", "#dataset-path"),
         ("about", ".steps"),
         ("compare", "#swap"),

@@ -5,17 +5,13 @@ from __future__ import annotations
 from pathlib import Path
 
 from cortex.export.html import templating
-from cortex.systems.names import role_of
+from cortex.systems.names import KNOWN_SYSTEMS, role_of
 from webapp.frame.chosen import toggle_system, use_dataset, validate_chosen
 from webapp.frame.request import PageRequest
 from webapp.frame.state import Chosen, OwnFiles
 from webapp.framework.page import Frame, Values
 
 LIBRARY = templating.HERE / "static"  # the scripts and styles that the app shares with reports
-FOLDED_SYSTEMS = {
-    "SCORER and SMART": ("cortex-scorer", "scorer", "cortex-smart", "smart"),
-    "Controls": ("cortex-plain", "dirl-objects"),
-}
 
 
 def values(request: PageRequest) -> Values:
@@ -32,9 +28,10 @@ def values(request: PageRequest) -> Values:
 
 def system_groups(names: list[str]) -> dict[str, list[str]]:
     """For the systems menu, by heading. Those under no heading are always in sight."""
-    folded = {heading: [name for name in group if name in names] for heading, group in FOLDED_SYSTEMS.items()}
-    in_sight = [name for name in names if not any(name in group for group in folded.values())]
-    return {"": in_sight, **folded}
+    groups: dict[str, list[str]] = {"": []}
+    for name in names:
+        groups.setdefault(KNOWN_SYSTEMS[name].group if name in KNOWN_SYSTEMS else "", []).append(name)
+    return groups
 
 
 def cancel_answer(request: PageRequest, name: str) -> None:

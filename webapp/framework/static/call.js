@@ -13,7 +13,8 @@ let pollTimer;
 // `args` may be a function, to be read when the command's turn comes. Of `options`, `taken` is called when the
 // server has carried it out, `control` is what was pressed, and `quiet` commands add no step to the history.
 function send(command, args = {}, options = {}) {
-  queue.push({ command, args, press: options.poll ? "" : randomKey(), ...options });
+  const press = ["go", "follow_link"].includes(command) ? "" : randomKey(); // by which the server runs it only once
+  queue.push({ command, args, press, ...options });
   showBusy();
   if (queue.length === 1) sendAll();
 }

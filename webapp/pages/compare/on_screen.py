@@ -129,20 +129,23 @@ def _outcomes(request: PageRequest, pair: InputPair, names: list[str]) -> dict[s
 
 
 def _sentence_matches(request: PageRequest, compared: ComparedPair) -> dict[str, SentenceMatch]:
-    """As far as they are known. Each is measured once, in the background, and no page waits for it."""
+    """As far as they are known. A cheap check runs once, in the background, and no page waits for it."""
     workspace, matches = request.workspace, {}
 
-    def measure(check: SentenceCheck) -> Generator[int, None, SentenceMatch | None]:
-        kept = check.kept()
-        return kept if kept or not check.is_cheap else (yield from check.steps())
+    def measure(check: SentenceCheck) -> Generator[int, None, SentenceMatch]:
+        return check.kept() or (yield from check.steps())
 
     for name, system in systems_in(request, compared).items():
-        if system.info.itda and workspace.prefetching:
-            work = partial(measure, SentenceCheck(workspace.runner, system, request.dataset))
+        if not system.info.itda:
+            continue
+        check = SentenceCheck(workspace.runner, system, request.dataset)
+        if check.is_cheap and workspace.prefetching:
             key, new = ("sentences", system.id, request.dataset), BackgroundTask("Checking the maps", lane="sentences")
-            task = workspace.tasks.get(key) or workspace.tasks.start(key, new, work)
-            if task.result:
-                matches[name] = task.result
+            match = (workspace.tasks.get(key) or workspace.tasks.start(key, new, partial(measure, check))).result
+        else:
+            match = check.kept()
+        if match:
+            matches[name] = match
     return matches
 
 
