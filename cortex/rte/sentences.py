@@ -30,8 +30,8 @@ _IS_ATTRIBUTE = re.compile(rf"{_ATTRIBUTE}(?:(?:,| and|, and) {_ATTRIBUTE})*(?: 
 _INLINE_ATTRIBUTE = re.compile(rf"[,;.] (?={_ATTRIBUTE}:)", re.I)
 # Labels that name no thing. Their value may.
 _IS_HEADING = re.compile(
-    r"(?:\w+ )*(?:objects?|items?|name|answer|analysis|summary|conclusion|overall|overview|sentences?|image|scene|"
-    r"descriptions?|relationships|note|assistant)(?: \d+| [a-z]| (?:in|of|and) .*)?",
+    r"(?:object|item|(?:\w+ )*(?:objects|items|name|answer|analysis|summary|conclusion|overall|overview|sentences?|"
+    r"image|scene|descriptions?|relationships|note|assistant))(?: \d+| [a-z]| (?:in|of|and) .*)?",
     re.I,
 )
 _NAMES_NEXT = re.compile(r"(?:object|item|name|object name)(?: \d+| [a-z])?", re.I)
@@ -160,8 +160,9 @@ def _lines(answer: str) -> Iterator[_Line]:
 
 def _is_name(text: str) -> bool:
     """Of an English noun phrase. The sentences that are built here are English."""
-    is_short = text.isascii() and bool(_WORD.match(text)) and len(text.split()) <= MAX_NAME_WORDS
-    return is_short and not _VERB.search(text) and not (_ARTICLE.match(text) and text.endswith("."))
+    words = len(text.split())
+    may_be_sentence = _VERB.search(text) or (text.endswith(".") and (words > 2 or _ARTICLE.match(text)))
+    return text.isascii() and bool(_WORD.match(text)) and words <= MAX_NAME_WORDS and not may_be_sentence
 
 
 def _is_usable(sentence: str, prompt: str) -> bool:

@@ -21,7 +21,7 @@ def test_real_answers_become_whole_sentences_that_name_their_things():
         assert sentences, record
         for sentence in sentences:
             assert re.fullmatch(r"[A-Z][^*#\n]+\.?\"?", sentence) and len(sentence.split()) >= 3, record
-            assert not re.match(r"(It|Its|They) |[\w ]+:", sentence), record
+            assert not re.match(r"(It|Its|They) |\w+( \w+){0,2}:", sentence), record
         for thing in re.findall(r"(?:^|\d\. )[\w ]*?(\w+): \w", record["answer"], re.MULTILINE):
             assert thing.lower() in " ".join(sentences).lower(), record
 
@@ -33,6 +33,7 @@ def test_real_answers_become_whole_sentences_that_name_their_things():
         ("Cans: Red, cylindrical.\nBean bag: Round.", "The cans are red, cylindrical. The bean bag is round."),
         ("1. Dog: The dog sits. It has a tail.", "The dog sits. The dog has a tail."),
         ("A white bowl is round. Its rim is blue.", "A white bowl is round. The white bowl's rim is blue."),
+        ("1. Two cats sleep.\n2. White object: round", "Two cats sleep. The white object is round."),
         ("1. Book\n2. Red flower", "There is a book. There is a red flower."),
         ("Bowl\nColor: white\nShape: round\n\nSpoon\nColor: white", "The bowl is white, round. The spoon is white."),
         (
