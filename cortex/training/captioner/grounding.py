@@ -1,9 +1,10 @@
-"""Grounding from sentences. It is our addition, needs no label, and adds no weight to the network.
+"""Grounding from sentences. It is our addition, needs no label, and adds no weight to the saved network.
 
     L_subject   A sentence's subject must fit some cell of its own image better than any cell of the images whose
                 sentences do not name it. This is multiple-instance contrastive learning (Gupta et al., ECCV 2020).
-    L_sentence  ITDA's static map of the whole sentence must follow its subject's. Without this, the map of "the mug is
-                left of the knife" may lie on either.
+                A small finder, which only training has, learns from it where each subject is.
+    L_sentence  ITDA's static map of the whole sentence must lie where the finder saw its subject. So the map of
+                "the mug is left of the knife" lies on the mug.
 
 Axes: I images (the before images of a batch, then its after images), S sentences of one image, U different subjects,
 N cells, W width.
@@ -18,10 +19,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from cortex.models.attention import attention_map
-from cortex.models.captioner import Captioner, Encoded
+from cortex.models.captioner import Captioner, Encoded, Inputs
+from cortex.models.config import ModelConfig
 from cortex.models.detectors.base import rows_and_columns
 from cortex.systems.frozen import FrozenParts
 from cortex.training.captioner.arrays import ImageList, TextArrays, encode_sentences, padded
@@ -31,7 +33,7 @@ NO_SUBJECT = -1
 MAX_PAIRS = 32  # of a batch; the cost grows with the square of this
 PROBABILITY_FLOOR = 1e-4  # bounds the loss of a map that misses its target
 NEVER = -1e4  # as a logit
-SHARPNESS = 4.0  # the sentence follows its subject's best cells, and not its whole map
+TEMPERATURE = 2.0  # lets the cells beside a peak count
 
 
 class SubjectBatch(NamedTuple):
@@ -87,34 +89,49 @@ class Subjects:
         return SubjectBatch(vectors, self.vectors[subjects], torch.from_numpy(rows), torch.from_numpy(named_in))
 
 
-def grounding_losses(model: Captioner, encoded: Encoded, batch: SubjectBatch, offset: float = 0.0) -> dict[str, Tensor]:
-    """`offset` is how many cells down and to the right a thing lies from the cell that knows most about it."""
-    itda = model.itda
-    assert itda
-    if not len(batch.subjects):
-        return {}
-    images = torch.cat([grid[:MAX_PAIRS] for grid in itda.images(encoded.detection)])  # (I, N, W)
-    on_cells = itda.cell_scores(model.sentence(batch.subjects.float()), images)  # (I, U, N)
-    has_subject = batch.subject_of != NO_SUBJECT
-    subject_of = batch.subject_of.clamp(min=0)
+class SubjectFinder(nn.Module):
+    """It is apart from ITDA because the cell that best tells a thing from others is seldom the thing's middle."""
 
-    on_images = on_cells.logsumexp(-1)  # (I, U)
-    on_other_images = on_images.masked_fill(batch.named_in, NEVER).logsumexp(0)  # (U,)
-    contrast = F.softplus(on_other_images - on_images).gather(1, subject_of)  # (I, S)
+    def __init__(self, config: ModelConfig, offset: float = 0.0) -> None:
+        """`offset` is how many cells down and to the right a thing lies from the cells whose features show it."""
+        super().__init__()
+        self.config, self.offset = config, offset
+        width = config.width
+        self.query = nn.Linear(config.text_channels, width // 2)
+        self.key = nn.Sequential(nn.Linear(config.feature_channels, width), nn.ReLU(), nn.Linear(width, width // 2))
 
-    target = (SHARPNESS * on_cells.detach()).take_along_dim(subject_of[..., None], 1).softmax(-1)  # (I, S, N)
-    if offset:
-        positions = torch.cat([cells[:MAX_PAIRS] for cells in encoded.detection.positions])
-        target = target @ _shift(torch.stack(rows_and_columns(positions, model.config), -1), offset)
-    queries = model.sentence(batch.sentences.float())
-    _, scores = itda.attention.attend_with_scores(queries, itda.attention.keys_and_values(images), itda.score_limit)
-    mismatch = -(target * (attention_map(scores) + PROBABILITY_FLOOR).log()).sum(-1)  # (I, S)
+    def forward(self, model: Captioner, inputs: Inputs, encoded: Encoded, batch: SubjectBatch) -> dict[str, Tensor]:
+        """The two losses, unweighted."""
+        assert model.itda
+        if not len(batch.subjects):
+            return {}
+        has_subject = batch.subject_of != NO_SUBJECT
+        subject_of = batch.subject_of.clamp(min=0)
+        keys = self.key(_both(inputs.before.features, inputs.after.features).float())
+        on_cells = (self.query(batch.subjects.float()) @ keys.mT).float()  # (I, U, N)
+        on_images = on_cells.logsumexp(-1)  # (I, U)
+        on_other_images = on_images.masked_fill(batch.named_in, NEVER).logsumexp(0)  # (U,)
+        contrast = F.softplus(on_other_images - on_images).gather(1, subject_of)  # (I, S)
 
-    count = has_subject.sum()
-    return {"subject": (contrast * has_subject).sum() / count, "sentence": (mismatch * has_subject).sum() / count}
+        found = on_cells.detach().take_along_dim(subject_of[..., None], 1)  # (I, S, N)
+        target = self._middle(found, _both(inputs.before.positions, inputs.after.positions))
+        attention, queries = model.itda.attention, model.sentence(batch.sentences.float())
+        images = attention.keys_and_values(_both(*model.itda.images(encoded.detection)))
+        _, scores = attention.attend_with_scores(queries, images, model.itda.score_limit)
+        mismatch = -(target * (attention_map(scores) + PROBABILITY_FLOOR).log()).sum(-1)  # (I, S)
+
+        count = has_subject.sum()
+        return {"subject": (contrast * has_subject).sum() / count, "sentence": (mismatch * has_subject).sum() / count}
+
+    def _middle(self, scores: Tensor, positions: Tensor) -> Tensor:
+        """(I, S, N) -> (I, S, N): the middle of the cells around each peak, shared among its four nearest cells."""
+        places = torch.stack(rows_and_columns(positions, self.config), -1).float()[:, None]  # (I, 1, N, 2)
+        peak = places.take_along_dim(scores.argmax(-1)[..., None, None], 2)  # (I, S, 1, 2)
+        is_near = (places - peak).abs().amax(-1) <= 1
+        weights = (scores / TEMPERATURE).masked_fill(~is_near, NEVER).softmax(-1)
+        middle = (weights[..., None] * places).sum(2, keepdim=True) + self.offset
+        return F.normalize((1 - (places - middle).abs()).clamp(min=0).prod(-1), p=1, dim=-1)
 
 
-def _shift(places: Tensor, offset: float) -> Tensor:
-    """Rows and columns (I, N, 2) -> (I, N, N), which moves each cell's weight to the cells around its new place."""
-    weights = (1 - (places[:, None] - places[:, :, None] - offset).abs()).clamp(min=0).prod(-1)
-    return F.normalize(weights, p=1, dim=-1)
+def _both(before: Tensor, after: Tensor) -> Tensor:
+    return torch.cat([before[:MAX_PAIRS], after[:MAX_PAIRS]])

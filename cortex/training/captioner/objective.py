@@ -24,7 +24,7 @@ from cortex.models.captioner import Captioner, Encoded, Inputs, mean_over_words
 from cortex.models.decoder import LayerOutput, next_token_loss
 from cortex.models.detectors.base import Both, Targets
 from cortex.models.vocabulary import END, PAD
-from cortex.training.captioner.grounding import PROBABILITY_FLOOR, SubjectBatch, grounding_losses
+from cortex.training.captioner.grounding import PROBABILITY_FLOOR, SubjectBatch, SubjectFinder
 from cortex.training.config import TrainConfig
 
 MAP_SHARES = {
@@ -69,7 +69,9 @@ def loss_weights(config: TrainConfig, model: Captioner) -> dict[str, float]:
     return {name: weight for name, weight in weights.items() if weight}
 
 
-def losses(model: Captioner, batch: Batch, loss_pairs: int | None = None, offset: float = 0.0) -> dict[str, Tensor]:
+def losses(
+    model: Captioner, batch: Batch, loss_pairs: int | None = None, finder: SubjectFinder | None = None
+) -> dict[str, Tensor]:
     """Unweighted. The detector's losses and L_align are costly, and may use only the first `loss_pairs` pairs."""
     from accelerate.utils import slice_tensors
 
@@ -77,8 +79,8 @@ def losses(model: Captioner, batch: Batch, loss_pairs: int | None = None, offset
     logits, decoded = model.decoder(batch.targets.tokens, encoded.memory, encoded.bias)
     found = {"caption": next_token_loss(logits, batch.targets.tokens)}
     found |= papers_losses(model, *slice_tensors((encoded, decoded, batch.targets), slice(loss_pairs)))
-    if batch.subjects:
-        found |= grounding_losses(model, encoded, batch.subjects, offset)
+    if finder and batch.subjects:
+        found |= finder(model, batch.inputs, encoded, batch.subjects)
     if batch.truth:
         found |= map_losses(model, encoded, decoded, batch.targets.tokens, batch.truth)
     return found

@@ -25,6 +25,7 @@ from cortex.systems.checkpoints.networks import build_network
 from cortex.training.captioner import objective
 from cortex.training.captioner.busiest_cells import on_busiest_cells
 from cortex.training.captioner.corpus import Corpus
+from cortex.training.captioner.grounding import SubjectFinder
 from cortex.training.captioner.objective import Batch
 from cortex.training.captioner.standardising import Standardiser, with_noise
 from cortex.training.captioner.word_classes import word_class
@@ -47,6 +48,7 @@ class CaptionerTask(Task):
         self.model = build_network(self._model_settings())
         if config.difference_gain and self.model.config.rte:
             start_as_difference(self.model.join, config.difference_gain)
+        self.finder = SubjectFinder(self.model.config, config.subject_offset) if corpus.subjects else None
         self.weights = objective.loss_weights(config, self.model)
         self.standardiser = Standardiser(corpus) if config.standardise else None
         features = corpus.features.values
@@ -72,7 +74,7 @@ class CaptionerTask(Task):
         batch = batch._replace(inputs=inputs)
         if self.standardiser and batch.subjects:
             batch = batch._replace(subjects=self.standardiser.of_subjects(batch.subjects))
-        losses = objective.losses(self.model, batch, self.config.loss_pairs, self.config.subject_offset)
+        losses = objective.losses(self.model, batch, self.config.loss_pairs, self.finder)
         return {name: self.weights[name] * loss for name, loss in losses.items() if name in self.weights}
 
     def after_step(self) -> None:

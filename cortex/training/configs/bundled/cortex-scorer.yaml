@@ -20,7 +20,7 @@ difference_gain: 6
 losses: {match: 0.1, cbr: 0.001}
 align_weight: 1.0e-3
 sentence_grounding: 0.2
-subject_offset: 0.6
+subject_offset: 0.5
 grounding: 0.2
 supervise_itda: false
 cells_per_step: 44
