@@ -1,6 +1,6 @@
 """The spotter on model-labelled photo pairs.
 
-DATA holds photos-wild/, photos/ and clevr-change/. The odd-numbered pairs of photos-wild/ were used to choose the
+DATA holds photos-wild/, photos/, whatsup/ and clevr-change/. The odd-numbered pairs of photos-wild/ chose the
 method and its thresholds, and the even-numbered ones were held out. A box is on a change when half of the smaller of
 the two boxes lies in the other, and it is less than ten times the true one.
 """
@@ -123,6 +123,16 @@ class Benchmark:
             photo, _ = self._photos("photos", row["id"])
             copy = as_jpeg(photo.resize((160, 120)))
             yield "A 160x120 JPEG copy is no change", is_unchanged(self._ask(row["id"], photo, copy))
+
+    def smaller(self) -> Results:
+        """What'sUp's pairs, again with the after photo at half its size."""
+        with (self.data / "whatsup" / "pairs.csv").open() as file:
+            rows = list(csv.DictReader(file))[:: self.every]
+        for row in rows:
+            before, after = (Image.open(self.data / "whatsup" / row[side]).convert("RGB") for side in SIDES)
+            answers = (self._ask(row["id"], before, photo) for photo in (after, after.reduce(2)))
+            whole, halved = (sorted(map(kind_of, said.changes or ())) for said in answers)
+            yield "A photo at half its size gives the same kinds of change", whole == halved
 
     def fixed_camera(self) -> Results:
         """Frames of one camera, paired in every way."""

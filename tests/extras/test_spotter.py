@@ -101,6 +101,14 @@ def test_a_retake_and_a_small_copy_are_no_change():
     assert explained(coffee, as_jpeg(coffee.resize((160, 120)))).caption == "there is no change"
 
 
+def test_a_smaller_copy_still_shows_the_thing_that_moved():
+    first, second = scene(("ellipse", RED, LEFT)), scene(("ellipse", RED, (200, 70, 290, 110)))
+    looks = Look(np.array([1, 0]), "ball"), Look(np.array([0.83, 0.56]), "ball")  # the second is blurred
+    finding = find(lined_up(first, second), None)
+    events = [events_of(finding, lambda _, photo: looks[photo], halvings) for halvings in (0, 1)]
+    assert [sorted(event.kind for event in each) for each in events] == [["add", "drop"], ["move"]]
+
+
 def test_it_says_which_part_was_not_compared():
     coffee = photos("coffee")[0]
     part = coffee.crop((0, 0, 400, 400))

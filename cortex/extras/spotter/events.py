@@ -24,6 +24,7 @@ SAME_PATTERN = 0.3  # correlation; a region with a larger lead needs more
 SOME_FOREIGN, MOSTLY_FOREIGN = 0.12, 0.6  # shares of a region
 SLIVER = 3  # pixels; half the width of a strip that is too thin to be part of a thing
 SAME_LOOK = 0.86  # cosine
+LOST_BY_HALVING, MAX_HALVINGS = 0.06, 2  # of that cosine: a blurred view of a thing looks less like a sharp one
 SAME_COLOR = 25  # Lab units
 LIGHTNESS_WEIGHT = 0.5  # a thing that moves is lit differently
 
@@ -63,8 +64,8 @@ class Place:
     things: list[Thing]  # the one that stands out most is first
 
 
-def events_of(finding: Finding, look_at: Callable[[Region, int], Look] | None) -> list[Event]:
-    """The strongest is first."""
+def events_of(finding: Finding, look_at: Callable[[Region, int], Look] | None, halvings: float = 0) -> list[Event]:
+    """The strongest is first. `halvings` is how often one photo's sides must be halved to be the other's."""
     if not finding.regions:
         return []
     evidence = Evidence(finding.aligned)
@@ -79,7 +80,7 @@ def events_of(finding: Finding, look_at: Callable[[Region, int], Look] | None) -
             place.kind = "other"
 
     movable = [thing for place in places if place.kind not in ("color", "move") for thing in place.things]
-    events, moved = _moves(movable, evidence)
+    events, moved = _moves(movable, evidence, SAME_LOOK - LOST_BY_HALVING * min(halvings, MAX_HALVINGS))
     for place in places:
         staying = [thing for thing in place.things if thing not in moved]
         if len(staying) == len(place.things):
@@ -122,7 +123,7 @@ def _place(region: Region, finding: Finding, evidence: Evidence) -> Place:
     return Place(region, "add" if lead > 0 else "drop", things)
 
 
-def _moves(things: list[Thing], evidence: Evidence) -> tuple[list[Event], set[Thing]]:
+def _moves(things: list[Thing], evidence: Evidence, same_look: float) -> tuple[list[Event], set[Thing]]:
     """Joins a thing that went to the same thing where it came. Also gives the things that this accounts for."""
     events: list[Event] = []
     moved: set[Thing] = set()
@@ -136,7 +137,7 @@ def _moves(things: list[Thing], evidence: Evidence) -> tuple[list[Event], set[Th
     pairs = [(one, other) for one, other in product(things, things) if one.photo < other.photo]
     likeness = {(one, other): _likeness(one, other, evidence) for one, other in pairs}
     for pair in sorted(pairs, key=lambda pair: -likeness[pair]):
-        if moved.isdisjoint(pair) and likeness[pair] > SAME_LOOK:
+        if moved.isdisjoint(pair) and likeness[pair] > same_look:
             join(*pair)
 
     # A thing that kept its pose is found without the namer too.

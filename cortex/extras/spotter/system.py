@@ -9,6 +9,7 @@ from importlib.util import find_spec
 import cv2
 import numpy as np
 from cachetools import LRUCache, cached
+from PIL import Image
 
 from cortex.data.images.registration import align, in_pixels, size_of
 from cortex.data.inputs import SIDES, InputPair
@@ -24,8 +25,9 @@ from cortex.extras.spotter.namer import Look, Namer, views_of
 from cortex.extras.spotter.regions import Region
 from cortex.storage.digests import fingerprint
 
-VERSION = 3  # of the method; captions are cached under it
+VERSION = 4  # of the method; captions are cached under it
 MAX_CHANGES = 4
+CROPPED = 0.9  # a photo that shows less than this share of the other is a crop of it
 MAP_CELL = 8  # pixels of the aligned photos
 NOTABLE_RELIGHTING = 40  # levels of 255
 OUTLINE_STEPS = 300  # across an image
@@ -79,10 +81,13 @@ class Spotter(System):
 
     def _explain(self, pair: InputPair) -> Explanation:
         """The photos are compared in an order that their pixels decide, so a swap gives exactly the mirrored answer."""
-        before, after = ((image.image.width * image.image.height, image.image.tobytes()) for image in pair.images)
-        swapped = before < after
+        swapped = _comes_second(pair.before.image, pair.after.image)
         ordered = InputPair(pair.after, pair.before) if swapped else pair
         finding = _finding(ordered, self.features)
+        share_of_second = np.linalg.det(finding.aligned.camera.homography[:2, :2])
+        if pair.before.size != pair.after.size and share_of_second < CROPPED:  # its frame would cut things off
+            swapped, ordered = not swapped, InputPair(ordered.after, ordered.before)
+            finding = _finding(ordered, self.features)
         if finding.method == "none":
             caption, measured = wording.OBSTACLES[finding.obstacle]
             warnings = [f"{measured} {wording.NOT_COMPARED}", self.lacking]
@@ -103,7 +108,8 @@ class Spotter(System):
             outline = _mapped(region.outline, homographies[photo])
             return self.namer.look(views_of(pair.images[photo].image, outline))
 
-        return events_of(finding, look_at if self.namer else None)
+        first, second = (image.image.width * image.image.height for image in pair.images)
+        return events_of(finding, look_at if self.namer else None, halvings=abs(np.log2(first / second)) / 2)
 
     def _explanation(
         self, pair: InputPair, finding: Finding, events: list[Event], homographies: list[np.ndarray]
@@ -134,6 +140,13 @@ class Spotter(System):
             method=finding.method,
             warnings=list(filter(None, warnings)),
         )
+
+
+def _comes_second(photo: Image.Image, other: Image.Image) -> bool:
+    """By their pixels at one size, so that a smaller copy takes the place of its photo."""
+    size = min(photo.size, other.size)
+    own, others = ((image.resize(size).tobytes(), image.size) for image in (photo, other))
+    return own < others
 
 
 def _finding_key(pair: InputPair, features: Features | None) -> tuple[str, str, bool]:
