@@ -8,6 +8,7 @@ import re
 import sys
 import tempfile
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from cortex.data.app_config import AppConfig
@@ -39,7 +40,7 @@ class Workspace:
             raise CortexError(f"{code[0]}: a hosted app runs nobody's own code. Add --login and --trusted to share it.")
         self.gate, self.tasks = Gate(policy, trusted), Tasks()
         self.catalog = Catalog(contents, options, allow_code=not policy.hosted)
-        self.runner = Runner(options.open_store(), memory=24 * MB, serving=True)
+        self.runner = Runner(options.open_store(), memory=48 * MB, serving=True)
         self.opening_pair = contents.opening_pair
         self.prefetching = True
         self.last_request = 0.0
@@ -98,7 +99,7 @@ class Workspace:
         text = without_upload_folder(text)
         if not policy.hosted:
             return text
-        names = {str(folder): folder.name for folder in self._private_folders()}
+        names = {str(folder): folder.name for folder in self._private_folders}
         names |= {str(dataset.root): dataset.name for dataset in self.catalog.datasets.values()}
         for folder in sorted(names, key=len, reverse=True):
             if os.path.isabs(folder) and names[folder] and folder in text:  # the pattern is slow on a page of images
@@ -106,6 +107,7 @@ class Workspace:
                 text = re.sub(rf"(?<![\w/+]){re.escape(folder)}(?!\w)", name, text)
         return text
 
+    @cached_property
     def _private_folders(self) -> list[Path]:
         named = [Path(path) for path in self._named_paths]
         usual = [Path.home(), Path(sys.prefix), Path(__file__).parent.parent, Path(tempfile.gettempdir())]

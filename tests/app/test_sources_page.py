@@ -141,6 +141,8 @@ def test_each_system_of_an_upload_has_its_own_name(tmp_path):
     Local().send("load_predictions", paths=[as_upload(table)])
     page = Local().send("follow_link", query="?pair=0&systems=base&systems=ours")["html"]
     assert "the cube moved" in card(page, "base") and "the ball is gone" in card(page, "ours")
+    named = Local(predictions=[str(table)], groups={"both": [str(table)], "one": [f"{table}#ours"]}).workspace.catalog
+    assert list(named.files) == ["base", "ours"] and named.groups == ["both=base|ours", "one=ours"]
 
 
 def test_a_file_that_is_both_uploaded_and_named_is_listed_once(tmp_path):

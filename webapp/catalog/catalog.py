@@ -69,11 +69,7 @@ class Catalog:
         self.default_dataset = next(iter(self.datasets))
         if files and not contents.datasets:
             self.default_dataset = next(iter(files.values())).dataset
-        name_of = dict(zip(contents.predictions, files, strict=True))
-        self.groups = [
-            f"{group}={'|'.join(glob.escape(name_of[path]) for path in paths)}"
-            for group, paths in contents.groups.items()
-        ]
+        self.groups = [f"{group}={_pattern_of(paths, files)}" for group, paths in contents.groups.items()]
 
     @property
     def named_files(self) -> dict[str, NamedFile | OwnFile]:
@@ -200,18 +196,17 @@ class Catalog:
             self._hide_upload_of(file)
             dataset, matched = best_fit(file, datasets)
             name = self.free_name(file.name)
-            self.files[name] = opened[name] = NamedFile(dataset.name, replace(matched, name=name), file.path.name)
+            self.files[name] = opened[name] = NamedFile(
+                dataset.name, replace(matched, name=name), file.path, file.system
+            )
         return opened
 
     def _hide_upload_of(self, named: PredictionFile) -> None:
         """For this start, a file that is named stands for its remembered copy."""
         for name, file in list(self.files.items()):
             with suppress(CortexError):
-                if (
-                    isinstance(file, OwnFile)
-                    and file.file_name == named.path.name
-                    and file.read()[0].digest == named.digest
-                ):
+                is_namesake = file.path.name == named.path.name
+                if is_namesake and isinstance(file, OwnFile) and file.read()[0].digest == named.digest:
                     del self.files[name], self.added["file", name]
 
     def _offer_both_protocols(self, offered: OfferedSystem) -> None:
@@ -300,6 +295,15 @@ def _bundled(contents: AppConfig, options: RunOptions) -> dict[str, OfferedSyste
     named = [spec.lower() for spec in contents.systems] or bundled_systems()
     systems = {name: OfferedSystem(name, options if name in named else plain) for name in bundled_systems()}
     return systems | {name: OfferedExtra(name, plain, name) for name in EXTENSIONS["system"]}
+
+
+def _pattern_of(paths: Iterable[str], files: dict[str, NamedFile]) -> str:
+    """Fits the name of each system that `paths` give, as FILE or as FILE#SYSTEM."""
+    wanted = {str(Path(path)).casefold() for path in paths}
+    spellings = {
+        name: {str(file.path).casefold(), f"{file.path}#{file.system}".casefold()} for name, file in files.items()
+    }
+    return "|".join(glob.escape(name) for name in files if spellings[name] & wanted)
 
 
 def _without(values: dict[K, V], *keys: K) -> dict[K, V]:

@@ -33,7 +33,8 @@ FIELDS = {  # the page's names for the readers' flags
 class NamedFile(NamedTuple):
     dataset: str
     matched: Predictions
-    file_name: str
+    path: Path
+    system: str
 
     def belongs_to(self, dataset: Dataset) -> bool:
         return dataset.name == self.dataset
@@ -51,8 +52,8 @@ class OwnFile(BaseModel, frozen=True):
     system: Text = ""  # whose rows, where the file holds several systems; by default the first
 
     @property
-    def file_name(self) -> str:
-        return Path(self.paths[0]).name
+    def path(self) -> Path:
+        return Path(self.paths[0])
 
     @property
     def reading(self) -> tuple[str, ...]:

@@ -7,12 +7,15 @@ its own folder when the app stops. So a file in use is copied: the owner's for g
 from __future__ import annotations
 
 import hashlib
+import os
 import re
 import shutil
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from gradio.utils import get_upload_folder
 
@@ -26,14 +29,24 @@ KEEP_SECONDS = 3600  # after the last use of a visitor's file, or after the owne
 HASH = "[0-9a-f]{64}"
 
 
+class Folders(NamedTuple):
+    """In the order in which an upload is looked for."""
+
+    kept: Path
+    kept_by_0_3: Path
+    expiring: Path
+    gradios: Path
+
+
 def uploaded(path: object) -> Path:
     """By the last two parts of `path`, since the file moves."""
     given = Path(str(path)[:MAX_PATH].replace("\0", ""))
-    if not re.fullmatch(HASH, given.parent.name):
+    content_hash = given.parent.name
+    if not re.fullmatch(HASH, content_hash):
         raise CortexError("Only uploaded files can be opened here.")
     for folder in _folders():
-        if (file := folder / given.parent.name / given.name).is_file():
-            return file
+        if os.path.isfile(file := os.path.join(folder, content_hash, given.name)):
+            return Path(file)
     raise CortexError(f"{given.name}: is no longer on the server, so it was closed. Upload it again.")
 
 
@@ -43,7 +56,7 @@ def keep(paths: Iterable[str], for_owner: bool) -> None:
         with suppress(CortexError, OSError):  # on a full disk it still opens from where it is
             if _is_kept(file):
                 continue
-            copy = _copied(file, _kept_folders()[0] if for_owner else _expiring_folder())
+            copy = _copied(file, _folders().kept if for_owner else _folders().expiring)
             copy.parent.touch()
 
 
@@ -52,13 +65,13 @@ def release(paths: Iterable[str]) -> None:
     for path in paths:
         with suppress(CortexError, OSError):
             if _is_kept(file := uploaded(path)):
-                _copied(file, _expiring_folder()).parent.touch()
+                _copied(file, _folders().expiring).parent.touch()
                 file.unlink()
                 file.parent.rmdir()
 
 
 def delete_expired() -> None:
-    for folder in _expiring_folder().glob("*"):
+    for folder in _folders().expiring.glob("*"):
         with suppress(OSError):
             if time.time() - folder.stat().st_mtime > KEEP_SECONDS:
                 shutil.rmtree(folder)
@@ -74,7 +87,7 @@ def without_upload_folder(message: str) -> str:
 def as_upload(file: Path) -> str:
     """A copy of one of the server's own files, as if the visitor had sent it."""
     content = read_image_file(file)
-    copy = _expiring_folder() / hashlib.sha256(content).hexdigest() / file.name
+    copy = _folders().expiring / hashlib.sha256(content).hexdigest() / file.name
     write_bytes(copy, content)
     return str(copy)
 
@@ -88,16 +101,15 @@ def _copied(file: Path, folder: Path) -> Path:
 
 
 def _is_kept(file: Path) -> bool:
-    return file.parent.parent in _kept_folders()
+    return file.parent.parent in (_folders().kept, _folders().kept_by_0_3)
 
 
-def _folders() -> list[Path]:
-    return [*_kept_folders(), _expiring_folder(), Path(get_upload_folder())]
+def _folders() -> Folders:
+    return _folders_for(*map(os.environ.get, ("CORTEX_HOME", "CORTEX_CACHE", "GRADIO_TEMP_DIR")))
 
 
-def _kept_folders() -> list[Path]:
-    return [data_dir() / "uploads", data_dir() / "predictions"]  # release 0.3 wrote into the second
-
-
-def _expiring_folder() -> Path:
-    return cache_dir() / "uploads"
+@cache  # a page names each upload many times
+def _folders_for(*_settings: str | None) -> Folders:
+    return Folders(
+        data_dir() / "uploads", data_dir() / "predictions", cache_dir() / "uploads", Path(get_upload_folder())
+    )

@@ -31,7 +31,7 @@ def load_predictions(request: PageRequest, paths: list[str], id_field: str = "",
         try:
             systems = upload.read()
             if len(systems) > MAX_IN_ONE_FILE:
-                raise CortexError(f"{Path(group[0]).name}: has {len(systems)} systems; the limit is {MAX_IN_ONE_FILE}.")
+                raise CortexError(f"{upload.path.name}: has {len(systems)} systems; the limit is {MAX_IN_ONE_FILE}.")
             for system in reversed(systems):  # each is put first
                 _choose(request, _open_already(request, system) or _add(request, upload, system))
         except CortexError as error:
@@ -84,13 +84,13 @@ def _open_already(request: PageRequest, system: PredictionFile) -> str | None:
     """The name of this dataset's file with the same name and content, read from the same columns."""
     for name, file in request.files.items():
         with suppress(CortexError):
-            if file.file_name == system.path.name and request.matched(name).digest == system.digest:
+            if file.path.name == system.path.name and request.matched(name).digest == system.digest:
                 return name
     return None
 
 
 def _add(request: PageRequest, upload: OwnFile, system: PredictionFile) -> str:
-    name = system.system or (Path(upload.paths[0]).stem if len(upload.paths) == 1 else "results")
+    name = system.system or (upload.path.stem if len(upload.paths) == 1 else "results")
     if name in request.all_files and upload.caption_field:
         name = f"{name} ({upload.caption_field})"
     name = request.catalog.free_name(name[:MAX_NAME], request.all_files)
