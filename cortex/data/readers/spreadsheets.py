@@ -34,8 +34,9 @@ class Table(NamedTuple):
 def read_spreadsheet(path: Path, is_header: HeaderTest, data: bytes | None = None) -> Table | None:
     """The rows below the header of a text file or workbook, as text; None without a header."""
     data = read_bytes(path) if data is None else data
+    notes: tuple[str, ...] = ()
     if is_workbook(data):
-        rows, notes = _parse_sheets(path, read_sheets(path, data), is_header), ()
+        rows = _parse_sheets(path, read_sheets(path, data), is_header)
     else:
         text, notes = decode_as_found(path, data)
         rows = parse_table(path, text, is_header)
