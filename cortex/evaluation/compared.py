@@ -64,11 +64,13 @@ class ComparedPair:
         failures = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, str)}
         can_judge = truth is not None and bool(truth.references or truth.scene)
         answers = {}
+        marked: dict[str, dict[str, tuple[MarkedSentence, ...]]] = {}  # systems often read the same sentences
         for name, (info, explanation, without_sentences) in results.items():
             judgement = truth.judge(explanation.caption) if truth and can_judge else None
             rivals = _rival_captions(name, results, truth, earlier)
             tokens = tuple(mark_caption(explanation.caption, judgement, rivals))
-            sentences = marked_sentences(explanation.sentences, truth)
+            key = repr(explanation.sentences)
+            sentences = marked[key] = marked.get(key) or marked_sentences(explanation.sentences, truth)
             answers[name] = Answer(info, explanation, judgement, tokens, sentences, without_sentences)
         unfamiliar = tuple(name for name, answer in answers.items() if answer.explanation.unfamiliar)
         fold = fold or any(answer.info.live for name, answer in answers.items() if name not in unfamiliar)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from cortex.explanation import SystemInfo
 from cortex.extensions import extension
 from cortex.files import bundled
+
+if TYPE_CHECKING:
+    from cortex.explanation import SystemInfo
 
 AUTHORS_PROTOCOL = "+authors-protocol"
 OTHER_DETECTORS, CONTROLS = "SCORER and SMART", "Controls"

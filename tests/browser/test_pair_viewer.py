@@ -9,6 +9,13 @@ from conftest import ROOT
 from playwright.sync_api import expect
 
 import cortex
+from cortex.annotations.overrides import Overrides
+from cortex.data.inputs import SIDES, InputPair
+from cortex.evaluation.compared import ComparedPair
+from cortex.evaluation.judges.judging import Override, Truth
+from cortex.explanation import Explanation, Outcome, SystemInfo
+from cortex.export.html.templating import environment, static_text
+from cortex.export.html.viewer import Viewer
 from webapp import PairViewer
 
 # Where the canvas of the after image is painted, in fractions: left, top, right and bottom.
@@ -66,6 +73,22 @@ def test_the_demo_has_live_maps_and_a_users_maps_are_drawn_where_they_point(page
     expect(page.locator("#mine [data-low]")).to_have_text("0.3")
     _, top, right, _ = canvas.evaluate(PAINTED)
     assert top > 0.5 > right
+
+
+def test_on_a_phone_both_systems_maps_stay_in_view_and_a_right_verdicts_reason_is_not_red(browser, examples, pair):
+    said = Explanation("it moved", {side: [f"{side} {n}" for n in range(9)] for side in SIDES})
+    said.maps = {"static": dict.fromkeys(SIDES, np.eye(9).reshape(9, 3, 3))}
+    truth = Truth.of(examples, pair, Overrides({pair.id: {"it moved": Override("correct", "The label is wrong.")}}))
+    compared = ComparedPair.of(InputPair.of(pair), dict.fromkeys("ab", Outcome(SystemInfo(), said)), truth)
+    viewer = environment().get_template("pair.html").module.viewer(Viewer.of(compared, beside="b"))
+    with browser.new_page(viewport={"width": 390, "height": 720}) as page:
+        page.set_content(f'<style>{static_text("base.css", "viewer.css")}</style><div class="cortex">{viewer}</div>')
+        page.locator(".sentence").last.scroll_into_view_if_needed()
+        assert page.evaluate("scrollY") > 400
+        for k in range(4):
+            expect(page.locator(".picture").nth(k)).to_be_in_viewport(ratio=0.99)
+        quiet = page.locator(".role").first.evaluate("(element) => getComputedStyle(element).color")
+        expect(page.locator(".reasons").first).to_have_css("color", quiet)
 
 
 def test_it_serves_an_interface_and_names_a_wrong_value():

@@ -59,10 +59,6 @@ class SplitProber:
         self._digest = cache(lambda name: pairs_digest(self._sample(name)))
 
     @cached_property
-    def has_scenes(self) -> bool:
-        return self.results.dataset.scene(self.results.pairs[0]) is not None
-
-    @cached_property
     def has_places(self) -> bool:
         return has_places(self.results.dataset, self.results.pairs)
 
