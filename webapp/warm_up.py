@@ -8,7 +8,7 @@ import time
 from webapp.site import respond
 from webapp.workspace import Workspace
 
-HEAD_START = 2  # seconds for Gradio's own start, and for the first visitor's page
+HEAD_START = 1  # second for Gradio's own start, and for the first visitor's page
 POLL_SECONDS = 0.5
 
 
