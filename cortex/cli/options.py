@@ -171,7 +171,8 @@ def captions_of(name: str, system: System, dataset: Dataset, pairs: Sequence[Pai
     run = CaptionRun(name, system, pairs, runner)
     if not run.pairs:
         raise CortexError(f"{dataset.root}: has no pair with both images for {name} to caption.")
-    describe_ahead(system.parts, run.pairs, runner.store)
+    if runner.store:
+        describe_ahead(system.parts, run.pairs, runner.store)
     with_progress(run.steps(), len(run.pairs), name)
     warn(run.report(name))
     return run.captions
