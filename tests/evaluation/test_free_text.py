@@ -112,9 +112,8 @@ def test_the_real_runs_give_up_their_habits(shared):
     text = "\n".join(finding.text for finding in overview.findings.items)
     assert "only 19 distinct captions" in text and "speaks of a vehicle too seldom" in text
     assert "ddla_rerun_predfile is not ahead of one constant caption" in text
-    assert "there are more people in the parking lot" in overview.scoring.floor_notes[0] and {"type", "thing"} <= set(
-        overview.results.known_facets
-    )
+    assert "there is a person in the parking lot" in overview.scoring.floor_notes[0]  # chosen on the other splits
+    assert {"type", "thing"} <= set(overview.results.known_facets)
     assert all(
         finding.ids and overview.findings.subsets[finding.key][1] == finding.ids for finding in overview.findings.items
     )
