@@ -33,9 +33,9 @@ zero_torch.init = zero_torch.move = lambda *_, **__: None
 from cortex.rte import vlm
 
 class OnCpu(vlm.LocalVlm):
-    def __init__(self, name, device):
+    def __init__(self, name, device, *settings):
         self.probe = torch.nn.Linear(2, 2).to(device)  # fails on any thread but the one that imported `spaces`
-        super().__init__(name, "cpu")
+        super().__init__(name, "cpu", *settings)
         # `spaces` reports a start only if it knows a GPU function. The app must declare one even with no VLM.
         decorator.decorated_cache.clear()
 
