@@ -26,6 +26,9 @@ from cortex.training.captioner.subjects import things_in
         ("a green square touches the purple diamond", "green square", ["purple diamond"]),
         ("Two red apples rest on a plate.", "red apples", ["plate"]),
         ("The main object in this image is a black mug, which is placed on a table.", "black mug", ["table"]),
+        ("Not far from the cat hangs a flag.", "flag", ["cat"]),
+        ("Adjacent to the gate, and half hidden, is a bin.", "bin", ["gate"]),
+        ("Sitting on the table is a cat.", "cat", ["table"]),
         ("红色的杯子在桌子上。", "红色的杯子在桌子上", []),
     ],
 )

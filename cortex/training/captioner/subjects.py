@@ -19,16 +19,16 @@ PLACING_VERBS = _words("lie sit stand rest hang float lean grow sits rests hangs
 PREPOSITIONS = _words(
     "of in on at to by from with without near beside besides behind above below under underneath beneath over atop "
     "inside outside between among around across along alongside against past beyond opposite within toward towards "
-    "into onto than like"
+    "into onto than like through throughout upon amid amidst off"
 )
 PLACES = _words(
     "left right top bottom front back middle center centre corner side edge upper lower next close far nearby "
     "foreground background north south east west"
 )
 FUNCTION_WORDS = _words(
-    "there here it i we you they is are was were be been being has have had can could may might appears appear seems "
-    "seem see seen and or but while which who where also just only slightly directly partly partially very visible"
+    "i is are was were be been being has have had appears appear seems seem see seen while visible adjacent present"
 )
+FUNCTION_TAGS = _words("CC EX MD PRP RB WDT WP WRB")  # such as and, there, can, it, not, which, who, where
 # These name no thing, and pass their role on: "the color of the mug", "a pair of scissors".
 FRAME_NOUNS = _words(
     "image picture photo photograph scene view main object objects item items subject color colour shape size pair "
@@ -50,14 +50,18 @@ class _Phrase(NamedTuple):
 def things_in(sentence: str) -> Things:
     """The subject is the first thing that no preposition governs: the knife, in "Left of the mug lies a knife"."""
     phrases = _phrases(re.findall(r"[^\W_]+(?:[-'][^\W_]+)*|[,:;()]", sentence.lower()))
-    free = [phrase for phrase in phrases if not phrase.follows_preposition] or phrases
+    nouns = [
+        phrase for phrase in phrases if phrase.has_determiner or any(_tag(w).startswith("NN") for w in phrase.words)
+    ]
+    free = [phrase for phrase in nouns if not phrase.follows_preposition] or nouns or phrases
     if not free:
         return Things("", ())
     first = free[0]
     # "The mug is white" says which mug.
-    qualities = [phrase for phrase in free[1:] if not phrase.has_determiner and _tag(phrase.words[-1]) == "JJ"]
+    later = phrases[phrases.index(first) + 1 :]
+    qualities = [phrase for phrase in later if phrase not in nouns and _tag(phrase.words[-1]) == "JJ"]
     subject = " ".join(word for phrase in (*qualities, first) for word in phrase.words)
-    others = [" ".join(phrase.words) for phrase in phrases if phrase is not first and phrase not in qualities]
+    others = [" ".join(phrase.words) for phrase in nouns if phrase is not first]
     return Things(subject, (subject, *others))
 
 
@@ -69,7 +73,7 @@ def _phrases(words: list[str]) -> list[_Phrase]:
     for previous, word, following in zip(["", *words], [*words, "."], [*words[1:], ".", "."], strict=False):
         opens_thing = previous in DETERMINERS
         is_verb = not opens_thing and _is_verb(word, following, inside_phrase=bool(run))
-        is_function_word = word in FUNCTION_WORDS and not (opens_thing and word == "can")
+        is_function_word = not opens_thing and (word in FUNCTION_WORDS or _tag(word) in FUNCTION_TAGS)
         is_listed = word in DETERMINERS or word in PREPOSITIONS or word in PLACES or word in FRAME_NOUNS
         if word[0].isalnum() and not (is_verb or is_function_word or is_listed):
             run.append(word)
