@@ -1,7 +1,7 @@
 """Small drawn domains for `cortex fit`, with the true place of each sentence's subject.
 
 The sentences are written as models and people write them: two things in one, in any order, some that fit every
-image, and some that are false. Grounding was tuned on "shapes" alone.
+image, and some that are false.
 """
 
 from __future__ import annotations

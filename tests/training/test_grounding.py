@@ -29,6 +29,7 @@ from cortex.training.captioner.subjects import things_in
         ("Not far from the cat hangs a flag.", "flag", ["cat"]),
         ("Adjacent to the gate, and half hidden, is a bin.", "bin", ["gate"]),
         ("Sitting on the table is a cat.", "cat", ["table"]),
+        ("A red five glows west of the blue zero.", "red five", ["blue zero"]),
         ("红色的杯子在桌子上。", "红色的杯子在桌子上", []),
     ],
 )

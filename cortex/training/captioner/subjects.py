@@ -11,9 +11,8 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-DETERMINERS = _words(
-    "a an the this that these those some another each every its his her their several many one two three four five"
-)
+DETERMINERS = _words("a an the this that these those some another each every its his her their several many")
+NUMBERS = _words("one two three four five six seven eight nine ten")  # determiners too, but not in "a red five"
 # Verbs that only put a thing somewhere. The tagger takes many of them for nouns.
 PLACING_VERBS = _words("lie sit stand rest hang float lean grow sits rests hangs floats leans touches faces borders")
 PREPOSITIONS = _words(
@@ -71,17 +70,18 @@ def _phrases(words: list[str]) -> list[_Phrase]:
     run: list[str] = []
     follows_preposition = has_determiner = False
     for previous, word, following in zip(["", *words], [*words, "."], [*words[1:], ".", "."], strict=False):
-        opens_thing = previous in DETERMINERS
+        opens_thing = has_determiner and not run and previous in DETERMINERS | NUMBERS
+        is_determiner = word in DETERMINERS or (word in NUMBERS and not (run or opens_thing))
         is_verb = not opens_thing and _is_verb(word, following, inside_phrase=bool(run))
         is_function_word = not opens_thing and (word in FUNCTION_WORDS or _tag(word) in FUNCTION_TAGS)
-        is_listed = word in DETERMINERS or word in PREPOSITIONS or word in PLACES or word in FRAME_NOUNS
+        is_listed = is_determiner or word in PREPOSITIONS or word in PLACES or word in FRAME_NOUNS
         if word[0].isalnum() and not (is_verb or is_function_word or is_listed):
             run.append(word)
             continue
         if run:
             phrases.append(_Phrase(run, follows_preposition, has_determiner))
             run, follows_preposition, has_determiner = [], False, False
-        if word in DETERMINERS:
+        if is_determiner:
             has_determiner = True
             follows_preposition = follows_preposition and previous in PREPOSITIONS
         elif word in PREPOSITIONS:
