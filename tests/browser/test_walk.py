@@ -163,7 +163,7 @@ class Walker:
         for tab in (self.other, self.page):
             self.type_into(tab, REASON, self.reasons, pair)
         for tab in (self.other, self.page):
-            tab.press(REASON, "Enter")
+            tab.click("[data-overrule=matcher] button >> nth=0")
             idle(tab)
 
     def do_star(self):

@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from cortex.evaluation.compared import ComparedPair
-from cortex.evaluation.probes.distractors import DISTRACTORS, can_render, distracted, view_method
+from cortex.evaluation.probes.distractors import can_render, distracted, view_method
+from cortex.evaluation.probes.names import DISTRACTORS
 from webapp.frame.request import PageRequest
 from webapp.framework.state import InLink
 from webapp.tools.tool import Panel, Tool, image_readers, rerun
