@@ -27,6 +27,7 @@ PLACES = _words(
 FUNCTION_WORDS = _words(
     "i is are was were be been being has have had appears appear seems seem see seen while visible adjacent present"
 )
+NOUN_TAGS = _words("NN NNS NNP NNPS CD VB")  # a "cross" or a "tug" is most often a verb
 FUNCTION_TAGS = _words("CC EX MD PRP RB WDT WP WRB")  # such as and, there, can, it, not, which, who, where
 # These name no thing, and pass their role on: "the color of the mug", "a pair of scissors".
 FRAME_NOUNS = _words(
@@ -49,9 +50,7 @@ class _Phrase(NamedTuple):
 def things_in(sentence: str) -> Things:
     """The subject is the first thing that no preposition governs: the knife, in "Left of the mug lies a knife"."""
     phrases = _phrases(re.findall(r"[^\W_]+(?:[-'][^\W_]+)*|[,:;()]", sentence.lower()))
-    nouns = [
-        phrase for phrase in phrases if phrase.has_determiner or any(_tag(w).startswith("NN") for w in phrase.words)
-    ]
+    nouns = [phrase for phrase in phrases if phrase.has_determiner or _tag(phrase.words[-1]) in NOUN_TAGS]
     free = [phrase for phrase in nouns if not phrase.follows_preposition] or nouns or phrases
     if not free:
         return Things("", ())
@@ -72,7 +71,7 @@ def _phrases(words: list[str]) -> list[_Phrase]:
     for previous, word, following in zip(["", *words], [*words, "."], [*words[1:], ".", "."], strict=False):
         opens_thing = has_determiner and not run and previous in DETERMINERS | NUMBERS
         is_determiner = word in DETERMINERS or (word in NUMBERS and not (run or opens_thing))
-        is_verb = not opens_thing and _is_verb(word, following, inside_phrase=bool(run))
+        is_verb = not opens_thing and _is_verb(word, following, run)
         is_function_word = not opens_thing and (word in FUNCTION_WORDS or _tag(word) in FUNCTION_TAGS)
         is_listed = is_determiner or word in PREPOSITIONS or word in PLACES or word in FRAME_NOUNS
         if word[0].isalnum() and not (is_verb or is_function_word or is_listed):
@@ -92,14 +91,13 @@ def _phrases(words: list[str]) -> list[_Phrase]:
     return phrases
 
 
-def _is_verb(word: str, following: str, inside_phrase: bool) -> bool:
+def _is_verb(word: str, following: str, run: list[str]) -> bool:
     """A word's usual tag is often wrong here ("a green cross", "the square touches"), so its neighbours decide."""
     ends_phrase = following in DETERMINERS or following in PREPOSITIONS or following in PLACES
-    if word in PLACING_VERBS or (inside_phrase and following in DETERMINERS and word.endswith("s")):
+    follows_noun = bool(run) and (_tag(run[-1]) in NOUN_TAGS or following in DETERMINERS)
+    if word in PLACING_VERBS or (follows_noun and ends_phrase and word.endswith("s") and not word.endswith("ss")):
         return True
-    if inside_phrase and ends_phrase and word.endswith("s") and _tag(word[:-1]) == "VB":
-        return True
-    if not inside_phrase and following in DETERMINERS and word not in PREPOSITIONS | PLACES | FRAME_NOUNS:
+    if not run and following in DETERMINERS and word not in PREPOSITIONS | PLACES | FRAME_NOUNS:
         return True
     return _tag(word) == "VBZ" or (_tag(word) in ("VBD", "VBG", "VBN", "VBP") and ends_phrase)
 
