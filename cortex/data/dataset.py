@@ -119,10 +119,6 @@ class Dataset:
         """Whether its table describes any image."""
         return any(pair.sentences_before or pair.sentences_after for pair in self.pairs)
 
-    @property
-    def default_split(self) -> str:
-        return "test" if "test" in self.splits else "all"
-
     def scene(self, pair: Pair) -> KnownScene | None:
         return self.annotations.scene(pair) if self.annotations else None
 
