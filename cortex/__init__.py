@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from cortex.api import Comparison, compare
 
 __all__ = ["Comparison", "CortexError", "__version__", "compare"]
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 
 def __getattr__(name: str) -> Any:

@@ -43,6 +43,7 @@ def generate(out: Path, scenes: int, recipe: Recipe, val: int = 0, test: int = 0
     if val + test > scenes:
         raise CortexError(f"{out}: {val} validation and {test} test scenes do not fit into {scenes} scenes.")
     _claim(out, recipe)
+    _check_splits_unedited(out / "splits.json")
     records = list(tqdm(_records(out, scenes, recipe, workers), total=scenes, desc="Rendering", unit="scene"))
     numbers = range(scenes)
     splits = {"train": numbers[val + test :], "val": numbers[:val], "test": numbers[val : val + test]}
@@ -56,6 +57,16 @@ def generate(out: Path, scenes: int, recipe: Recipe, val: int = 0, test: int = 0
     write_json(out / "total_change_captions_reformat.json", _coco_references(records))
     graphs = {f"{n:06d}.png": records[n]["graph"] for n in numbers}
     write_json(out / "scene_graphs.json", {"version": FORMAT_VERSION, "scenes": graphs})
+
+
+def _check_splits_unedited(path: Path) -> None:
+    """As they are written here, the splits hold the scenes in their order."""
+    splits = read_json(path) if path.is_file() else {}
+    if isinstance(splits, dict):
+        numbers = [number for name in ("val", "test", "train") for number in splits.get(name, [])]
+        if numbers == list(range(sum(map(len, splits.values())))):
+            return
+    raise CortexError(f"{path}: was edited, and would be written over. Move it away, or name another folder.")
 
 
 def _coco_references(records: list[dict[str, Any]]) -> dict[str, Any]:

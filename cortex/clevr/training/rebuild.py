@@ -9,6 +9,7 @@ from typing import Any
 
 from cortex.clevr.scenes.generate import Recipe, generate
 from cortex.data.text import read_json
+from cortex.files import bundled, check_output_folder
 from cortex.systems.checkpoints.assembly import OBJECT_FEATURES, SHIPPED
 from cortex.systems.checkpoints.folder import copy_part
 from cortex.systems.names import bundled_systems
@@ -36,6 +37,8 @@ class WorkFolder:
     trial: bool = False  # a few scenes and steps
 
     def rebuild(self, out: Path, workers: int) -> None:
+        names = OBJECT_FEATURES, *SHIPPED.values(), *bundled_systems()
+        check_output_folder(out, names, is_own=out.resolve() == bundled("checkpoints").resolve())
         self.render_training_scenes(workers)
         for name in PARTS:
             self.train(name)
@@ -43,7 +46,7 @@ class WorkFolder:
         on_objects = {"backbone.path": str(self.path / OBJECT_FEATURES)}
         for name in bundled_systems():
             self.train(name, on_objects if name == "dirl-objects" else rebuilt_parts)
-        for name in (OBJECT_FEATURES, *SHIPPED.values(), *bundled_systems()):
+        for name in names:
             copy_part(self.path / name, out / name)
 
     def render_training_scenes(self, workers: int) -> None:
