@@ -41,8 +41,8 @@ def crops(data: Path, every: int) -> Results:
     for number, path in enumerate(sorted((data / "clevr/images").iterdir())[::every]):
         image = Image.open(path).convert("RGB")
         for name, reshaped in SHAPES.items():
-            pair = (image, reshaped(image))[:: -1 if number % 2 else 1]
-            for system, caption in cortex.compare(*pair).captions.items():
+            before, after = (image, reshaped(image))[:: -1 if number % 2 else 1]
+            for system, caption in cortex.compare(before, after).captions.items():
                 yield f"No invented change: {name}, {system}", quick_type(caption) == NO_CHANGE
 
 

@@ -37,7 +37,8 @@ def add_model_options(parser: ArgumentParser, *only: str) -> None:
 
 
 def run_options(arguments: Namespace) -> RunOptions:
-    return RunOptions(**{option.name: getattr(arguments, option.name, option.default) for option in fields(RunOptions)})
+    names = {option.name for option in fields(RunOptions)}
+    return RunOptions(**{name: value for name, value in vars(arguments).items() if name in names})
 
 
 def _existing_path(path: str) -> str:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 import logging
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ConfigDict, ValidationError, create_model, validate_call
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model, validate_call
 
 from cortex.errors import CortexError
 from cortex.export.html.templating import environment
@@ -32,11 +32,13 @@ class Site:
 
         page_name: Any = Literal[tuple(self.pages)]
         navigation = create_model("Navigation", __base__=InLink, page=(page_name, pages[0].name))
-        parts = [navigation, Undoable, *(part for feature in self.features for part in feature.state)]
+        parts: list[type[BaseModel]] = [navigation, Undoable]
+        parts += [part for feature in self.features for part in feature.state]
         _require_unique(name for part in parts for name in part.model_fields)
         self.empty_state = State(part() for part in parts)
 
-        commands = [go, follow_link, self.undo, *(command for feature in self.features for command in feature.commands)]
+        commands: list[Callable[..., None]] = [go, follow_link, self.undo]
+        commands += [command for feature in self.features for command in feature.commands]
         _require_unique(command.__name__ for command in commands)
         self.commands = {command.__name__: validate_call(config=ARGUMENTS)(command) for command in commands}
         # By a press's random id. The browser sends a press again when its answer was lost on the way.
@@ -57,7 +59,7 @@ class Site:
             page.open(request)
 
             request.is_drawing = True
-            answers = {name: {} for name in self.frame.regions} | page.answers(request)
+            answers: Regions = {name: {} for name in self.frame.regions} | page.answers(request)
             regions = [[name, request.for_visitor(html)] for name, html in self._draw(answers, self._shared(request))]
         except CortexError as error:
             request.reply.problems.append(str(error))

@@ -35,7 +35,8 @@ class Item(NamedTuple):
 
     def find(self, datasets: Iterable[Dataset]) -> Pair | None:
         """The pair with the images that were captioned, in an open dataset or else where they lay."""
-        as_stored = Dataset("", "", Path(), [Pair(self.pair.pair, *self.images[:2])])
+        before, after = self.images[:2] or (None, None)
+        as_stored = Dataset("", "", Path(), [Pair(self.pair.pair, before, after)])
         for dataset in (*datasets, as_stored):
             pair = dataset.by_id.get(self.pair.pair)
             if pair and PairKey.of(dataset, pair).images and self.pair.is_in(dataset):

@@ -87,6 +87,7 @@ def _listing(style: str) -> str:
         return json.dumps({"comparisons": records})
     if not records:
         return f"{store.path}: holds no comparison. Make one in the app, or name a file of ratings."
-    lines = [list(map(str.capitalize, records[0])), *(list(record.values()) for record in records)]
+    lines: list[list[object]] = [[name.capitalize() for name in records[0]]]
+    lines += [list(record.values()) for record in records]
     advice = "To export one: cortex ratings --comparison KEY --out ratings.csv"
     return format_tables([Table.of("Stored blind comparisons.", lines, [advice])], style)

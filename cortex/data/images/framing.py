@@ -37,8 +37,9 @@ class Framing(NamedTuple):
         """Makes maps (..., rows, columns) of the frame cover each side's own image."""
         if self.moved_side in maps:
             values = maps[self.moved_side]
-            columns, is_column = _cells(*self.corners[:, 0], values.shape[-1])
-            rows, is_row = _cells(*self.corners[:, 1], values.shape[-2])
+            (left, top), (right, bottom) = self.corners
+            columns, is_column = _cells(left, right, values.shape[-1])
+            rows, is_row = _cells(top, bottom, values.shape[-2])
             maps[self.moved_side] = values[..., rows[:, None], columns] * np.outer(is_row, is_column)
 
 

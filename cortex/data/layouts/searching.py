@@ -91,7 +91,8 @@ def tables_by_split(root: Path) -> list[Path]:
         if not any(SAID.fullmatch(word) or word.startswith("result") for word in words):
             families[file.parent, file.suffix, words].append(file)
     likely = (files for (*_, words), files in families.items() if files[1:] or all(map(CAPTION_FOLDERS.match, words)))
-    return sorted(max(likely, key=len, default=[]), key=_train_first)
+    largest: list[Path] = max(likely, key=len, default=[])
+    return sorted(largest, key=_train_first)
 
 
 def _train_first(file: Path) -> int:

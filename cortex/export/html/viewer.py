@@ -216,7 +216,8 @@ def _map_data(name: str, answer: Answer, with_sentence_maps: bool) -> dict[str, 
 
 
 def _word_data(explanation: Explanation) -> list[dict[str, Any]]:
-    by_side = {side: [word.maps[side] for word in explanation.words if side in (word.maps or ())] for side in SIDES}
+    maps = [word.maps for word in explanation.words if word.maps]
+    by_side = {side: [sides[side] for sides in maps if side in sides] for side in SIDES}
     packed = {side: iter(_packed(grids)) for side, grids in by_side.items()}
     words = []
     for word in explanation.words:

@@ -81,7 +81,8 @@ def published_table(dataset: Dataset, split: str) -> Table | None:
     name = published.benchmark_of(dataset, split)
     if name is None:
         return None
-    lines = [["Method", *published.COLUMNS], *([method, *row] for method, row in published.PUBLISHED[name].items())]
+    lines: list[list[object]] = [["Method", *published.COLUMNS]]
+    lines += [[method, *row] for method, row in published.PUBLISHED[name].items()]
     return Table.of(
         f"Published scores on {name}: the paper's models, not measured here", lines, [f"{published.SOURCE}."]
     )

@@ -65,8 +65,9 @@ class StoredPlan:
         if changed:
             flags = ", ".join(f"--{name.replace('_', '-')}" for name in changed)
             raise CortexError(f"{out}: was started with another {flags}. Leave it out, or use another folder.")
-        adds_cortex = {"dirl_only": asked.dirl_only} if asked.rte else {}
-        return replace(self.choices, **given | adds_cortex)
+        if asked.rte:  # sentences for a run that had none
+            given["dirl_only"] = asked.dirl_only
+        return replace(self.choices, **given)
 
     def write(self, out: Path) -> None:
         write_json(out / PLAN, {"format": PLAN_FORMAT, "version": PLAN_VERSION, **asdict(self)}, indent=1)
