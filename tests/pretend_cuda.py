@@ -134,6 +134,7 @@ def pytest_configure():
     }
     for name, answer in answers.items():
         setattr(torch.cuda, name, lambda *_, answer=answer, **__: answer)
+    torch.accelerator.current_accelerator = lambda *_, **__: None  # a CUDA build would ask the driver for its stream
 
     start_autocast, run_thread = torch.autocast.__init__, threading.Thread.run
 

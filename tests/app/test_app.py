@@ -64,7 +64,7 @@ def test_what_was_added_is_remembered_once_and_can_be_removed(pair, tmp_path):
         + third.send("remove", kind="system", name="smart 2")["error"]
     )
     assert json.loads((data_dir() / "added.json").read_text())["added"] == []
-    assert "named when the app was started" in third.send("remove", kind="dataset", name="examples")["error"]
+    assert "was not added on this page" in third.send("remove", kind="dataset", name="examples")["error"]
 
 
 def test_new_weights_and_new_pixels_give_new_results(examples, tmp_path):
@@ -107,7 +107,7 @@ def test_a_server_that_hangs_holds_up_only_its_own_card():
 
 
 def test_a_run_that_fails_part_way_says_why_and_carries_on():
-    working = [48]
+    working = [1 + 48]  # the first request asks which model the server has now
 
     def answer(_):
         working[0] -= 1
@@ -120,7 +120,7 @@ def test_a_run_that_fails_part_way_says_why_and_carries_on():
         visitor.send("run_systems")
         page = visitor.settled()["html"]
         assert "key revoked" in page and "stopped with 48 of 120 pairs done" in page and 'id="run"' in page
-        assert len(requests) <= 48 + 8 + 5
+        assert len(requests) <= 1 + 48 + 8 + 5
         working[0] = 72
         visitor.send("run_systems")
         assert "120 selected" in visitor.settled()["html"]
@@ -147,7 +147,7 @@ def test_a_file_belongs_to_its_dataset_and_a_bad_one_costs_only_itself(tmp_path)
     answer = visitor.send("load_predictions", paths=[as_upload(write(tmp_path / "bad.json", "{")), good])
     assert "bad.json: is not valid JSON" in answer["error"] and visitor.state["systems"] == ["run"]
     assert not visitor.send("use_dataset", dataset="examples")["error"] and "run" not in visitor.state["systems"]
-    assert "seems to be of another dataset" in visitor.send("load_predictions", paths=[good])["error"]
+    assert "seems to be made for another dataset" in visitor.send("load_predictions", paths=[good])["error"]
     halves = [as_upload(write(tmp_path / f"{n}_results.json", {i: "x"})) for n, i in (("nsc", "0_n"), ("sc", "0"))]
     assert "results: covers 2 of 120" in visitor.send("load_predictions", paths=halves)["message"]
 
@@ -204,7 +204,8 @@ def test_a_figure_is_of_what_is_on_screen(examples):
     words = re.findall(
         ">([^<>]+)</text>", downloaded(visitor.send("export_figure", format="svg", of="stars", maps=True))
     )
-    assert "DIRL change map, from 0 to" in " ".join(words) and {"missing", "disappeared", "gone", "longer"} & set(words)
+    assert "DIRL change map, from 0 to" in " ".join(words)
+    assert re.search("missing|disappeared|gone|longer", words[words.index("Ground truth:") + 1])
 
 
 @pytest.mark.parametrize(

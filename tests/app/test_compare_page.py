@@ -16,7 +16,7 @@ from cortex.data.inputs import SIDES, InputPair
 from cortex.evaluation.same_scene import scene_warnings
 from cortex.files import bundled
 from cortex.systems.options import RunOptions
-from webapp.hosting.uploads import as_upload
+from webapp.hosting.uploads import as_upload, uploaded
 from webapp.pages.compare import prefetch
 from webapp.pages.compare.own_images import PHOTOS, in_order
 
@@ -79,12 +79,16 @@ def test_replace_changes_the_pair_in_place_and_can_be_undone_as_a_removal_can(ex
     visitor.send("add_images", paths=first)
     other = as_upload(Path(examples.pairs[1].after))
     visitor.send("add_images", paths=[other], side="after", keep_other=True)
-    assert [own["images"] for own in visitor.state["own_pairs"]] == [{"before": first[0], "after": other}]
+
+    def files():
+        return [{side: uploaded(path) for side, path in own["images"].items()} for own in visitor.state["own_pairs"]]
+
+    assert files() == [{"before": uploaded(first[0]), "after": uploaded(other)}]
     visitor.send("remove_own_pair")
     assert not visitor.state["own_pairs"]
     for after in (other, first[1]):
         assert len(images_in(visitor.send("undo"))) == 2
-        assert [own["images"] for own in visitor.state["own_pairs"]] == [{"before": first[0], "after": after}]
+        assert files() == [{"before": uploaded(first[0]), "after": uploaded(after)}]
 
 
 def test_a_link_keeps_showing_what_it_showed(pair):

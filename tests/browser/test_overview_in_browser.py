@@ -65,7 +65,7 @@ def test_find_where_one_beats_the_other_learn_why_and_put_it_in_a_paper(page, vi
     with page.expect_download() as download:
         page.click("#figure-svg")
     figure = Path(download.value.path()).read_text()
-    assert figure.count("<image") == 2 and ">CORTEX:<" in figure and ">truth:<" in figure
+    assert figure.count("<image") == 2 and ">CORTEX:<" in figure and ">Ground truth:<" in figure
     link, chosen = page.input_value("#link"), sentence.text_content()
     follow(page, "?pair=0")
     follow(page, link)

@@ -342,7 +342,7 @@ def test_a_random_walk_loses_nothing_and_misstates_nothing(visit, examples, few,
     def restart():
         workspaces.append(Local(datasets=[few], systems=["matcher", "dirl"]).workspace)
 
-    monkeypatch.setattr(server, "respond", lambda _, sent: respond(workspaces[-1], sent))
+    monkeypatch.setattr(server, "respond", lambda _, *request: respond(workspaces[-1], *request))
     with serving(workspaces[0]) as url:
         page = visit(f"{url}/?pair=0", ".viewer", viewport={"width": 1024, "height": 640})
         other = page.context.new_page()

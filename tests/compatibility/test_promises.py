@@ -107,7 +107,8 @@ def test_an_unfinished_run_says_what_it_said_and_resumes_with_its_own_command(re
 
 def test_a_finished_run_is_left_as_it_is(old, cli):
     before = (old / "run/model.safetensors").read_bytes()
-    assert cli("train", "bundled/cortex", "--out", "run", "--set", "schedule.steps=3").status == 0
+    again = cli("train", "bundled/cortex", "--dataset", "examples", "--out", "run", "--set", "schedule.steps=3")
+    assert again.status == 0, again.err
     assert (old / "run/model.safetensors").read_bytes() == before
 
 

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+from collections import Counter
 
 from conftest import stand_in_server, write
 from hypothesis import given
@@ -56,8 +57,10 @@ def test_two_processes_describe_each_image_once_and_write_what_one_writes(cli, e
             timeout=300,
         )
         assert done.returncode == 0, done.stderr
-        assert sorted(request.path.split("/")[1] for request in requests) == ["0"] * 6 + ["1"] * 6
-        assert len({request.body for request in requests}) == 12
+        [(test_question, _)] = Counter(request.body for request in requests).most_common(1)  # it identifies the model
+        of_images = [request for request in requests if request.body != test_question]
+        assert sorted(request.path.split("/")[1] for request in of_images) == ["0"] * 6 + ["1"] * 6
+        assert len({request.body for request in of_images}) == 12
         assert done.stdout.count("8 pairs are in the cache") == done.stderr.count("Wrote 8 captions") == 1
         assert "Describing (process 1 of 2)" in done.stderr
         assert cli("predict", table, "--system", "matcher", "--rte", f"{url}#m", "--out", alone).status == 0

@@ -61,7 +61,7 @@ def test_the_matchers_caption_follows_a_color_edited_into_the_sentences(examples
         edited = cortex.compare(pair.before, pair.after, "matcher", sentences={**sentences, "after": after})
         assert edited.sentences["after"] == after
         followed.append(edited.captions["matcher"].endswith(f"changed to {other}"))
-    assert sum(followed) >= len(followed) / 2 == 6
+    assert len(followed) == 12 and sum(followed) >= 11
 
 
 def test_the_order_of_the_sentences_means_nothing(examples, pair):

@@ -41,16 +41,16 @@ def task_of(name, scenes, **changes):
 
 @pytest.mark.parametrize("name", bundled_systems())
 def test_each_recipe_learns_and_every_parameter_gets_a_gradient(name, scenes):
-    task = task_of(name, scenes, schedule__rate=0.02)
+    task = task_of(name, scenes, schedule__rate=0.008)
     optimizer, batch = build_optimizer(task, task.config.schedule), task.draw(np.random.default_rng(0), 8)
     caption_losses = []
-    for _ in range(12):
+    for _ in range(20):
         optimizer.zero_grad()
         losses = task(batch)
         sum(losses.values()).backward()
         optimizer.step()
         caption_losses.append(losses["caption"].item())
-    assert caption_losses[-1] < 0.6 * caption_losses[0]
+    assert caption_losses[-1] < 0.5 * caption_losses[0]
     assert without_gradient(task.model) == []
     if name == "matcher":  # each of its hand-set constants, not only each tensor of them
         matching = task.model.rows.matching

@@ -107,7 +107,7 @@ class SubjectFinder(nn.Module):
             return {}
         has_subject = batch.subject_of != NO_SUBJECT
         subject_of = batch.subject_of.clamp(min=0)
-        keys = self.key(_both(inputs.before.features, inputs.after.features).float())
+        keys = self.key(_both(inputs.before.features.float(), inputs.after.features.float()))
         on_cells = (self.query(batch.subjects.float()) @ keys.mT).float()  # (I, U, N)
         on_images = on_cells.logsumexp(-1)  # (I, U)
         on_other_images = on_images.masked_fill(batch.named_in, NEVER).logsumexp(0)  # (U,)
