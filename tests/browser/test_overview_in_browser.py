@@ -67,9 +67,11 @@ def test_find_where_one_beats_the_other_learn_why_and_put_it_in_a_paper(page, vi
     figure = Path(download.value.path()).read_text()
     assert figure.count("<image") == 2 and ">CORTEX:<" in figure and ">Ground truth:<" in figure
     link, chosen = page.input_value("#link"), sentence.text_content()
+    with_the_edit = page.locator("[data-system=cortex] .text").text_content()
     follow(page, "?pair=0")
     follow(page, link)
-    expect_pair(page, examples.by_id[ids[1]])
+    expect(page.locator("#pair-id")).to_have_value(ids[1])
+    expect(page.locator("[data-system=cortex] .text")).to_have_text(with_the_edit)
     expect(page.locator(".position")).to_have_text(f"2 / {counts[group]}")
     expect(page.locator(".sentence[aria-pressed=true]")).to_have_text(chosen)
 
