@@ -19,6 +19,8 @@ from cortex.evaluation.metrics.significance import wilson
 
 ROOT = Path(__file__).resolve().parent.parent
 BROWSER_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+# Chromium draws its own toolbar as a web page, also without a screen. That costs a second for each window.
+BROWSER_FLAGS += ["--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,PreloadTopChromeWebUI"]
 
 
 def share(hits: Sequence[object]) -> str:

@@ -24,7 +24,8 @@ settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=
 settings.load_profile("seeded")
 
 # They start first, so that neither worker is left alone with one at the end.
-SLOWEST_FILES = ("walk", "browser", "training", "docs", "compare", "hosted", "text", "spotter", "zero_gpu", "overview")
+SLOWEST_FILES = ("walk", "browser", "overview_in_browser", "training", "blind_comparison", "hosted", "fit", "docs")
+SLOWEST_FILES += ("compare", "text", "spotter", "zero_gpu", "pretend_cuda", "processes", "hub", "scores", "overview")
 
 
 def pytest_collection_modifyitems(items):

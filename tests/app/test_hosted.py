@@ -72,7 +72,7 @@ def test_visitors_see_only_their_own_notes_and_files(url):
     first, second = Visitor(url), Visitor(url)
     first.send("save_note", source="examples", pair="0", tags="", note="my private thought", base_tags="", base_note="")
     first.send("load_predictions", paths=[first.upload("unpublished.json", b'{"0": "x"}')])
-    mine, theirs = (str(visitor.send("go", panel="note")["regions"]) for visitor in (first, second))
+    mine, theirs = (str(visitor.send("go", pair="0", panel="note")["regions"]) for visitor in (first, second))
     assert all(text in mine and text not in theirs for text in ("my private thought", "unpublished"))
 
 

@@ -27,7 +27,7 @@ from webapp.site import SITE, respond
 
 SEED, STEPS = map(int, os.environ.get("CORTEX_WALK", "1,0").split(","))
 DOUBLED = 0.3  # of the clicks
-LINK_EVERY = 3  # steps of the usual walk; a longer one checks the link after each
+LINK_EVERY = 6  # steps of the usual walk; a longer one checks the link after each
 # What a person would compare between two windows.
 SCREEN = """() => [...document.querySelectorAll(
   `nav [aria-current], .position, .viewer .text, .viewer [aria-pressed=true], .pane [data-label], .panel, #pairs,

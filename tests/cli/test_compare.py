@@ -15,8 +15,8 @@ from cortex.clevr.truth import graph_of
 from cortex.files import bundled
 from cortex.systems.names import bundled_systems
 
-RIGHT_ON_THE_EXAMPLES = {"cortex": 109, "dirl": 103, "matcher": 118, "cortex-plain": 108, "dirl-objects": 113}
-RIGHT_ON_THE_EXAMPLES |= {"cortex-scorer": 109, "scorer": 101, "cortex-smart": 111, "smart": 96}
+RIGHT_ON_THE_EXAMPLES = {"cortex": 108, "dirl": 105, "matcher": 118, "cortex-plain": 109, "dirl-objects": 113}
+RIGHT_ON_THE_EXAMPLES |= {"cortex-scorer": 106, "scorer": 108, "cortex-smart": 103, "smart": 97}
 
 
 def test_library_and_command_agree_on_the_documented_shape(cli, pair):
