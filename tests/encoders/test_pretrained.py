@@ -77,7 +77,7 @@ def test_the_tutorials_domain_needs_both_the_pixels_and_the_sentences(cli, tmp_p
     truth = {pair.id: pair.references[0].split() for pair in open_dataset(table).pairs}
 
     def right(system, leave_out=()):
-        records = json.loads((tmp_path / f"out/predictions/{system}-0.json").read_text())
+        records = json.loads((tmp_path / f"out/predictions/out-{system}.json").read_text())
         pairs = [(record["caption"].split(), truth[record["image_id"]]) for record in records]
         return np.mean([[w for w in a if w not in leave_out] == [w for w in b if w not in leave_out] for a, b in pairs])
 
