@@ -7,10 +7,7 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-EXTRAS = {
-    "paper": ("transformers", "h5py"),
-    "train": ("accelerate", "numba", "tensorboard"),
-}
+EXTRAS = {"paper": ("h5py",), "train": ("accelerate", "numba", "tensorboard")}
 
 
 class CortexError(ValueError):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -12,17 +13,18 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
+from safetensors.torch import load_file
+from torch import Tensor
 
 from cortex.data.ids import TWIN, canonical
 from cortex.data.inputs import InputImage, per_image
 from cortex.encoders.devices import on_accelerator
-from cortex.encoders.hub import hub_errors, import_transformers, model_digest
+from cortex.encoders.hub import hub_errors, import_transformers, model_digest, model_file
 from cortex.errors import CortexError
 from cortex.storage.digests import code_digest, files_state, fingerprint
 
 # torchvision's IMAGENET1K_V1 weights, which the authors used. microsoft/resnet-101 holds other ones.
 RESNET_101 = "timm/resnet101.tv_in1k"
-RESNET_18 = "timm/resnet18.a1_in1k"
 PAPER_SIDE = 224  # pixels of a backbone's square input
 RESNET_STRIDE = 16  # pixels between two cells of stage 3
 
@@ -36,8 +38,8 @@ class Backbone(Protocol):
     id: str  # changes whenever the features would
     grid: tuple[int, int]
     channels: int
-    sparse: bool
-    reads_pixels: bool  # false for features that are looked up by pair id
+    sparse: bool = False  # it keeps only some cells
+    reads_pixels: bool = True  # false for features that are looked up by pair id
 
     def encode(self, images: Sequence[InputImage]) -> list[Features]: ...
 
@@ -47,22 +49,11 @@ def dense_features(grid: np.ndarray) -> Features:
     return Features(grid.reshape(len(grid), -1).T, np.arange(grid[0].size))
 
 
-class ResNetBackbone:
-    """A ResNet of any depth through stage 3, with the authors' preprocessing. Its weights have torchvision's names."""
+class PretrainedBackbone(Backbone):
+    """A downloaded network that reads a square image. Each kind gives its own `pixels` and `grids`."""
 
-    MEAN = (0.485, 0.456, 0.406)
-    STD = (0.229, 0.224, 0.224)  # the last is the authors' slip for 0.225
-    sparse = False
-    reads_pixels = True
-
-    def __init__(self, model: str, resize: str, device: str, side: int = PAPER_SIDE) -> None:
-        self.resize = resize
-        self.device = device
-        self.side = side
-        self.net = load_resnet(model).to(device)
-        self.grid = math.ceil(side / RESNET_STRIDE), math.ceil(side / RESNET_STRIDE)
-        self.channels = int(self.net.config.hidden_sizes[-1])
-        self.id = f"resnet-{fingerprint(model_digest(model), resize, side, code_digest(__name__))}"
+    def __init__(self, net: Any, device: str) -> None:
+        self.net, self.device = net.to(device).eval(), device
         self._run = on_accelerator(self._forward)
 
     def encode(self, images: Sequence[InputImage]) -> list[Features]:
@@ -71,27 +62,49 @@ class ResNetBackbone:
 
         return [dense_features(grid) for grid in per_image(self.id, images, compute)]
 
+    @abstractmethod
     def pixels(self, image: Image.Image) -> np.ndarray:
         """(3, side, side), normalised."""
-        size = self.side, self.side
+
+    @abstractmethod
+    def grids(self, pixels: Tensor) -> Tensor:
+        """(B, 3, side, side) -> (B, channels, rows, columns)."""
+
+    @torch.inference_mode()
+    def _forward(self, pixels: np.ndarray) -> np.ndarray:
+        return self.grids(torch.from_numpy(pixels).to(self.device)).cpu().numpy()
+
+
+class ResNetBackbone(PretrainedBackbone):
+    """A ResNet of any depth through stage 3, with the authors' preprocessing. Its weights have torchvision's names."""
+
+    MEAN = (0.485, 0.456, 0.406)
+    STD = (0.229, 0.224, 0.224)  # the last is the authors' slip for 0.225
+
+    def __init__(self, model: str, resize: str, device: str, side: int = PAPER_SIDE) -> None:
+        super().__init__(load_resnet(model), device)
+        self.resize, self.size = resize, (side, side)
+        self.grid = math.ceil(side / RESNET_STRIDE), math.ceil(side / RESNET_STRIDE)
+        self.channels = int(self.net.config.hidden_sizes[-1])
+        self.id = f"resnet-{fingerprint(model_digest(model), resize, side, code_digest(__name__))}"
+
+    def pixels(self, image: Image.Image) -> np.ndarray:
         if self.resize == "pil":  # SMART's, which antialiases
-            image = image.resize(size, Image.Resampling.BICUBIC)
+            image = image.resize(self.size, Image.Resampling.BICUBIC)
         values = torch.from_numpy(np.array(image)).permute(2, 0, 1)[None].float()
-        values = F.interpolate(values, size, mode="bicubic").round().clamp(0, 255)[0]  # OpenCV's INTER_CUBIC
+        values = F.interpolate(values, self.size, mode="bicubic").round().clamp(0, 255)[0]  # OpenCV's INTER_CUBIC
         mean, std = torch.tensor([self.MEAN, self.STD])[..., None, None]
         return ((values / 255 - mean) / std).numpy()
 
-    def _forward(self, pixels: np.ndarray) -> np.ndarray:
-        with torch.inference_mode():
-            return np.asarray(self.net(torch.from_numpy(pixels).to(self.device)).last_hidden_state.cpu().numpy())
+    def grids(self, pixels: Tensor) -> Tensor:
+        return self.net(pixels).last_hidden_state
 
 
-class FeatureFiles:
+class FeatureFiles(Backbone):
     """The authors' precomputed features/, sc_features/ and nsc_features/, memory-mapped."""
 
     grid = (14, 14)
     channels = 1024
-    sparse = False
     reads_pixels = False
 
     def __init__(self, root: Path) -> None:
@@ -132,13 +145,9 @@ class FeatureFiles:
 
 def load_resnet(model: str) -> Any:
     """Through stage 3, from a Hub id, a folder or a safetensors file."""
-    from huggingface_hub import hf_hub_download
-    from safetensors.torch import load_file
-
     transformers = import_transformers("The ResNet backbone")
     with hub_errors(model):
-        path = Path(model, "model.safetensors") if Path(model).is_dir() else Path(model)
-        state = load_file(path if path.is_file() else hf_hub_download(model, "model.safetensors"))
+        state = load_file(model if Path(model).is_file() else model_file(model, "model.safetensors"))
     depths = [len({key.split(".")[1] for key in state if key.startswith(f"layer{n}.")}) for n in (1, 2, 3)]
     if "layer3.0.conv2.weight" not in state:
         raise CortexError(f"{model}: is not a ResNet with torchvision's weight names.")

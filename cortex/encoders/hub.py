@@ -25,6 +25,8 @@ Model = TypeVar("Model")
 
 def import_transformers(purpose: str) -> ModuleType:
     """CORTEX needs no torchvision. One that was built for another torch would break transformers, so it is hidden."""
+    if sys.version_info < (3, 11):
+        raise CortexError(f"{purpose} needs transformers, which needs Python 3.11 or later.")
     try:
         import torchvision  # noqa: F401
     except ModuleNotFoundError:
@@ -34,19 +36,22 @@ def import_transformers(purpose: str) -> ModuleType:
     return require("transformers", "paper", purpose)
 
 
-def model_revision(model: str, commit: str | None = None) -> str:
-    """Names the weights on any machine: a folder's digest, or a Hub model's commit. Only a config is downloaded."""
-    if os.path.exists(model):
-        return model_digest(model)
+def model_file(model: str, name: str, commit: str | None = None) -> Path:
+    """Its path in a model's folder, or where it was downloaded to."""
     from huggingface_hub import hf_hub_download
 
-    return Path(hf_hub_download(model, "config.json", revision=commit)).parent.name
+    return Path(model, name) if os.path.isdir(model) else Path(hf_hub_download(model, name, revision=commit))
+
+
+def model_revision(model: str, commit: str | None = None) -> str:
+    """Names the weights on any machine: a folder's digest, or a Hub model's commit. Only a config is downloaded."""
+    return model_digest(model) if os.path.exists(model) else model_file(model, "config.json", commit).parent.name
 
 
 def model_digest(model: str | Path) -> str:
     """Of a model's weights, config and tokenizer. Call it after loading, when a Hub model has been downloaded."""
     if os.path.exists(model):
-        return fingerprint([(file.relative_to(model).as_posix(), file_digest(file)) for file in model_files(model)])
+        return fingerprint([(file.relative_to(model).as_posix(), file_digest(file)) for file in _files_of(model)])
     from huggingface_hub import try_to_load_from_cache
 
     for name in ("config.json", "model.safetensors"):
@@ -59,10 +64,10 @@ def model_digest(model: str | Path) -> str:
 
 def model_state(model: str | Path) -> str:
     """Changes when a local model's files do, and reads none of them. It is constant for a Hub id."""
-    return files_state(model_files(model))
+    return files_state(_files_of(model))
 
 
-def model_files(model: str | Path) -> list[Path]:
+def _files_of(model: str | Path) -> list[Path]:
     """The file itself, or what a loader may read in a folder. Trainers' intermediate checkpoints are left out."""
     if not os.path.isdir(model):
         return [Path(model)] if os.path.isfile(model) else []

@@ -10,14 +10,13 @@ import torch
 from torch import Tensor, nn
 
 from cortex.data.inputs import InputImage, per_image
-from cortex.encoders.backbones import Features
+from cortex.encoders.backbones import Backbone, Features
 from cortex.encoders.pixels import INPUT, as_input, conv_block, folded, small_gains, small_pixels, standardised
 from cortex.encoders.weights import load_weights, part_id, read_config
 
 STRIDE = 16
 GRID = (INPUT[1] // STRIDE, INPUT[0] // STRIDE)
 CHANNELS = 96
-STORED_KIND = "imitator"  # its folders have the format "cortex-imitator"
 
 
 class SmallCnn(nn.Module):
@@ -40,14 +39,12 @@ class SmallCnn(nn.Module):
         return self.layers(standardised(pixels)).permute(0, 2, 3, 1)
 
 
-class SmallBackbone:
+class SmallBackbone(Backbone):
     grid = GRID
     channels = CHANNELS
-    sparse = False
-    reads_pixels = True
 
     def __init__(self, folder: Path, device: str) -> None:
-        read_config(folder, STORED_KIND)
+        read_config(folder, "imitator")
         self.id = part_id("small", folder, __name__)
         self.device = device
         self.net = folded(load_weights(folder, SmallCnn())).to(device)

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Sequence
 
 import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
 
-from cortex.data.inputs import InputImage, per_image
-from cortex.encoders.backbones import PAPER_SIDE, RESNET_STRIDE, Features, dense_features
-from cortex.encoders.devices import on_accelerator
+from cortex.encoders.backbones import PAPER_SIDE, RESNET_STRIDE, PretrainedBackbone
 from cortex.encoders.hub import hub_errors, import_transformers, model_digest
 from cortex.errors import CortexError
 from cortex.storage.digests import code_digest, fingerprint
@@ -20,22 +17,18 @@ from cortex.storage.digests import code_digest, fingerprint
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
-class TransformersBackbone:
+class TransformersBackbone(PretrainedBackbone):
     """A transformer gives its last patch tokens. A model with stages gives the one at stride 16, as in the paper.
 
     The image is squashed to a square and never cropped, so that the grid covers all of it.
     """
 
-    sparse = False
-    reads_pixels = True
-
     def __init__(self, model: str, side: int = PAPER_SIDE, device: str = "cpu") -> None:
         transformers = import_transformers("A pretrained backbone")
-        self.device = device
         with hub_errors(model):
             net = transformers.AutoModel.from_pretrained(model, dtype=torch.float32)
             settings, _ = transformers.ImageProcessingMixin.get_image_processor_dict(model)
-        self.net = getattr(net, "vision_model", net).to(device).eval()
+        super().__init__(getattr(net, "vision_model", net), device)
         arguments = inspect.signature(self.net.forward).parameters
         if "pixel_values" not in arguments:
             raise CortexError(f"{model}: is not a vision model.")
@@ -44,35 +37,21 @@ class TransformersBackbone:
         self.std = np.array(settings.get("image_std") or IMAGENET_STD, np.float32)
 
         self.is_staged = hasattr(self.net.config, "depths")
-        self.stride = RESNET_STRIDE if self.is_staged else self.net.config.patch_size
-        cells = max(1, round(side / self.stride))
-        self.side = cells * self.stride
-        self.grid = cells, cells
+        stride = RESNET_STRIDE if self.is_staged else self.net.config.patch_size
+        cells = max(1, round(side / stride))
+        self.side, self.grid = cells * stride, (cells, cells)
         with hub_errors(model, "used as a backbone"):
             self.channels = self._forward(np.zeros((1, 3, self.side, self.side), np.float32)).shape[1]
         self.id = f"vision-{fingerprint(model_digest(model), self.side, code_digest(__name__))}"
-        self._run = on_accelerator(self._forward)
 
-    def encode(self, images: Sequence[InputImage]) -> list[Features]:
-        def compute(new: list[InputImage]) -> list[np.ndarray]:
-            return list(self._run(np.stack([self._pixels(image.image) for image in new])))
-
-        return [dense_features(grid) for grid in per_image(self.id, images, compute)]
-
-    def _pixels(self, image: Image.Image) -> np.ndarray:
+    def pixels(self, image: Image.Image) -> np.ndarray:
         values = np.asarray(image.resize((self.side, self.side), Image.Resampling.BICUBIC), np.float32) / 255
         return np.ascontiguousarray(((values - self.mean) / self.std).transpose(2, 0, 1))
 
-    def _forward(self, pixels: np.ndarray) -> np.ndarray:
-        """(B, 3, side, side) -> (B, channels, rows, columns)."""
-        with torch.inference_mode():
-            values = torch.from_numpy(pixels).to(self.device)
-            outputs = self.net(pixel_values=values, output_hidden_states=self.is_staged, **self.extra)
-        grids: Tensor
+    def grids(self, pixels: Tensor) -> Tensor:
+        outputs = self.net(pixel_values=pixels, output_hidden_states=self.is_staged, **self.extra)
         if self.is_staged:
             stages = getattr(outputs, "reshaped_hidden_states", None) or outputs.hidden_states
-            grids = [stage for stage in stages if stage.shape[2:] == self.grid][-1]
-        else:
-            patches = outputs.last_hidden_state[:, -self.grid[0] * self.grid[1] :]  # class tokens come first
-            grids = patches.mT.unflatten(2, self.grid)
-        return grids.cpu().numpy()
+            return [stage for stage in stages if stage.shape[2:] == self.grid][-1]
+        patches = outputs.last_hidden_state[:, -self.grid[0] * self.grid[1] :]  # class tokens come first
+        return patches.mT.unflatten(2, self.grid)

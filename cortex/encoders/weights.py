@@ -13,7 +13,7 @@ from torch import nn
 from cortex.data.text import read_json
 from cortex.encoders.hub import model_digest
 from cortex.errors import CortexError
-from cortex.files import atomic, check_version, write_json
+from cortex.files import check_version, write_bytes, write_json
 from cortex.storage.digests import code_digest, fingerprint
 
 FORMAT_VERSION = 1
@@ -28,8 +28,7 @@ def save_part(
     """`half` stores the large tensors in 16 bits. They load as 32 again."""
     tensors = {key: value.detach().cpu().contiguous() for key, value in module.state_dict().items()}
     tensors = {key: value.half() if half and value.dim() > 1 else value for key, value in tensors.items()}
-    with atomic(folder / WEIGHTS) as scratch:
-        scratch.write_bytes(save(tensors))
+    write_bytes(folder / WEIGHTS, save(tensors))
     write_json(folder / CONFIG, {"format": f"cortex-{kind}", "version": FORMAT_VERSION, **(config or {})}, indent=1)
 
 

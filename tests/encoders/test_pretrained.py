@@ -11,7 +11,7 @@ from PIL import Image
 from cortex.data.inputs import InputImage, InputPair
 from cortex.data.layouts.folders import open_dataset
 from cortex.encoders.backbones import ResNetBackbone
-from cortex.encoders.text_encoders import BERT, MINI_LM, BertEncoder, PooledEncoder
+from cortex.encoders.text_encoders import BERT, MINI_LM, PooledEncoder
 from cortex.encoders.vision_models import TransformersBackbone
 from cortex.rte.vlm import VlmSource, load_vlm
 from cortex.systems.adapters.vlm_baseline import VlmBaseline
@@ -34,7 +34,8 @@ def test_resnet_under_torchvisions_names_equals_the_transformers_port(pair):
 
 
 def test_bert_gives_each_sentences_own_first_token():
-    bert, sentences = BertEncoder(downloaded(BERT), "cpu"), ["A cube.", "The small red ball is behind the large cube."]
+    bert = PooledEncoder(downloaded(BERT), "cpu", only_cls=True)
+    sentences = ["A cube.", "The small red ball is behind the large cube."]
     with torch.no_grad():
         alone = bert.net(**bert.tokenizer(sentences[0], return_tensors="pt")).last_hidden_state[0, 0]
     np.testing.assert_allclose(bert.encode(sentences)[0], alone, atol=1e-4)

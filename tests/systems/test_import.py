@@ -50,14 +50,14 @@ def no_bert(monkeypatch):
     class Unused(TextEncoder):
         id, channels = "unused", 768
 
-        def __init__(self, model, device):
+        def __init__(self, model, device, only_cls):
             pass
 
         def encode(self, sentences):
             assert not sentences
             return np.zeros((0, 768))
 
-    monkeypatch.setattr(parts, "BertEncoder", Unused)
+    monkeypatch.setattr(parts, "PooledEncoder", Unused)
 
 
 def test_an_imported_folder_says_what_the_file_itself_says(cli, release, tmp_path, no_bert):

@@ -1,6 +1,7 @@
 """Anyone's model as a system: a function, or a file of its results."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -153,3 +154,8 @@ def test_maps_are_set_aside_however_the_file_is_laid_out(tmp_path_factory, rows,
     records = [{"id": n, "caption": text, "maps": maps[n]} for n, (text, _) in enumerate(rows)]
     file = read_predictions(write(tmp_path_factory.getbasetemp() / "spans.json", layout(records)))
     assert [file.extras[str(n)]["maps"].read() if str(n) in file.extras else None for n in range(len(rows))] == maps
+
+
+def test_a_python_that_transformers_does_not_support_is_named(cli, pair, monkeypatch):
+    monkeypatch.setattr("cortex.encoders.hub.sys", SimpleNamespace(version_info=(3, 10)))
+    assert "needs Python 3.11" in cli("compare", pair.before, pair.after, "--system", "vlm:me/it").err

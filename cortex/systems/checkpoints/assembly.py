@@ -10,7 +10,7 @@ from cortex.data.text import read_json
 from cortex.encoders.backbones import PAPER_SIDE, RESNET_101, Backbone, FeatureFiles, ResNetBackbone
 from cortex.encoders.devices import pick_device, small_model_device
 from cortex.encoders.hub import shared_model
-from cortex.encoders.text_encoders import BERT, BertEncoder, PooledEncoder, TextEncoder
+from cortex.encoders.text_encoders import BERT, PooledEncoder, TextEncoder
 from cortex.encoders.vision_models import TransformersBackbone
 from cortex.encoders.weights import CONFIG
 from cortex.errors import CortexError
@@ -50,11 +50,7 @@ def build_source(
     if kind == TABLE:
         return TableSentences()
     if kind == "describer":
-        # A backbone of kept cells has found the objects already, and is its own describer unless another is named.
-        if backbone and backbone.sparse and "path" not in spec:
-            reader = backbone
-        else:
-            reader = small_part(part_folder(spec, folder, "rte"), device)
+        reader = describer_of(spec, folder, device, backbone)
         source: SentenceSource = extension("source", "describer")(reader, spec.get("relations", True))
         return source
 
@@ -68,6 +64,12 @@ def build_source(
     settings = _vlm_settings(spec, options)
     weights = None if options.rte else spec.get("weights")
     return VlmSource(load_vlm(name, device, weights, settings.get("version", VERSION)), settings)
+
+
+def describer_of(spec: Spec, folder: Path, device: str, backbone: Backbone | None) -> Any:
+    """A backbone of kept cells has found the objects already, and is its own describer unless another is named."""
+    is_its_own = backbone and backbone.sparse and "path" not in spec
+    return backbone if is_its_own else small_part(part_folder(spec, folder, "rte"), device)
 
 
 def source_record(source: SentenceSource, spec: Spec, options: RunOptions) -> dict[str, Any]:
@@ -134,4 +136,4 @@ def _text_encoder(spec: Spec, folder: Path, device: str) -> TextEncoder:
         return encoder
     if kind not in ("bert", "pooled"):
         raise CortexError(f'{folder}: the text encoder kind "{kind}" is unknown. Use small, bert or pooled.')
-    return shared_model(BertEncoder if kind == "bert" else PooledEncoder, spec.get("model", BERT), device)
+    return shared_model(PooledEncoder, spec.get("model", BERT), device, kind == "bert")
