@@ -20,6 +20,7 @@ from safetensors import SafetensorError
 
 from cortex.errors import CortexError
 
+EXAMPLES = "examples"  # names the bundled dataset, wherever a path is asked for
 READ_SIZE = 2**22
 _SCRATCH = re.compile(r"\.(.+)\.[0-9a-f]{8}\.part")
 _STARTED = time.time()
@@ -163,8 +164,7 @@ def content_digest(path: str | Path) -> str:
 
 
 def write_text(path: str | Path, text: str) -> None:
-    with atomic(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+    write_bytes(path, text.encode(errors="backslashreplace"))
 
 
 def write_bytes(path: str | Path, content: bytes) -> None:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from cortex.data.changes import PAIR_TYPES
-from cortex.data.ids import IdIndex, canonical
+from cortex.data.ids import IdIndex
 from cortex.errors import CortexError
 from cortex.plurals import counted, some
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 Point = tuple[float, float]  # as fractions of the image's width and height
 TableText = str | tuple[str, ...]  # what a table says about one image: running text, or a list of sentences
-
 Box = tuple[float, float, float, float]  # left, top, right and bottom, as such fractions
 
 
@@ -132,11 +131,8 @@ class Dataset:
         """The pairs that a file's ids mean, under the one way of naming pairs that fits the most of them."""
         best = [self._by_own_id(spelling) for spelling in spellings]
         for names in self._namings() if None in best else ():
-            exact = _unique((name, pair_id) for pair_id, name in names.items())
-            loose = _unique((_key(name), pair_id) for pair_id, name in names.items())
-            found = [exact.get(spelling) or loose.get(_key(spelling)) for spelling in spellings]
-            if found.count(None) < best.count(None):
-                best = found
+            found = list(map(IdIndex(names, names.values()).find, spellings))
+            best = min(best, found, key=lambda ids: ids.count(None))
         return best
 
     def in_split(self, split: str | None) -> list[Pair]:
@@ -177,15 +173,3 @@ class Dataset:
         yield {pair.id: str(pair.after) for pair in pictured}
         yield {pair.id: str(pair.before) for pair in pictured}
         yield {pair.id: f"{pair.before}\t{pair.after}" for pair in pictured}
-
-
-def _unique(items: Iterable[tuple[str, str]]) -> dict[str, str | None]:
-    """A name that two pairs have means neither."""
-    by_name: dict[str, str | None] = {}
-    for name, pair_id in items:
-        by_name[name] = None if name in by_name else pair_id
-    return by_name
-
-
-def _key(name: str) -> str:
-    return "\t".join(map(canonical, name.split("\t")))

@@ -16,7 +16,7 @@ from cortex.data.images.loading import load_image, read_image_file
 from cortex.errors import CortexError
 from cortex.files import data_dir
 from cortex.storage.database import Schema
-from cortex.storage.digests import file_state, fingerprint
+from cortex.storage.digests import fingerprint, until_changed
 
 SCHEMA = Schema(
     "the digests of images", version=1, upgrades={0: ("CREATE TABLE pixels (files TEXT PRIMARY KEY, pixels TEXT)",)}
@@ -30,7 +30,7 @@ class PairKey(NamedTuple):
 
     @classmethod
     def of(cls, dataset: Dataset, pair: Pair) -> PairKey:
-        digests = [_digest(path, file_state(path)) if path else "" for path in (pair.before, pair.after)]
+        digests = [_digest(path) if path else "" for path in (pair.before, pair.after)]
         images = fingerprint(digests) if all(digests) else ""
         if images:
             _record_pixels(_table_path(), images, pair.before, pair.after)
@@ -43,17 +43,19 @@ class PairKey(NamedTuple):
         other = PairKey.of(dataset, pair)
         if not (self.images and other.images):
             return self.captions == other.captions
-        return self.images == other.images or _same_pixels(self.images, other.images)
+        if self.images == other.images:
+            return True
+        return _recorded_pixels(_table_path(), self.images) == _recorded_pixels(_table_path(), other.images) != ""
 
 
 def _table_path() -> Path:
     return data_dir() / "pixels.sqlite"
 
 
-@lru_cache(maxsize=50_000)
-def _digest(path: str, _state: object) -> str:
+@until_changed
+def _digest(path: Path) -> str:
     try:
-        return fingerprint(read_image_file(Path(path)))
+        return fingerprint(read_image_file(path))
     except CortexError:
         return ""
 
@@ -73,8 +75,3 @@ def _recorded_pixels(table: Path, files: str) -> str:
         for (pixels,) in database.execute("SELECT pixels FROM pixels WHERE files = ?", (files,)):
             return str(pixels)
     return ""
-
-
-def _same_pixels(first: str, second: str) -> bool:
-    pixels = _recorded_pixels(_table_path(), first)
-    return bool(pixels) and pixels == _recorded_pixels(_table_path(), second)

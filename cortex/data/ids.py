@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Callable, Collection, Sequence
+from functools import cache, cached_property
 from itertools import product
+from typing import NamedTuple
 
 from cortex.extensions import extensions
 
@@ -45,31 +46,55 @@ def canonical(spelling: object) -> str:
     return named[1] + (named[2] or "")
 
 
-def common_affixes(ids: Sequence[str]) -> list[tuple[str, str]]:
+class Affixes(NamedTuple):
+    prefix: str
+    suffix: str
+
+    def removed_from(self, ids: Sequence[str]) -> list[str]:
+        """The mark of a no-change pair is never taken off: that would make it another pair."""
+        shorter = {name: name.removeprefix(self.prefix).removesuffix(self.suffix) for name in ids}
+        return [name if _is_marked(name) and not _is_marked(shorter[name]) else shorter[name] for name in ids]
+
+    def __str__(self) -> str:
+        return " and ".join(f"the {kind} {text!r}" for kind, text in self._asdict().items() if text)
+
+
+def common_affixes(ids: Sequence[str]) -> list[Affixes]:
     """The beginnings and endings that all these ids share, cut at a separator; the shortest first."""
     prefix = os.path.commonprefix(ids)  # noqa: RUF071  (ids are no paths)
     suffix = os.path.commonprefix([name[::-1] for name in ids])[::-1]  # noqa: RUF071
     prefixes = ["", *(prefix[: found.end()] for found in _SEPARATOR.finditer(prefix))]
     suffixes = ["", *(suffix[found.start() :] for found in _SEPARATOR.finditer(suffix))]
     affixes = sorted(product(prefixes[:MAX_AFFIXES], suffixes[:MAX_AFFIXES]), key=lambda both: len("".join(both)))
-    return affixes[1:]
+    return [Affixes(*both) for both in affixes[1:]]
 
 
 class IdIndex:
-    """Finds the known id that a spelling means. One that could mean two of them means neither."""
+    """Finds the id that a spelling means. One that could mean two ids means neither."""
 
-    def __init__(self, ids: Iterable[str]) -> None:
-        self._exact = set(ids)
-        self._loose: dict[str, str | None] | None = None
+    def __init__(self, ids: Collection[str], names: Collection[str] | None = None) -> None:
+        """With `names`, one for each id, a spelling is of those. A name may be several, with tabs between."""
+        self._ids, self._names = ids, names or ids
+        self._exact = self._by(str)
 
     def find(self, spelling: object) -> str | None:
         text = str(spelling).strip()
-        if text in self._exact:
-            return text
-        if self._loose is None:
-            loose: dict[str, str | None] = {}
-            for known in self._exact:
-                key = canonical(known)
-                loose[key] = None if key in loose else known
-            self._loose = loose
-        return self._loose.get(canonical(text))
+        return self._exact.get(text) or self._loose.get(_each_canonical(text))
+
+    @cached_property
+    def _loose(self) -> dict[str, str | None]:
+        return self._by(_each_canonical)
+
+    def _by(self, key: Callable[[str], str]) -> dict[str, str | None]:
+        by_key: dict[str, str | None] = {}
+        for name, pair_id in zip(map(key, self._names), self._ids, strict=True):
+            by_key[name] = None if name in by_key else pair_id
+        return by_key
+
+
+def _is_marked(name: str) -> bool:
+    return canonical(name).endswith(TWIN)
+
+
+def _each_canonical(names: str) -> str:
+    return "\t".join(map(canonical, names.split("\t")))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -104,10 +105,8 @@ class InputImage:
     def _read_files(self, path: str | Path) -> tuple[bytes, ...]:
         content = read_image_file(path)
         if isinstance(self.partner, str | Path) and may_be_deep(content):
-            try:
+            with suppress(CortexError):  # the partner reports its own fault
                 return content, read_image_file(self.partner)
-            except CortexError:
-                pass  # the partner reports its own fault
         return (content,)
 
     def _load(self) -> Loaded:
@@ -141,10 +140,11 @@ def per_image(
                 image.results[name] = stored
     missing = [image for image in dict.fromkeys(images) if name not in image.results]
     if missing:
-        for image, result in zip(missing, compute(missing), strict=True):
+        results = dict(zip(missing, compute(missing), strict=True))
+        for store in {image.store for image in missing if image.store}:  # first, so that a retry writes again
+            store.put({stored_as(image): results[image] for image in missing if image.store is store})
+        for image, result in results.items():
             image.results[name] = result
-        for store in {image.store for image in missing if image.store}:
-            store.put({stored_as(image): image.results[name] for image in missing if image.store is store})
     return [image.results[name] for image in images]
 
 

@@ -21,10 +21,12 @@ JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _files_read: ContextVar[set[Path] | None] = ContextVar("files read", default=None)
 
 
-class JsonObject(dict[str, Any]):
-    """Remembers the pairs that a repeated key would hide."""
+class RepeatedKeys(dict[str, Any]):
+    """A JSON object that remembers the pairs that a repeated key would hide."""
 
-    repeated: list[tuple[str, Any]]
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
 
 
 @contextmanager
@@ -46,9 +48,7 @@ def note_read(path: Path) -> None:
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     note_read(path)
     try:
-        size = path.stat().st_size
-        if size > limit:
-            raise too_large(path, size, limit)
+        check_size(path, path.stat().st_size, limit)
         return path.read_bytes()
     except CortexError:
         raise
@@ -56,35 +56,30 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
         raise CortexError(f"{path}: cannot be read ({getattr(error, 'strerror', error)}).") from error
 
 
-def too_large(path: Path, size: int, limit: int, verb: str = "is") -> CortexError:
-    return CortexError(f"{path}: {verb} {math.ceil(10 * size / 2**20) / 10:,} MB; the limit is {limit // 2**20:,} MB.")
+def check_size(path: Path, size: int, limit: int = MAX_BYTES, verb: str = "is") -> None:
+    if size > limit:
+        megabytes = math.ceil(10 * size / 2**20) / 10
+        raise CortexError(f"{path}: {verb} {megabytes:,} MB; the limit is {limit // 2**20:,} MB.")
 
 
 def read_text(path: str | Path) -> str:
-    return decode(Path(path), read_bytes(Path(path)))
+    return decode(Path(path), read_bytes(Path(path)), [])
 
 
-def decode(path: Path, data: bytes) -> str:
-    """A file's text, with \\n for every line ending."""
-    return decode_as_found(path, data)[0]
-
-
-def decode_as_found(path: Path, data: bytes) -> tuple[str, tuple[str, ...]]:
-    """Also gives a note where the encoding is a guess."""
-    encoding = chardet.detect(data, max_bytes=len(data) + 1)["encoding"]
+def decode(path: Path, data: bytes, notes: list[str]) -> str:
+    """A file's text, with \\n for every line ending. Adds to `notes` where the encoding is a guess."""
+    encoding = str(chardet.detect(data, max_bytes=len(data) + 1)["encoding"])
     try:
-        text = data.decode(str(encoding)).lstrip("\ufeff").rstrip("\x00\x1a")
+        text = data.decode(encoding).lstrip("\ufeff").rstrip("\x00\x1a")
     except (LookupError, UnicodeDecodeError) as error:
         raise CortexError(f"{path}: is not text in an encoding that we can tell. Save it as UTF-8.") from error
     if not text.strip():
         raise CortexError(f"{path}: is empty.")
     if re.match(r"\s*<(!doctype|html|head|body|\?xml|!--)", text[:2000], re.IGNORECASE):
         raise CortexError(f"{path}: is a web page, not data. Download the raw file instead of the page that shows it.")
-    if "\r" in text:
-        text = re.sub(r"\r+\n?", "\n", text)
-    if data.isascii() or str(encoding).lower().startswith("utf"):
-        return text, ()
-    return text, (f"it is not UTF-8, and was read as {encoding}. If some letters are wrong, save it as UTF-8",)
+    if not data.isascii() and not encoding.lower().startswith("utf"):
+        notes.append(f"it is not UTF-8, and was read as {encoding}. If some letters are wrong, save it as UTF-8")
+    return re.sub(r"\r+\n?", "\n", text) if "\r" in text else text
 
 
 def read_json(path: str | Path) -> Any:
@@ -118,11 +113,7 @@ def parse_json(path: str | Path, text: str) -> Any:
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     result = dict(pairs)
-    if len(result) == len(pairs):
-        return result
-    marked = JsonObject(result)
-    marked.repeated = pairs
-    return marked
+    return result if len(result) == len(pairs) else RepeatedKeys(pairs)
 
 
 def _too_deep(level: list[Any]) -> bool:
@@ -137,8 +128,3 @@ def _too_deep(level: list[Any]) -> bool:
         if not level:
             return False
     return True
-
-
-def looks_like_json(path: str | Path, text: str) -> bool:
-    suffix = Path(path).suffix.lower()
-    return suffix in JSON_SUFFIXES or (suffix not in (".csv", ".tsv") and text.lstrip()[0] in "[{")

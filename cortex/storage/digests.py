@@ -5,17 +5,19 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from importlib import metadata
 from importlib.util import resolve_name
 from pathlib import Path
+from typing import TypeVar
 
 from cortex.files import content_digest
 
 SOURCE_ROOT = Path(__file__).resolve().parents[2]  # the folder that holds the package
 LIBRARIES = ("numpy", "pillow", "torch", "transformers")  # another version may give other numbers
 _IMPORT = re.compile(r"^[ \t]*(?:from ([\w.]+) )?import (\([^)]*\)|.*)", re.MULTILINE)
+Value = TypeVar("Value")
 
 
 def fingerprint(*values: object) -> str:
@@ -40,31 +42,27 @@ def files_state(paths: Iterable[str | Path]) -> str:
     return fingerprint([(str(path), file_state(path)) for path in sorted(paths)])
 
 
-def file_digest(path: str | Path) -> str:
-    """Of a file's content, wherever it lies. The file is read again only after it has changed."""
-    return _file_digest(str(path), file_state(path))
+def until_changed(read: Callable[[Path], Value]) -> Callable[[str | Path], Value]:
+    """A decorator: a file is read again only after it has changed."""
+    remembered = lru_cache(maxsize=50_000)(lambda path, _state: read(Path(path)))
+    return lambda path: remembered(str(path), file_state(path))
+
+
+file_digest = until_changed(content_digest)
 
 
 @cache
 def code_digest(*modules: str) -> str:
     """Of these modules or packages of ours, of all of ours that they import, and of the libraries' versions."""
     sources: dict[Path, str] = {}
-    waiting = [file for module in modules for file in _package_files(module) or _module_file(module)]
+    waiting = [file for module in modules for file in _module_file(module)]
+    waiting += [file for package in modules for file in SOURCE_ROOT.joinpath(*package.split(".")).rglob("*.py")]
     while waiting:
         file = waiting.pop()
         if file not in sources:
             sources[file] = file.read_text(encoding="utf-8", errors="replace")
             waiting += _imported_files(file, sources[file])
     return fingerprint([sources[file] for file in sorted(sources)], _library_versions())
-
-
-@lru_cache(maxsize=50_000)
-def _file_digest(path: str, _state: object) -> str:
-    return content_digest(path)
-
-
-def _package_files(package: str) -> list[Path]:
-    return list(SOURCE_ROOT.joinpath(*package.split(".")).rglob("*.py"))
 
 
 @cache

@@ -87,6 +87,7 @@ def test_messages(name, case):
 
 
 def test_each_system_of_one_table_can_be_named(cli, monkeypatch):
+    monkeypatch.setattr("cortex.evaluation.metrics.java.has_java", lambda: False)
     monkeypatch.chdir(CASES / "several-models-one-table")
     flags = "--references", "refs.json", "--metrics", "cider", "--json"
     for files in (["scores.csv"], ["scores.csv#alpha", "scores.csv#beta"]):

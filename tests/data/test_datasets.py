@@ -178,3 +178,9 @@ def test_the_table_beside_two_folders_gives_splits_and_sentences(tmp_path):
     table = "id,caption,split,sentences_before\nx,one,test,A barn.\nx,two,test,\n"
     (pair,) = build(tmp_path, {"before/x.png": b"", "after/x.png": b"", "captions.csv": table}).pairs
     assert (pair.references, pair.split, pair.sentences_before) == (("one", "two"), "test", "A barn.")
+
+
+def test_a_table_of_captions_leaves_the_splits_that_count_named_files(tmp_path):
+    images = {f"{side}/{name}.png": b"" for side in ("before", "after") for name in "xy"}
+    files = {**images, "captions.csv": "id,caption\nx,one\n", "splits.json": {"train": [1], "test": [0]}}
+    assert [pair.split for pair in build(tmp_path, files).pairs] == ["test", "train"]

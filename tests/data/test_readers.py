@@ -250,3 +250,9 @@ def test_one_message_names_every_flag_that_is_needed(tmp_path):
 def test_a_runaway_or_missing_answer_does_not_stop_a_file(name, form, tmp_path):
     entries = dict(read_predictions(write(tmp_path / name, form.format("and so " * 40_000 + "on"))).entries)
     assert entries["1"].endswith("so on") and entries["2"] == "fine" and not entries.get("3") and not entries.get("4")
+
+
+def test_a_guessed_encoding_is_named_in_a_folder_of_files_too(tmp_path):
+    files = {f"test_0{n}.txt": LEGACY["cp949"].encode("cp949") for n in (1, 2)}
+    found = matched(tmp_path, files)
+    assert set(found.captions.values()) == {LEGACY["cp949"]} and sum("was read as" in note for note in found.notes) == 1

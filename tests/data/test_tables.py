@@ -58,8 +58,9 @@ def workbook(path, **sheets):
 
 def test_a_workbook_is_read_as_it_shows(tmp_path):
     rows = [["My results"], [], [None, "ID", "Caption"], [None, 12, "NA"], [], [None, "007", "two\nlines, 건물"]]
+    rows.append([None, 13, "#N/A"])
     path = workbook(tmp_path / "p.xlsx", about=[["Made on Monday"]], results=rows)
-    assert read_predictions(path).entries == [("12", "NA"), ("007", "two\nlines, 건물")]
+    assert read_predictions(path).entries == [("12", "NA"), ("007", "two\nlines, 건물"), ("13", "")]
 
 
 def test_a_workbook_that_is_ambiguous_or_too_large_is_refused(tmp_path):

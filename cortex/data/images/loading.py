@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import io
 import warnings
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -19,9 +20,9 @@ from cortex.errors import CortexError
 MAX_FILE = 2**30
 WORKING_SIDE = 1536  # no model looks closer than this
 FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "GIF", "HEIF")
+FORMAT_NAMES = "PNG, JPEG, WebP, TIFF, BMP, GIF or HEIC"
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".heic", ".heif")
 TURNED = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
-DAMAGE = (OSError, SyntaxError, ValueError, EOFError, RuntimeError)  # what decoders raise
 BYTES_PER_PIXEL = 4  # Pillow pads RGB
 
 ImageSource = str | Path | Image.Image
@@ -45,24 +46,29 @@ def load_image(source: ImageSource, content: bytes | None = None, partner: bytes
     if not isinstance(source, ImageSource):
         raise CortexError(f"Expected a path or a PIL image, not {type(source).__name__}.")
     name = (getattr(source, "filename", "") or "The image") if isinstance(source, Image.Image) else source
-    try:
+    with image_faults(name):
         if isinstance(source, Image.Image):
             return _prepare(source, name)
-        content = content or read_image_file(Path(source))
+        content = content or read_image_file(source)
         raster = read_raster(content, name)
         if raster:
             return _prepare_raster(as_bytes(raster, _same_kind(raster, partner)), name)
         with open_image(io.BytesIO(content)) as image:
             return _prepare(image, name)
+
+
+@contextmanager
+def image_faults(name: object) -> Iterator[None]:
+    """Whatever a decoder raises leaves the block as a CortexError."""
+    try:
+        yield
     except CortexError:
         raise
     except Image.DecompressionBombError as error:
         raise CortexError(f"{name}: is larger than the limit of 50 megapixels.") from error
     except UnidentifiedImageError as error:
-        raise CortexError(
-            f"{name}: is not an image, or is truncated. Use PNG, JPEG, WebP, TIFF, BMP, GIF or HEIC."
-        ) from error
-    except DAMAGE as error:
+        raise CortexError(f"{name}: is not an image, or is truncated. Use {FORMAT_NAMES}.") from error
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         raise CortexError(f"{name}: is truncated or damaged ({str(error).strip()}).") from error
 
 
@@ -103,7 +109,7 @@ def _register_heif() -> None:
 
 def _same_kind(raster: Raster, partner: bytes | None) -> list[Raster]:
     """The partner's raster, unless it has 8 bits where this one has more. A damaged partner reports its own fault."""
-    with suppress(*DAMAGE, Image.DecompressionBombError):
+    with suppress(CortexError), image_faults("The other image"):
         other = read_raster(partner or b"", "The other image")
         if other and other.values.itemsize > 1 and raster.values.itemsize > 1:
             return [other]
@@ -138,12 +144,8 @@ def _to_rgb(image: Image.Image, profile: bytes | None) -> Image.Image:
         colored, image = image.convert("RGBA"), Image.new("RGB", image.size, "white")
         image.paste(colored, mask=colored)
     if profile and image.mode in ("RGB", "CMYK"):
-        try:
-            space = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        with suppress(ImageCms.PyCMSError, OSError):  # a broken profile is no reason to refuse the pixels
+            space, srgb = ImageCms.ImageCmsProfile(io.BytesIO(profile)), ImageCms.createProfile("sRGB")
             if "srgb" not in ImageCms.getProfileDescription(space).lower():
-                image = (
-                    ImageCms.profileToProfile(image, space, ImageCms.createProfile("sRGB"), outputMode="RGB") or image
-                )
-        except (ImageCms.PyCMSError, OSError):
-            pass  # a broken profile is no reason to refuse the pixels
+                image = ImageCms.profileToProfile(image, space, srgb, outputMode="RGB") or image
     return image if image.mode == "RGB" else image.convert("RGB")

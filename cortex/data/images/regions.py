@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from cortex.data.dataset import Pair
-from cortex.data.images.loading import DAMAGE, load_image, open_image, read_image_file
+from cortex.data.images.loading import image_faults, load_image, open_image, read_image_file
 from cortex.data.images.rasters import check_pixels
 from cortex.errors import CortexError
 
@@ -88,15 +88,9 @@ def _fill(boxes: list[Corners], size: tuple[int, int], working_size: tuple[int, 
 
 
 def _read_mask(path: str, size: tuple[int, int]) -> np.ndarray:
-    content = read_image_file(path)
-    try:
-        with open_image(io.BytesIO(content)) as image:
-            check_pixels(*image.size, path)
-            marked = _marked(ImageOps.exif_transpose(image), is_lossy=image.format == "JPEG")
-    except CortexError:
-        raise
-    except (*DAMAGE, Image.DecompressionBombError) as error:
-        raise CortexError(f"{path}: this mask is not an image, or is damaged.") from error
+    with image_faults(path), open_image(io.BytesIO(read_image_file(path))) as image:
+        check_pixels(*image.size, path)
+        marked = _marked(ImageOps.exif_transpose(image), is_lossy=image.format == "JPEG")
     height, width = marked.shape
     if not math.isclose(width / height, size[0] / size[1], rel_tol=SHAPE_TOLERANCE):
         raise CortexError(f"{path}: this mask is {width} by {height} pixels, which is not the after image's shape.")

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from cortex.data.dataset import Dataset
 from cortex.data.ids import TWIN, canonical
-from cortex.data.images.loading import SUFFIXES
 from cortex.data.layouts.gathering import (
     MASK_FOLDERS,
     Gathered,
@@ -17,6 +16,7 @@ from cortex.data.layouts.gathering import (
     folders_in,
     groups_in,
     images_in,
+    is_image,
     masks_in,
 )
 from cortex.data.layouts.searching import (
@@ -35,7 +35,7 @@ from cortex.data.readers.parquet import is_parquet
 from cortex.data.readers.records import REFERENCES
 from cortex.errors import CortexError
 from cortex.extensions import extensions
-from cortex.files import bundled
+from cortex.files import EXAMPLES, bundled
 from cortex.garbage_collection import collector_paused
 from cortex.plurals import counted, some
 
@@ -76,7 +76,7 @@ def _annotated(dataset: Dataset, references: Path | None) -> Dataset:
 
 
 def _open(path: str, rule: FieldRule) -> Dataset:
-    root = bundled("examples") if path == "examples" else Path(os.path.expanduser(path))
+    root = bundled(EXAMPLES) if path == EXAMPLES else Path(os.path.expanduser(path))
     sides = [Path(os.path.expanduser(part.strip())) for part in path.split(",", 1)]
     if not os.path.exists(root) and len(sides) == 2 and all(map(os.path.isdir, sides)):
         dataset = _two_folders(sides[0].absolute().parent, *sides)
@@ -129,15 +129,11 @@ def split_folders(root: Path) -> Dataset | None:
     """LEVIR-CC and its kin (A/ and B/ for each split or for all, and one file of captions or one for each split)"""
     files, places = captions_by_image(root), sides_below(root)
     tables = [] if files else tables_by_split(root)
-    with suppress(CortexError):
-        if (
-            tables
-            and not is_parquet(tables[0])
-            and (whole := _joined(root, tables, ("before", "after"), "table for each split")).pairs
-        ):
-            return whole
+    if tables and not is_parquet(tables[0]):
+        with suppress(CortexError):  # they may have ids, and no columns of images
+            return _joined(root, tables, ("before", "after"), "table for each split")
     try:
-        table = _joined(root, files or (tables if places else []), ("id", "caption"), "")
+        table = _joined(root, files or (tables if places else []), ("id", "caption"))
     except CortexError as error:
         if files:
             raise
@@ -145,13 +141,12 @@ def split_folders(root: Path) -> Dataset | None:
     if not table.pairs and not any(sides.split for sides in places):
         return None
     found, spelled = Gathered(), {canonical(pair.id): pair.id for pair in table.pairs}
-    found.add_rows(table.pairs)
+    found.add_table(table)
     for sides in places:
         _add_images(found, sides, spelled)
     levir = all("levir" in file.name.lower() for file in files + tables)
     dataset = found.dataset(root, "LEVIR-CC" if levir else "split folders", spelled.__getitem__)
     dataset.other_names = table.other_names
-    dataset.notes += table.notes
     return dataset
 
 
@@ -185,7 +180,7 @@ def image_folder(root: Path) -> Dataset | None:
         raise
 
 
-def _joined(root: Path, files: Sequence[Path], required: Collection[str], layout: str) -> Dataset:
+def _joined(root: Path, files: Sequence[Path], required: Collection[str], layout: str = "") -> Dataset:
     dataset = Dataset(root.name, layout, root, [])
     for file in files:
         split = split_in_name(file)
@@ -225,18 +220,12 @@ def folder_pair(root: Path) -> Dataset | None:
 def _two_folders(root: Path, before: Path, after: Path) -> Dataset:
     found = Gathered(images_in(before), images_in(after), splits=groups_in(root / "splits.json"))
     found.masks |= masks_in(root)
-    notes: list[str] = []
-    tables = [root / f"captions.{kind}" for kind in TABLES]
-    for table in [file for file in tables if file.is_file()][:1]:
-        captions = read_table(table, ("id", "caption"))
-        found.add_rows(captions.pairs)
-        notes = captions.notes
+    files = [file for kind in TABLES if (file := root / f"captions.{kind}").is_file()]
+    found.add_table(_joined(root, files[:1], ("id", "caption")))
     names = {key: os.path.basename(path) for key, path in (found.after | found.before).items()}
     dataset = found.dataset(root, "two folders", lambda key: names.get(key, key))
-    dataset.notes += notes
     for folder, kept in ((before, found.before), (after, found.after)):
-        files = {entry.name for entry in folder.iterdir() if entry.suffix.lower() in SUFFIXES and entry.name[0] != "."}
-        twice = sorted(files - {os.path.basename(path) for path in kept.values()})
+        twice = sorted(set(filter(is_image, os.listdir(folder))) - set(map(os.path.basename, kept.values())))
         if twice:
             files_are = counted(len(twice), "file is", "files are")
             dataset.notes.append(f"{files_are} left out of {folder.name}/, for repeating another's id: {some(twice)}.")

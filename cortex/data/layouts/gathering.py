@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -31,21 +31,24 @@ class Gathered:
     sentences: dict[str, tuple[TableText | None, TableText | None]] = field(default_factory=dict)
     boxes: dict[str, str | None] = field(default_factory=dict)
     masks: dict[str, str | None] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
-    def add_rows(self, pairs: Iterable[Pair]) -> None:
-        """All that a table says of its pairs, apart from their images."""
-        for pair in pairs:
+    def add_table(self, table: Dataset) -> None:
+        """All that it says of its pairs, apart from their images."""
+        self.notes += table.notes
+        for pair in table.pairs:
             key = canonical(pair.id)
             self.captions.setdefault(key, []).extend(pair.references)
             self.types[key] = pair.change_type or ""
-            self.splits[key] = pair.split or self.splits.get(key, "")
+            if pair.split:
+                self.splits[key] = pair.split
             self.sentences[key] = pair.sentences_before, pair.sentences_after
             self.boxes[key] = pair.box
             self.masks[key] = pair.mask or self.masks.get(key)
 
     def dataset(self, root: Path, layout: str, spell: Callable[[str], str] = str) -> Dataset:
         present = self.before.keys() | self.after.keys() | self.captions.keys() or self.splits.keys()
-        notes = self._splits_by_position(present)
+        notes = self.notes + self._splits_by_position(present)
         pairs = [
             Pair(
                 spell(key),
@@ -83,15 +86,13 @@ def folders_in(root: Path) -> list[Path]:
     return sorted(entry for entry in root.iterdir() if entry.is_dir() and not entry.name.startswith((".", "__")))
 
 
+def is_image(name: str) -> bool:
+    return name.lower().endswith(SUFFIXES) and not name.startswith(".")
+
+
 def images_in(folder: Path) -> dict[str, str]:
-    if not folder.is_dir():
-        return {}
-    with os.scandir(folder) as entries:
-        return {
-            canonical(entry.name): entry.path
-            for entry in entries
-            if entry.name.lower().endswith(SUFFIXES) and not entry.name.startswith(".")
-        }
+    names = filter(is_image, os.listdir(folder)) if folder.is_dir() else ()
+    return {canonical(name): os.path.join(folder, name) for name in names}
 
 
 def masks_in(root: Path) -> dict[str, str]:

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from cortex.data.dataset import Dataset, Pair
-from cortex.data.ids import TWIN, IdIndex, canonical, common_affixes
+from cortex.data.ids import IdIndex, canonical, common_affixes
 from cortex.data.predictions.map_spans import without_maps
-from cortex.data.readers.fields import FieldRule, Record
-from cortex.data.readers.records import PREDICTIONS, Records, read_records
+from cortex.data.readers.fields import FieldRule, Record, Table
+from cortex.data.readers.records import PREDICTIONS, read_records
 from cortex.data.readers.rows import pair_files
 from cortex.errors import CortexError
 from cortex.extensions import extensions
@@ -24,7 +24,7 @@ LEAK = "authors' protocol: no-change pairs reuse the before sentences, which lea
 SYSTEMS_SHOWN = 12
 QUOTED = 80  # characters of a caption
 AFFIX_TRIAL = 200  # ids
-FEW_STRAYS = 10  # ids that name no pair
+FEW_UNMATCHED = 10  # ids
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,8 +140,8 @@ class Predictions:
     def matches_by_chance(self, dataset: Dataset) -> bool:
         """Its ids leave most pairs out. And most of them are unknown, or some are and the rest ignore the splits."""
         is_scattered = len({dataset.by_id[pair_id].split for pair_id in self.captions}) > 1
-        has_strays = len(self.unmatched) > (min(FEW_STRAYS, len(self.captions)) if is_scattered else len(self.captions))
-        return has_strays and self.coverage(dataset) < 0.5
+        allowed = min(FEW_UNMATCHED, len(self.captions)) if is_scattered else len(self.captions)
+        return len(self.unmatched) > allowed and self.coverage(dataset) < 0.5
 
     def coverage(self, dataset: Dataset) -> float:
         """Of the splits that the captions touch. A model can caption only the pairs whose images were downloaded."""
@@ -182,14 +182,9 @@ def read_predictions(path: str | Path, rule: FieldRule = PREDICTIONS) -> Predict
 
 def read_systems(files: Sequence[Path], rule: FieldRule, path: Path, system: str | None = None) -> list[PredictionFile]:
     """Each system whose captions `files` hold between them, or just `system`. A single one is named after `path`."""
-    rows: list[Record] = []
-    notes, digests = [], []
-    for file in files:
-        records, digest = _read_file(file, rule)
-        rows += records.rows
-        notes += records.notes
-        digests.append(digest)
-    by_system = _by_system(rows)
+    tables, digests = zip(*(_read_file(file, rule) for file in files), strict=True)
+    notes = [note for table in tables for note in table.notes]
+    by_system = _by_system([row for table in tables for row in table.rows])
     if system and "" in by_system:
         raise CortexError(f"{path}: has no column that tells several systems apart, so leave out #{system}.")
     chosen = [name for name in by_system if not system or _system_key(name) == _system_key(system)]
@@ -197,7 +192,7 @@ def read_systems(files: Sequence[Path], rule: FieldRule, path: Path, system: str
         names = some(list(by_system), SYSTEMS_SHOWN)
         raise CortexError(f"{path}: has no rows of a system {system!r}. It has: {names}.")
     return [
-        _one_system(path, name, by_system[name], rule, notes, fingerprint(digests, rule, name or None))
+        _one_system(path, name, by_system[name], rule, notes, fingerprint(list(digests), rule, name or None))
         for name in chosen
     ]
 
@@ -214,13 +209,14 @@ def read_all_predictions(paths: Sequence[str | Path], rule: FieldRule = PREDICTI
 
 def _read_path(path: str | Path, rule: FieldRule) -> list[PredictionFile]:
     """A file; FILE#SYSTEM; a folder with the DUDA family's sc_results.json and nsc_results.json, or a file a pair."""
-    path, system = _path_and_system(path)
-    files = [path]
-    if path.is_dir():
-        files = sorted(path.glob("*sc_results.json"), reverse=True) or [path]
-        if files == [path] and len(pair_files(path)) < 2:
-            raise CortexError(f"{path}: has neither sc_results.json nor a text file for each pair. Name a file.")
-    return read_systems(files, rule, path, system)
+    file, _, system = str(path).rpartition("#")
+    if not os.path.exists(path) and os.path.isfile(file):
+        return read_systems([Path(file)], rule, Path(file), system)
+    path = Path(path)
+    results = sorted(path.glob("*sc_results.json"), reverse=True) if os.path.isdir(path) else []
+    if os.path.isdir(path) and not results and len(pair_files(path)) < 2:
+        raise CortexError(f"{path}: has neither sc_results.json nor a text file for each pair. Name a file.")
+    return read_systems(results or [path], rule, path)
 
 
 def _one_system(
@@ -232,37 +228,23 @@ def _one_system(
         raise CortexError(f"{path}: record {spellings.index(None) + 1} has no id.")
     if any(len(row["caption"]) > 1 for row in rows):
         notes = [*notes, "where a record lists several captions, its first is scored"]
-    entries, images = [], []
-    extras: dict[str, dict[str, Any]] = {}
-    for number, (spelling, row) in enumerate(zip(spellings, rows, strict=True)):
-        key = str(number) if spelling is None else spelling
-        if row["caption"]:
-            entries.append((key, row["caption"][0]))
-            images.append(_image_names(row))
-        if row["extras"]:
-            extras.setdefault(key, row["extras"])
+    keys = [str(number) if spelling is None else spelling for number, spelling in enumerate(spellings)]
+    images = list(filter(None, map(_image_names, rows)))
     return PredictionFile(
         system or path.stem,
         path,
-        entries,
+        [(key, row["caption"][0]) for key, row in zip(keys, rows, strict=True)],
         leak=any(row.get("leak") for row in rows),
         digest=digest,
         notes=list(dict.fromkeys(notes)),
-        extras=extras,
+        extras={key: row["extras"] for key, row in zip(keys, rows, strict=True) if row["extras"]},
         ids="given" if rule.id else "found" if has_ids else "rows",
-        images=[names for names in images if names] if all(images) else (),
+        images=images if len(images) == len(rows) else (),
         system=system,
     )
 
 
-def _path_and_system(given: str | Path) -> tuple[Path, str | None]:
-    file, _, system = str(given).rpartition("#")
-    if not os.path.exists(given) and os.path.isfile(file):
-        return Path(file), system
-    return Path(given), None
-
-
-def _read_file(file: Path, rule: FieldRule) -> tuple[Records, str]:
+def _read_file(file: Path, rule: FieldRule) -> tuple[Table, str]:
     """Its records, and a digest of it."""
     if file.is_dir():
         return read_records(file, rule, ("caption",)), files_state(pair_files(file))
@@ -285,8 +267,8 @@ def _by_system(rows: list[Record]) -> dict[str, list[Record]]:
         return len({(_spelling(row), _system_key(name_of(row, columns))) for row in rows})
 
     columns: list[str] = []
-    for column in rows[0].get("systems", ()):
-        if all(column in row.get("systems", ()) for row in rows) and distinct([*columns, column]) > distinct(columns):
+    for column in rows[0]["systems"]:
+        if all(column in row["systems"] for row in rows) and distinct([*columns, column]) > distinct(columns):
             columns.append(column)
     if not columns:
         return {"": rows}
@@ -313,33 +295,18 @@ def _image_names(row: Record) -> str | None:
 
 def _apart_from_affixes(dataset: Dataset, spellings: list[str], notes: list[str]) -> list[str | None]:
     """For ids that match only without a prefix or suffix that all of the file's, or of the dataset's, have."""
+
+    def most_match(index: IdIndex, tried: Sequence[str]) -> bool:
+        return list(map(index.find, tried)).count(None) < len(tried) / 2
+
     trial = spellings[:: len(spellings) // AFFIX_TRIAL | 1]
-    for prefix, suffix in common_affixes(spellings):
-        if _most_match(dataset.index, trial, prefix, suffix):
-            notes.append(f"its ids were matched without {_in_words(prefix, suffix)}, which they all have")
-            return [dataset.index.find(_stripped(spelling, prefix, suffix)) for spelling in spellings]
-    keys = {canonical(pair_id): pair_id for pair_id in dataset.by_id}
-    for prefix, suffix in common_affixes(list(keys)):
-        shortened = {_stripped(key, prefix, suffix): pair_id for key, pair_id in keys.items()}
-        index = IdIndex(shortened)
-        if _most_match(index, trial):
-            notes.append(f"its ids lack {_in_words(prefix, suffix)}, which all ids of {dataset.name} have")
-            return [shortened.get(index.find(spelling) or "") for spelling in spellings]
+    for affixes in common_affixes(spellings):
+        if most_match(dataset.index, affixes.removed_from(trial)):
+            notes.append(f"its ids were matched without {affixes}, which they all have")
+            return list(map(dataset.index.find, affixes.removed_from(spellings)))
+    keys = list(map(canonical, dataset.by_id))
+    for affixes in common_affixes(keys):
+        if most_match(index := IdIndex(dataset.by_id, affixes.removed_from(keys)), trial):
+            notes.append(f"its ids lack {affixes}, which all ids of {dataset.name} have")
+            return list(map(index.find, spellings))
     return [None] * len(spellings)
-
-
-def _most_match(index: IdIndex, spellings: list[str], prefix: str = "", suffix: str = "") -> bool:
-    found = [index.find(_stripped(spelling, prefix, suffix)) for spelling in spellings]
-    return found.count(None) < len(found) / 2
-
-
-def _stripped(name: str, prefix: str, suffix: str) -> str:
-    """The mark of a no-change pair is never taken off: that would make it another pair."""
-    shorter = name.removeprefix(prefix).removesuffix(suffix)
-    loses_mark = canonical(name).endswith(TWIN) and not canonical(shorter).endswith(TWIN)
-    return name if loses_mark else shorter
-
-
-def _in_words(prefix: str, suffix: str) -> str:
-    parts = [f"the {kind} {text!r}" for kind, text in (("prefix", prefix), ("suffix", suffix)) if text]
-    return " and ".join(parts)

@@ -6,13 +6,13 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
 
-from cortex.data.text import JSON_SUFFIXES, MAX_BYTES, read_bytes, too_large
+from cortex.data.text import JSON_SUFFIXES, MAX_BYTES, check_size, read_bytes
 from cortex.errors import CortexError
 from cortex.storage.digests import file_state, fingerprint
 
@@ -51,16 +51,12 @@ def without_maps(path: Path) -> tuple[bytes, list[MapSpan], str]:
         data = read_bytes(path)
         return data, [], fingerprint(data)
     state, size = file_state(path), path.stat().st_size
-    if size > MAX_FILE:
-        raise too_large(path, size, MAX_FILE)
-    with path.open("rb") as file:
-        if size > MAX_BYTES and KEY not in file.read(FIRST_MAPS_WITHIN):
-            raise too_large(path, size, MAX_BYTES)
-    spans = _spans_in_file(path)
-    if size - sum(end - start for start, end in spans) > MAX_BYTES:
-        raise too_large(path, size, MAX_BYTES)
     kept = []
     with path.open("rb") as file:
+        check_size(path, size, MAX_FILE if size > MAX_BYTES and KEY in file.read(FIRST_MAPS_WITHIN) else MAX_BYTES)
+        spans = _spans_in_file(file)
+        check_size(path, size - sum(end - start for start, end in spans), verb="is, without its maps,")
+        file.seek(0)
         for number, (start, end) in enumerate(spans):
             kept += [file.read(start - file.tell()), b"%d" % number]
             file.seek(end)
@@ -69,29 +65,24 @@ def without_maps(path: Path) -> tuple[bytes, list[MapSpan], str]:
     return data, [MapSpan(path, start, end, state) for start, end in spans], digest
 
 
-def _spans_in_file(path: Path) -> list[Span]:
+def _spans_in_file(file: BinaryIO) -> list[Span]:
     """Line by line where each line holds whole records, as `cortex predict` writes them. That needs little memory."""
-    try:
-        return list(_spans_by_line(path))
-    except _UNREADABLE:
-        pass
-    content = path.read_bytes()
-    try:
-        return list(_spans_in(content.replace(codecs.BOM_UTF8, b"   ", 1), 0))
-    except _UNREADABLE:
-        return []  # the ordinary reader takes it whole, or names its fault
+    with suppress(*_UNREADABLE):
+        file.seek(0)
+        return list(_spans_by_line(file))
+    with suppress(*_UNREADABLE):
+        file.seek(0)
+        return list(_spans_in(file.read().replace(codecs.BOM_UTF8, b"   ", 1), 0))
+    return []  # the ordinary reader takes it whole, or names its fault
 
 
-def _spans_by_line(path: Path) -> Iterator[Span]:
-    offset = 0
-    with path.open("rb") as file:
-        for line in iter(partial(file.readline, MAX_LINE), b""):
-            if KEY in line:
-                first, last = line.find(b"{"), line.rfind(b"}")
-                if not 0 <= first < line.find(KEY):
-                    raise msgspec.DecodeError("a record of several lines")
-                yield from _spans_in(b"[" + line[first : last + 1] + b"]", offset + first - 1)
-            offset += len(line)
+def _spans_by_line(file: BinaryIO) -> Iterator[Span]:
+    while line := file.readline(MAX_LINE):
+        if KEY in line:
+            first, last = line.find(b"{"), line.rfind(b"}")
+            if not 0 <= first < line.find(KEY):
+                raise msgspec.DecodeError("a record of several lines")
+            yield from _spans_in(b"[" + line[first : last + 1] + b"]", file.tell() - len(line) + first - 1)
 
 
 def _spans_in(text: bytes, offset: int) -> Iterator[Span]:

@@ -4,11 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
 Record = dict[str, Any]
+
+
+@dataclass
+class Table:
+    rows: list[Record]
+    notes: list[str] = field(default_factory=list)  # what was guessed, chosen or left out
+    in_cells: bool = False  # the values are a spreadsheet's cells, so a list is text too
 
 
 def _words(text: str) -> frozenset[str]:
@@ -84,26 +91,15 @@ class FieldRule:
         sides = sides if len(sides) == 2 else {}
         found = sides or _column_of_both_images(record, columns)
         free = [name for name in columns if [name] not in found.values()]
-        for field, names in FIXED.items():
-            if named := _named(free, names):
-                found[field] = named[:1]
+        found |= {ours: named[:1] for ours, names in FIXED.items() if (named := _named(free, names))}
         ids = self._ids(record, free, bool(sides))
         texts = [name for name in free if [name] not in (*found.values(), ids) and _may_be_text(record[name], name)]
         captions = self.named_by(self.caption, columns) if self.caption else self._captions(texts)
         if not captions and "before" in found and "instruction" in record:  # as Alpaca's training files have it
             captions = _named(texts, ["output"])
         if _differ(ids) or _differ(captions):
-            raise UnsureError(self._doubts(ids, captions, texts, names_pairs=bool(ids or "before" in found)))
-        if ids:
-            found["id"] = ids[:1]
-        if captions:
-            found["caption"] = captions
-        return found
-
-    def rivals(self, record: Mapping[str, Any], chosen: Collection[str]) -> list[str]:
-        """Other columns that might have been meant as the caption."""
-        hinted = (name for name in record if any(_has(name, pattern) for pattern in (SAID, TRUE, TEXT)))
-        return [name for name in hinted if name not in chosen and _is_wordy(name) and _is_text(record[name])]
+            raise UnsureError(self._questions(ids, captions, texts, names_pairs=bool(ids or "before" in found)))
+        return {ours: named for ours, named in (found | {"id": ids[:1], "caption": captions}).items() if named}
 
     @staticmethod
     def named_by(wanted: str | None, columns: list[str]) -> list[str]:
@@ -146,20 +142,20 @@ class FieldRule:
             return _has(name, TRUE)
         return _has(name, PREDICTED if _has(name, TRUE) else SAID)
 
-    def _doubts(self, ids: list[str], captions: list[str], texts: list[str], names_pairs: bool) -> str:
+    def _questions(self, ids: list[str], captions: list[str], texts: list[str], names_pairs: bool) -> str:
         """All at once, also those of a file that holds both predictions and references."""
         choices = [("id", ids, "--id-field"), ("caption", captions, self.caption_flag)]
         other = FieldRule("references" if self.for_predictions else "predictions")
         if other._captions(texts) != captions:
             choices.append((other.role.removesuffix("s"), other._captions(texts), other.caption_flag))
-        doubts = [
-            f"the {field} could be in {' or '.join(map(repr, columns))}. Say which with {flag}"
-            for field, columns, flag in choices
+        questions = [
+            f"the {what} could be in {' or '.join(map(repr, columns))}. Say which with {flag}"
+            for what, columns, flag in choices
             if _differ(columns)
         ]
         if not names_pairs:
-            doubts.append("no column is named like an id. If one holds the ids, name it with --id-field")
-        return ". Also, ".join(doubts)
+            questions.append("no column is named like an id. If one holds the ids, name it with --id-field")
+        return ". Also, ".join(questions)
 
 
 def plain_name(name: str) -> str:
@@ -182,6 +178,10 @@ def names_a_system(name: str) -> bool:
     """Whether a column may say which model wrote a row."""
     words = [word for word in words_in(name) if word not in ("name", "id", "path")]
     return bool(words) and words[-1] in SYSTEM
+
+
+def may_be_caption(name: str, value: object) -> bool:
+    return any(_has(name, pattern) for pattern in (SAID, TRUE, TEXT)) and _is_wordy(name) and _is_text(value)
 
 
 def is_blank(value: object) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from cortex.data.readers.fields import Record
-from cortex.data.text import MAX_BYTES, note_read, too_large
+from cortex.data.text import check_size, note_read
 from cortex.errors import CortexError
 from cortex.files import write_bytes
 from cortex.storage.digests import fingerprint
@@ -17,6 +17,7 @@ from cortex.storage.disk_cache import images_folder
 
 MARK = b"PAR1"
 ROWS_AT_ONCE = 64
+UNPACKS = "unpacks to at least"
 ROW_BYTES, VALUE_BYTES = 100, 8  # the least memory that each takes, however well it packs
 
 
@@ -50,7 +51,7 @@ def _batches(path: Path, opened: BinaryIO, is_dataset: bool) -> Iterator[Any]:
     columns = [group.column(k) for group in groups for k in range(group.num_columns)]
     counted = [column for column in columns if not (is_dataset and column.path_in_schema.endswith(".bytes"))]
     size = ROW_BYTES * metadata.num_rows + sum(VALUE_BYTES * column.num_values for column in counted)
-    _check_size(path, max(size, sum(column.total_uncompressed_size for column in counted)))
+    check_size(path, max(size, sum(column.total_uncompressed_size for column in counted)), verb=UNPACKS)
 
     # The file stores a repeated text once. Read as a dictionary, its copies can be counted before they are made.
     repeating = {column.path_in_schema for column in counted if column.has_dictionary_page}
@@ -58,13 +59,8 @@ def _batches(path: Path, opened: BinaryIO, is_dataset: bool) -> Iterator[Any]:
     for group in range(len(groups)):
         for batch in file.iter_batches(ROWS_AT_ONCE, [group]):
             size += _text_bytes(batch.to_struct_array(), is_dataset)
-            _check_size(path, size)
+            check_size(path, size, verb=UNPACKS)
             yield batch
-
-
-def _check_size(path: Path, size: int) -> None:
-    if size > MAX_BYTES:
-        raise too_large(path, size, MAX_BYTES, "unpacks to at least")
 
 
 def _text_bytes(array: Any, without_images: bool) -> int:

@@ -7,13 +7,13 @@ import json
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from cortex.data.dataset import TableText
 from cortex.data.predictions.cleaning import clean_caption, repaired
-from cortex.data.readers.fields import FieldRule, Record, UnsureError, image_name, is_naming, names_a_system
+from cortex.data.readers import fields
+from cortex.data.readers.fields import FieldRule, Record, Table, UnsureError
 from cortex.data.readers.rows import read_rows
 from cortex.errors import CortexError
 from cortex.plurals import counted, some
@@ -24,39 +24,68 @@ COLUMNS_SHOWN = 12
 _PRINTED_LIST = re.compile(r"""\[\s*(['"].*)?\]$|{"text":.*}$""", re.DOTALL)
 
 
-@dataclass
-class Records:
-    """An id is a string and a caption is a list of them. `names` are a row's other ids, by column.
-
-    A prediction's `extras` are its maps and sentences, and `systems` the columns that may say which model wrote it.
-    """
-
-    rows: list[Record] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # what was chosen or removed
+class _RecordError(Exception):
+    """What is wrong with a record, in words that follow its number."""
 
 
-class Columns(NamedTuple):
-    """What the columns of rows of one shape are for."""
+class ColumnRoles:
+    """What the columns are for, in rows that have the same columns as `first`."""
 
-    fields: dict[str, list[str]]
-    other_ids: list[str]
-    systems: list[str]
+    def __init__(self, first: Record, rule: FieldRule) -> None:
+        self.rule, self.columns = rule, rule.choose(first)
+        free = [name for name in first if not any(name in used for used in self.columns.values())]
+        self.other_ids = list(filter(fields.is_naming, free))
+        self.systems = [name for name in free if rule.for_predictions and fields.names_a_system(name)]
+        self.rivals = [name for name in free if name not in self.systems and fields.may_be_caption(name, first[name])]
+
+    def note(self) -> str | None:
+        if self.rivals and "caption" in self.columns and not self.rule.caption:
+            chosen = " and ".join(map(repr, self.columns["caption"]))
+            return f"its captions were read from {chosen}, not from {' or '.join(map(repr, self.rivals))}"
+        return None
+
+    def renamed(self, given: Record) -> Record:
+        record = {name: given[found[0]] for name, found in self.columns.items()}
+        if len(self.columns.get("caption", ())) > 1:
+            record["caption"] = [given[column] for column in self.columns["caption"] if given[column]]
+        if "before" in record:
+            images = record["before"], record["after"]
+            if self.columns["before"] == self.columns["after"]:  # one column holds a list of both
+                listed = record["before"]
+                images = tuple(listed) if isinstance(listed, list) and len(listed) == 2 else (None, None)
+            record["before"], record["after"] = map(fields.image_name, images)
+        record["names"] = {name: given[name] for name in self.other_ids if isinstance(given[name], str | int)}
+        if self.rule.for_predictions:
+            record["systems"] = {name: str(given[name]) for name in self.systems}
+            record["extras"] = {} if given.get("maps") is None else {"maps": given["maps"]}
+            if isinstance(given.get("sentences"), dict):
+                record["extras"]["sentences"] = given["sentences"]
+        return record
 
 
 def read_records(
     path: Path, rule: FieldRule = REFERENCES, required: Collection[str] = ("id", "caption"), data: bytes | None = None
-) -> Records:
-    """`data` stands in for the file's bytes."""
+) -> Table:
+    """An id is a string and a caption is a list of them. `names` are a row's other ids, by column.
+
+    A prediction's `extras` are its maps and sentences, and `systems` the columns that may say which model wrote it.
+    `data` stands in for the file's bytes.
+    """
+    roles: dict[tuple[str, ...], ColumnRoles] = {}  # by a row's columns
     try:
-        raw, in_cells, notes = read_rows(path, rule, required, data)
-        records = _under_our_names(raw, rule)
+        raw = read_rows(path, rule, required, data)
+        for given in raw.rows:
+            if tuple(given) not in roles:
+                roles[tuple(given)] = ColumnRoles(given, rule)
     except UnsureError as error:
         raise CortexError(f"{path}: {error}.") from error
-    if not raw:
+    if not raw.rows:
         raise CortexError(f"{path}: holds an empty list or table: there are no captions in it.")
     for wanted in (rule.before, rule.after, rule.caption, rule.id if rule.for_predictions else None):
-        if wanted and not rule.named_by(wanted, list(raw[0])):
-            raise CortexError(f"{path}: has no column {wanted!r}. It has: {', '.join(map(str, raw[0]))}.")
+        if wanted and not rule.named_by(wanted, list(raw.rows[0])):
+            raise CortexError(f"{path}: has no column {wanted!r}. It has: {', '.join(map(str, raw.rows[0]))}.")
+    choices = [note for shape in roles.values() if (note := shape.note())]
+    records = Table([roles[tuple(given)].renamed(given) for given in raw.rows], choices[:1])
     if rule.for_predictions:
         _fill_in_missing_answers(records)
     elif any(record.get("caption") for record in records.rows):
@@ -64,73 +93,17 @@ def read_records(
             if "before" in record and _is_null(record.get("caption")):  # nobody has captioned this pair yet
                 record["caption"] = []
     removed: set[str] = set()
-    for number, (record, given) in enumerate(zip(records.rows, raw, strict=True), 1):
+    for number, (record, given) in enumerate(zip(records.rows, raw.rows, strict=True), 1):
         try:
             _require(record, required, given, rule)
-            _tidy(record, rule, in_cells, removed)
+            _tidy(record, rule, raw.in_cells, removed)
         except _RecordError as error:
             raise CortexError(f"{path}: record {number} {error}") from None
-    records.notes += [*notes, *(f"{name} were removed from its captions" for name in sorted(removed))]
+    records.notes += [*raw.notes, *(f"{name} were removed from its captions" for name in sorted(removed))]
     return records
 
 
-class _RecordError(Exception):
-    """What is wrong with a record, in words that follow its number."""
-
-
-def _under_our_names(raw: list[Record], rule: FieldRule) -> Records:
-    records = Records()
-    by_shape: dict[tuple[str, ...], Columns] = {}
-    for given in raw:
-        shape = tuple(given)
-        if shape not in by_shape:
-            by_shape[shape] = _columns_of(given, rule)
-            records.notes = records.notes or _note_on_choice(given, by_shape[shape], rule)
-        records.rows.append(_renamed(given, by_shape[shape], rule))
-    return records
-
-
-def _columns_of(given: Record, rule: FieldRule) -> Columns:
-    fields = rule.choose(given)
-    free = [name for name in given if not any(name in columns for columns in fields.values())]
-    systems = [name for name in free if rule.for_predictions and names_a_system(name)]
-    return Columns(fields, list(filter(is_naming, free)), systems)
-
-
-def _note_on_choice(given: Record, columns: Columns, rule: FieldRule) -> list[str]:
-    if rule.caption or "caption" not in columns.fields:
-        return []
-    rivals = rule.rivals(given, [*columns.systems, *(name for names in columns.fields.values() for name in names)])
-    if not rivals:
-        return []
-    chosen = " and ".join(map(repr, columns.fields["caption"]))
-    return [f"its captions were read from {chosen}, not from {' or '.join(map(repr, rivals))}"]
-
-
-def _renamed(given: Record, columns: Columns, rule: FieldRule) -> Record:
-    record = {name: given[found[0]] for name, found in columns.fields.items()}
-    if len(columns.fields.get("caption", ())) > 1:
-        record["caption"] = [given[column] for column in columns.fields["caption"] if given[column]]
-    if "before" in record:
-        images = record["before"], record["after"]
-        if columns.fields["before"] == columns.fields["after"]:  # one column holds a list of both
-            listed = record["before"]
-            images = tuple(listed) if isinstance(listed, list) and len(listed) == 2 else (None, None)
-        record["before"], record["after"] = map(image_name, images)
-    if columns.other_ids:
-        record["names"] = {name: given[name] for name in columns.other_ids if isinstance(given[name], str | int)}
-    if columns.systems:
-        record["systems"] = {name: str(given[name]) for name in columns.systems}
-    if rule.for_predictions:
-        record["extras"] = {}
-        if given.get("maps") is not None:
-            record["extras"]["maps"] = given["maps"]
-        if isinstance(given.get("sentences"), dict):
-            record["extras"]["sentences"] = given["sentences"]
-    return record
-
-
-def _fill_in_missing_answers(records: Records) -> None:
+def _fill_in_missing_answers(records: Table) -> None:
     """A server writes null for an answer that ran out of tokens. That must not stop the file."""
     missing = [k for k, record in enumerate(records.rows) if "caption" in record and _is_null(record["caption"])]
     if 0 < len(missing) < len(records.rows):

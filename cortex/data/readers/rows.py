@@ -7,17 +7,18 @@ import re
 from collections.abc import Collection
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from cortex.data.readers import parquet
-from cortex.data.readers.fields import FieldRule, Record, is_naming
+from cortex.data.readers.fields import FieldRule, Record, Table, is_naming
 from cortex.data.readers.spreadsheets import read_spreadsheet
 from cortex.data.readers.tool_exports import dicts_in, flattened
 from cortex.data.readers.workbooks import is_workbook
-from cortex.data.text import decode, decode_as_found, looks_like_json, parse_json, read_bytes
+from cortex.data.text import JSON_SUFFIXES, decode, parse_json, read_bytes
 from cortex.errors import CortexError
 
 WRAPPERS = ("annotations", "predictions", "results", "images", "pairs", "data", "samples", "outputs")
+DELIMITED = (".csv", ".tsv")
 PAIR_FILE_SUFFIXES = (".txt", ".json")
 MAX_COLUMNS = 50  # an object with more keys is one of ids, not a single record
 MAX_HEADER_WORDS = 5
@@ -26,32 +27,21 @@ _STARTS_WITH_ID = re.compile(r"(\d+(_n)?|\S+\.(png|jpe?g))($|[,;\t|])")
 _LABELLED_LINE = re.compile(r"^([A-Za-z_][\w ]{0,30}):(.*)$", re.MULTILINE)
 
 
-class Rows(NamedTuple):
-    rows: list[Record]
-    in_cells: bool = False  # they are a table's cells, where every value is text
-    notes: tuple[str, ...] = ()
-
-
-def read_rows(path: Path, rule: FieldRule, required: Collection[str], data: bytes | None = None) -> Rows:
+def read_rows(path: Path, rule: FieldRule, required: Collection[str], data: bytes | None = None) -> Table:
     """`data` stands in for the file's bytes."""
+    notes: list[str] = []
     if data is None and path.is_dir():
-        return Rows([_row_of_file(file, rule) for file in pair_files(path)], in_cells=True)
+        return Table([_row_of_file(file, rule, notes) for file in pair_files(path)], notes, in_cells=True)
     if parquet.is_parquet(path):
-        return _flat_rows(parquet.parquet_rows(path, data, unpack_images="before" in required))
+        return flattened(parquet.parquet_rows(path, data, unpack_images="before" in required), notes)
     data = read_bytes(path) if data is None else data
-    text, notes = ("", ()) if is_workbook(data) else decode_as_found(path, data)
+    text, suffix = "" if is_workbook(data) else decode(path, data, notes), path.suffix.lower()
     if re.match(r"\s*img_id:", text):
-        return Rows(_text_blocks(path, text), notes=notes)
-    if text and looks_like_json(path, text):
-        return _flat_rows(_json_rows(path, parse_json(path, text), rule), notes)
-    if table := read_spreadsheet(path, partial(_is_header, path, rule, required), data):
-        return Rows(table.rows, in_cells=True, notes=table.notes)
-    return Rows(_lines_without_header(path, text, rule, required), in_cells=True, notes=notes)
-
-
-def _flat_rows(rows: list[Record], notes: tuple[str, ...] = ()) -> Rows:
-    rows, left_out = flattened(rows)
-    return Rows(rows, notes=notes + left_out)
+        return Table(_text_blocks(path, text), notes)
+    if text and (suffix in JSON_SUFFIXES or (suffix not in DELIMITED and text.lstrip()[0] in "[{")):
+        return flattened(_json_rows(path, parse_json(path, text), rule), notes)
+    table = read_spreadsheet(path, partial(_is_header, path, rule, required), data)
+    return table or Table(_lines_without_header(path, text, rule, required), notes, in_cells=True)
 
 
 def pair_files(folder: Path) -> list[Path]:
@@ -61,10 +51,10 @@ def pair_files(folder: Path) -> list[Path]:
     return max(by_kind, key=len)
 
 
-def _row_of_file(file: Path, rule: FieldRule) -> Record:
+def _row_of_file(file: Path, rule: FieldRule, notes: list[str]) -> Record:
     """The file's name is the id. It holds a JSON record, lines such as `pred_caption: ...`, or the caption alone."""
     content = read_bytes(file)
-    text = decode(file, content) if content.strip() else ""
+    text = decode(file, content, notes) if content.strip() else ""
     if file.suffix.lower() == ".json" and text:
         record = parse_json(file, text)
         record = {"caption": record} if isinstance(record, str) else record
@@ -78,7 +68,7 @@ def _row_of_file(file: Path, rule: FieldRule) -> Record:
 
 
 def _lines_without_header(path: Path, text: str, rule: FieldRule, required: Collection[str]) -> list[Record]:
-    if not text or path.suffix.lower() in (".csv", ".tsv") or "before" in required:
+    if not text or path.suffix.lower() in DELIMITED or "before" in required:
         wanted = " and ".join(["id", "caption"] if "caption" in required else required)
         advice = "" if "before" in required else f" Name other columns with --id-field and {rule.caption_flag}."
         start = f" It starts {text.strip()[:60]!r}." if text else ""
@@ -121,7 +111,7 @@ def _rows_of_object(value: dict[str, Any], rule: FieldRule) -> list[Any]:
         return _coco_annotations(value) if wrapper == "annotations" else list(value[wrapper])
     if len(value) < MAX_COLUMNS and len(rule.choose(value)) >= 2:
         return [value]  # JSON Lines with one line
-    items = getattr(value, "repeated", value.items())
+    items = getattr(value, "pairs", value.items())
     return [{**item, "id": key} if isinstance(item, dict) else {"id": key, "caption": item} for key, item in items]
 
 

@@ -8,14 +8,14 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import islice, product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from cortex.data.readers.fields import Record
-from cortex.data.readers.tool_exports import without_rejected
+from cortex.data.readers.fields import Record, Table
+from cortex.data.readers.tool_exports import is_rejected
 from cortex.data.readers.workbooks import is_workbook, read_sheets
-from cortex.data.text import MAX_BYTES, decode_as_found, read_bytes
+from cortex.data.text import MAX_BYTES, decode, read_bytes
 from cortex.errors import CortexError
-from cortex.plurals import some
+from cortex.plurals import counted, some
 
 HEADER_WITHIN = 30  # rows
 END_OF_FILE = "\uffff"  # appended as a last row; an unclosed quote swallows it
@@ -26,24 +26,20 @@ csv.field_size_limit(MAX_BYTES)  # one answer that loops must not stop a file
 HeaderTest = Callable[[list[str], bool], bool]  # is given a row, and whether it may be lenient: that is tried last
 
 
-class Table(NamedTuple):
-    rows: list[Record]
-    notes: tuple[str, ...] = ()  # what was guessed or left out
-
-
 def read_spreadsheet(path: Path, is_header: HeaderTest, data: bytes | None = None) -> Table | None:
     """The rows below the header of a text file or workbook, as text; None without a header."""
     data = read_bytes(path) if data is None else data
-    notes: tuple[str, ...] = ()
+    notes: list[str] = []
     if is_workbook(data):
         rows = _parse_sheets(path, read_sheets(path, data), is_header)
     else:
-        text, notes = decode_as_found(path, data)
-        rows = parse_table(path, text, is_header)
+        rows = parse_table(path, decode(path, data, notes), is_header)
     if rows is None:
         return None
-    rows, rejected = without_rejected(rows)
-    return Table(rows, notes + rejected)
+    kept = [row for row in rows if not is_rejected(row)]
+    if len(kept) < len(rows):
+        notes.append(f"{counted(len(rows) - len(kept), 'rejected row is', 'rejected rows are')} left out")
+    return Table(kept, notes, in_cells=True)
 
 
 def _parse_sheets(path: Path, sheets: dict[str, list[list[str]]], is_header: HeaderTest) -> list[Record] | None:

@@ -6,35 +6,35 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
-from cortex.data.readers.fields import CHAT_NAMES, Record, plain_name
+from cortex.data.readers.fields import CHAT_NAMES, Record, Table, plain_name
 from cortex.plurals import counted
 
-ANSWERING_ROLES = ("gpt", "assistant", "model", "bot")
+ANSWERERS = ("gpt", "assistant", "model", "bot")
 _LOCAL_FILE = re.compile(r"(?:.*/data/local-files/?\?d=|file://(?:/(?=\w:))?)(.+)")
 _UPLOADED_FILE = re.compile(r".*/data/upload/\d+/([0-9a-f]{8}-(.+))")
 
 
-def flattened(rows: list[Record]) -> tuple[list[Record], tuple[str, ...]]:
-    """Also gives a note on what was left out."""
+def flattened(rows: list[Record], notes: list[str]) -> Table:
     if rows and isinstance(rows[0].get("data"), dict) and "annotations" in rows[0]:
-        return list(map(_label_studio_task, rows)), ()
+        return Table(list(map(_label_studio_task, rows)), notes)
     chat = next((name for row in rows[:1] for name in row if plain_name(str(name)) in CHAT_NAMES), None)
     if chat is None or not dicts_in(rows[0][chat]):
-        return rows, ()
-    answers = [_answers(dicts_in(row.get(chat))) for row in rows]
-    flat = [
-        {**_images_in_chat(dicts_in(row.get(chat))), **row, chat: its_answers[:1]}
-        for row, its_answers in zip(rows, answers, strict=True)
-    ]
-    longer = sum(len(its_answers) > 1 for its_answers in answers)
-    return flat, (f"of {counted(longer, 'chat')} with several answers, the first is the caption",) if longer else ()
+        return Table(rows, notes)
+    flat, longer = [], 0
+    for row in rows:
+        turns = dicts_in(row.get(chat))
+        answers = [_text_of(turn) for turn in turns if str(turn.get("from", turn.get("role"))).lower() in ANSWERERS]
+        longer += len(answers) > 1
+        flat.append({**_images_in_chat(turns), **row, chat: answers[:1]})
+    if longer:
+        notes.append(f"of {counted(longer, 'chat')} with several answers, the first is the caption")
+    return Table(flat, notes)
 
 
-def without_rejected(rows: list[Record]) -> tuple[list[Record], tuple[str, ...]]:
+def is_rejected(row: Record) -> bool:
     """A Mechanical Turk batch also holds the work that its requester turned down, online or in the column Reject."""
-    kept = [row for row in rows if not _is_rejected(row)]
-    rejected = len(rows) - len(kept)
-    return kept, (f"{counted(rejected, 'rejected row is', 'rejected rows are')} left out",) if rejected else ()
+    status = row.get("AssignmentStatus")
+    return status is not None and (status.casefold() == "rejected" or bool(row.get("Reject")))
 
 
 def local_paths(address: str) -> list[str]:
@@ -44,11 +44,6 @@ def local_paths(address: str) -> list[str]:
     if uploaded := _UPLOADED_FILE.fullmatch(address):
         return [unquote(name) for name in uploaded.groups()]
     return [address]
-
-
-def _is_rejected(row: Record) -> bool:
-    status = row.get("AssignmentStatus")
-    return status is not None and (status.casefold() == "rejected" or bool(row.get("Reject")))
 
 
 def _label_studio_task(task: Record) -> Record:
@@ -64,16 +59,9 @@ def _label_studio_task(task: Record) -> Record:
     return row | typed
 
 
-def _answers(turns: list[Record]) -> list[str]:
-    contents = [
-        turn.get("value", turn.get("content"))
-        for turn in turns
-        if str(turn.get("from", turn.get("role"))).lower() in ANSWERING_ROLES
-    ]
-    return [
-        content if isinstance(content, str) else " ".join(str(part.get("text") or "") for part in dicts_in(content))
-        for content in contents
-    ]
+def _text_of(turn: Record) -> str:
+    content = turn.get("value", turn.get("content"))
+    return content if isinstance(content, str) else " ".join(str(part.get("text") or "") for part in dicts_in(content))
 
 
 def _images_in_chat(turns: list[Record]) -> Record:

@@ -5,15 +5,17 @@ from __future__ import annotations
 import io
 import warnings
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cortex.data.text import too_large
+from cortex.data.text import check_size
 from cortex.errors import CortexError
 
 ARCHIVE_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # of a zip file, and of Excel's old and its encrypted files
 MAX_UNPACKED = 64 * 2**20
-MAX_CELLS = 10_000_000  # of a sheet's rectangle, which pandas fills
+MAX_CELLS = 10_000_000  # of a sheet's rectangle
+ERROR_CELL = "e"  # openpyxl's type of #N/A and its kin
 
 
 def is_workbook(data: bytes) -> bool:
@@ -22,15 +24,16 @@ def is_workbook(data: bytes) -> bool:
 
 def read_sheets(path: Path, data: bytes) -> dict[str, list[list[str]]]:
     """The visible sheets, by name."""
-    import pandas
+    import openpyxl
 
     try:
-        _check_unpacked_size(path, data)
+        parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
+        size = sum(part.file_size for part in parts if not part.filename.startswith("xl/media/"))
+        check_size(path, size, MAX_UNPACKED, "unpacks to")
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and other parts that openpyxl does not keep
-            with pandas.ExcelFile(io.BytesIO(data), engine="openpyxl") as file:
-                sheets = [sheet for sheet in file.book.worksheets if sheet.sheet_state == "visible"]
-                return {sheet.title: _cells(path, file, sheet) for sheet in sheets}
+            sheets = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets
+            return {sheet.title: list(_rows(path, sheet)) for sheet in sheets if sheet.sheet_state == "visible"}
     except CortexError:
         raise
     except Exception as error:  # a damaged workbook fails anywhere in zipfile, the XML parser or openpyxl
@@ -40,21 +43,14 @@ def read_sheets(path: Path, data: bytes) -> dict[str, list[list[str]]]:
         ) from error
 
 
-def _check_unpacked_size(path: Path, data: bytes) -> None:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        size = sum(part.file_size for part in archive.infolist() if not part.filename.startswith("xl/media/"))
-    if size > MAX_UNPACKED:
-        raise too_large(path, size, MAX_UNPACKED, "unpacks to")
-
-
-def _cells(path: Path, file: Any, sheet: Any) -> list[list[str]]:
+def _rows(path: Path, sheet: Any) -> Iterator[list[str]]:
     from openpyxl.utils.escape import unescape
 
     sheet.reset_dimensions()  # what a file says of its size is often wrong
     width = 1
-    for height, row in enumerate(sheet.iter_rows(values_only=True), 1):
+    for height, row in enumerate(sheet.iter_rows(), 1):
         width = max(width, len(row))
         if width * height > MAX_CELLS:
             raise CortexError(f"{path}: the sheet {sheet.title!r} spans more than {MAX_CELLS:,} cells.")
-    frame = file.parse(sheet.title, header=None, dtype=object, keep_default_na=False).fillna("")
-    return [[unescape(str(cell)).replace("\r\n", "\n") for cell in row] for row in frame.to_numpy()]
+        values = ("" if cell.value is None or cell.data_type == ERROR_CELL else cell.value for cell in row)
+        yield [unescape(str(value)).replace("\r\n", "\n") for value in values]
