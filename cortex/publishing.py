@@ -20,7 +20,7 @@ from cortex.data.text import files_read, read_json
 from cortex.encoders.hub import HUB_ID, hub_errors
 from cortex.errors import CortexError
 from cortex.extensions import EXTENSIONS
-from cortex.files import bundled, check_version, write_json, write_text
+from cortex.files import EXAMPLES, bundled, check_version, write_json, write_text
 from cortex.plurals import counted, some
 from cortex.storage.disk_cache import images_folder
 from cortex.systems.names import AUTHORS_PROTOCOL, bundled_systems
@@ -126,14 +126,14 @@ def assemble_space(folder: Path, config: Path | None = None) -> None:
             raise CortexError(f"{config}: {name} is outside its folder, and would not exist on the Space.")
     _add_app(folder)
     _copy(config, folder / "cortex.yaml")
-    for name in set(contents.datasets) - {"examples"}:
+    for name in set(contents.datasets) - {EXAMPLES}:
         _add_dataset(name, home, folder)
     for name in contents.predictions:
         source = home / (name if (home / name).exists() else name.rpartition("#")[0] or name)
         for file in pair_files(source) if source.is_dir() else [source]:
             _copy(file, folder / file.relative_to(home))
-    for name in set(systems) - set(bundled_systems()):
-        if (home / name).is_dir():
+    for name in set(systems):
+        if (home / name / "config.json").is_file():
             assemble_system(str(home / name), folder / name)
         elif (home / name).is_file():
             for file in filter(Path.is_file, (home / name, (home / name).with_name(VOCABULARY))):
@@ -152,7 +152,7 @@ def _add_app(folder: Path) -> None:
         if config.parent.name in bundled_systems() or read_json(config)["format"] in EXTENSIONS["part"]:
             for file in (file for name in CHECKPOINT_FILES for file in config.parent.rglob(name)):
                 _copy(file, folder / file.relative_to(checkpoints.parent))
-    _add_dataset("examples", bundled("examples").parent, folder)
+    _add_dataset(EXAMPLES, bundled(EXAMPLES).parent, folder)
 
 
 def _add_dataset(name: str, home: Path, folder: Path) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from inspect import signature
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -37,5 +38,10 @@ def checked(kind: type[Settings], values: Mapping[str, Any], name: str) -> Setti
     try:
         return pydantic.TypeAdapter(kind).validate_python(values, extra="forbid")
     except pydantic.ValidationError as error:
-        faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-        raise CortexError(f"{name}: {faults}.") from error
+        faults = []
+        for fault in error.errors():
+            place, cause = ".".join(map(str, fault["loc"])), fault["msg"]
+            if fault["type"] == "unexpected_keyword_argument" and len(fault["loc"]) == 1:
+                cause = f"is none of the settings {', '.join(signature(kind).parameters)}"
+            faults.append(f"{place}: {cause}")
+        raise CortexError(f"{name}: {'; '.join(faults)}.") from error
