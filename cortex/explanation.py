@@ -122,6 +122,7 @@ class System(Protocol):
     parts: Any = None  # the FrozenParts that look at each image alone, whose work can be done ahead of time
     preview: System | None = None  # a quicker one, whose answer stands in until this one has its own
     training_ids: frozenset[str] = frozenset()  # of the pairs that it was trained on, where its run recorded them
+    sentence_match: Mapping[str, Any] | None = None  # whether its maps follow its sentences, where its run measured it
 
     def explain(self, pairs: Sequence[InputPair]) -> list[Explanation]: ...
 

@@ -64,6 +64,13 @@ def add_split(parser: ArgumentParser) -> None:
     parser.add_argument("--split", metavar="NAME|all", help="default: the test split, where there are several")
 
 
+def add_upload(parser: ArgumentParser) -> None:
+    parser.add_argument("repository", metavar="USER/NAME")
+    parser.add_argument("--private", action="store_true")
+    text = "list what would be uploaded and deleted, and change nothing"
+    parser.add_argument("--dry-run", action="store_true", help=text)
+
+
 def chosen_systems(arguments: Namespace) -> dict[str, System]:
     """The default systems stand in only when the user named no captions at all."""
     specs = arguments.system or ([] if getattr(arguments, "predictions", None) else DEFAULT_SYSTEMS)
@@ -94,9 +101,8 @@ def chosen_references(arguments: Namespace) -> Dataset:
     from cortex.data.layouts.folders import open_references
     from cortex.data.readers.fields import FieldRule
 
-    dataset = open_references(
-        arguments.references, FieldRule("references", arguments.id_field, arguments.reference_field)
-    )
+    rule = FieldRule("references", arguments.id_field, arguments.reference_field)
+    dataset = open_references(arguments.references, rule)
     warn(dataset.notes)
     return dataset
 
@@ -164,15 +170,23 @@ def with_progress(steps: Generator[int, None, Result], total: int, label: str) -
                 return finished.value  # type: ignore[no-any-return]
 
 
-def captions_of(name: str, system: System, dataset: Dataset, pairs: Sequence[Pair], runner: Runner) -> Predictions:
+def prepared_pairs(name: str, system: System, dataset: Dataset, pairs: Sequence[Pair], runner: Runner) -> list[Pair]:
+    """Those that the system can caption. If a VLM writes its sentences, they are then in the cache."""
     from cortex.systems.describing import describe_ahead
-    from cortex.systems.split_run import CaptionRun
+    from cortex.systems.split_run import usable_pairs
 
-    run = CaptionRun(name, system, pairs, runner)
-    if not run.pairs:
+    usable = usable_pairs(system, pairs)
+    if not usable:
         raise CortexError(f"{dataset.root}: has no pair with both images for {name} to caption.")
     if runner.store:
-        describe_ahead(system.parts, run.pairs, runner.store)
+        describe_ahead(system.parts, usable, runner.store)
+    return usable
+
+
+def captions_of(name: str, system: System, dataset: Dataset, pairs: Sequence[Pair], runner: Runner) -> Predictions:
+    from cortex.systems.split_run import CaptionRun
+
+    run = CaptionRun(name, system, prepared_pairs(name, system, dataset, pairs, runner), runner)
     with_progress(run.steps(), len(run.pairs), name)
     warn(run.report(name))
     return run.captions

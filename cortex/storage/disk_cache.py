@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 import sqlite3
 import sys
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
+from cortex.errors import CortexError
 from cortex.files import atomic, cache_dir
 from cortex.storage.digests import fingerprint
 
@@ -35,19 +35,19 @@ class DiskCache:
     """Values are JSON, an array, or a dict of small arrays. A cache that does not work costs time, and one warning."""
 
     def __init__(self, folder: Path | None = None, keep_large: bool = False, reuse: bool = True) -> None:
-        """Without `reuse`, it gives back only what was put into this very object."""
+        """Without `reuse`, it gives back only what has been `written`."""
         self.folder = (folder or cache_dir()) / f"v{FORMAT_VERSION}"
         self.keep_large, self.reuse = keep_large, reuse
+        self.must_keep = False  # a write that fails is then an error
         self.fault = ""  # the last, in words
-        self.failed_writes = 0
-        self._written: set[int] = set()  # hashes of keys, which take less room
+        self.written: set[int] = set()  # hashes of keys, which take less room
         self._lock = threading.Lock()
         self._process: int | None = None  # that opened the connection
         self._connection: sqlite3.Connection
 
     def get(self, key: str) -> Any:
         """The value, or None."""
-        if not self.reuse and hash(key) not in self._written:
+        if not self.reuse and hash(key) not in self.written:
             return None
         with self._forgiving(), self._lock:
             row = self._database().execute("SELECT kind, value FROM entries WHERE key = ?", (key,)).fetchone()
@@ -64,9 +64,10 @@ class DiskCache:
             rows = [(key, *self._pack(key, value)) for key, value in entries.items()]
             with self._lock, self._database() as database:
                 database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
-            self._written.update(map(hash, entries))
+            self.written.update(map(hash, entries))
             return
-        self.failed_writes += 1
+        if self.must_keep:
+            raise CortexError(self.fault)
 
     def check(self) -> str:
         """What is wrong with the cache, if anything."""
@@ -127,27 +128,17 @@ def images_folder() -> Path:
     return DiskCache().folder / IMAGES
 
 
-def cache_sizes() -> dict[Path, int]:
-    """In bytes, for the folder of each version."""
-    sizes = {}
-    for folder in _version_folders():
-        files = [*folder.glob(f"{DATABASE}*"), *(folder / ARRAYS).rglob("*"), *(folder / IMAGES).rglob("*")]
-        sizes[folder] = sum(file.stat().st_size for file in files if file.is_file())
-    return sizes
+def cached_files() -> list[Path]:
+    """What any release cached, and nothing else: the user may have named a folder with other files."""
+    patterns = (f"{DATABASE}*", f"{ARRAYS}/**/*", f"{IMAGES}/**/*")
+    return [file for pattern in patterns for file in cache_dir().glob(f"v[0-9]*/{pattern}") if file.is_file()]
 
 
 def clear_cache() -> None:
-    """Deletes what any release cached, and nothing else: the user may have named a folder with other files."""
-    for folder in _version_folders():
-        for file in folder.glob(f"{DATABASE}*"):
-            file.unlink()
-        for inner in (folder / ARRAYS, folder / IMAGES):
-            if inner.is_dir():
-                shutil.rmtree(inner)
-
-
-def _version_folders() -> list[Path]:
-    return sorted(folder for folder in cache_dir().glob("v[0-9]*") if folder.is_dir())
+    for file in cached_files():
+        file.unlink()
+        with suppress(OSError):
+            file.parent.rmdir()  # once it is empty
 
 
 def _is_large(value: object) -> bool:

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
-
-from tqdm import tqdm
 
 from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Pair
@@ -39,11 +36,7 @@ DescribedPair = tuple[DescribedImage, DescribedImage]
 
 
 def describe_ahead(
-    parts: FrozenParts | None,
-    pairs: Sequence[Pair],
-    store: DiskCache,
-    after_pair: Callable[[], None] = lambda: None,
-    team: Processes | None = None,
+    parts: FrozenParts | None, pairs: Sequence[Pair], store: DiskCache, team: Processes | None = None
 ) -> dict[str, str]:
     """Does nothing unless a VLM writes the sentences. Every process of the `team` must call it, with all the pairs.
 
@@ -53,16 +46,12 @@ def describe_ahead(
     if parts is None or not isinstance(parts.rte, VlmSource):
         return {}
     team = team or processes()
-    described: dict[str, DescribedPair] = {}
-    failures: dict[str, str] = {}
-    for theirs, their_failures in team.gather(_describe(parts, parts.rte, team.share(pairs), store, after_pair, team)):
-        described |= theirs
-        failures |= their_failures
+    described, failures = _describe(parts, parts.rte, team.share(pairs), store, team)
     images = {image.digest: image for pair in described.values() for image in pair}
     failed = [image for image in images.values() if image.description.failure]
     if failed and len(failed) == len(images):
         raise CortexError(f"No image got a sentence. {failed[0].description.failure} Try another --rte or --prompt.")
-    _say(team, _failures_report(failed, len(images)), _same_text_report(pairs, described))
+    team.say(_failures_report(failed, len(images)), _same_text_report(pairs, described))
     return failures
 
 
@@ -73,12 +62,7 @@ def needs_asking(parts: FrozenParts, pairs: Sequence[Pair], store: DiskCache) ->
 
 
 def _describe(
-    parts: FrozenParts,
-    source: VlmSource,
-    pairs: Sequence[Pair],
-    store: DiskCache,
-    after_pair: Callable[[], None],
-    team: Processes,
+    parts: FrozenParts, source: VlmSource, pairs: Sequence[Pair], store: DiskCache, team: Processes
 ) -> tuple[dict[str, DescribedPair], dict[str, str]]:
     def work(batch: Sequence[InputPair]) -> list[DescribedPair]:
         images = [image for pair in batch for image in parts.described_images(pair)]
@@ -88,22 +72,20 @@ def _describe(
     unanswered = {pair.id: _unanswered(parts, source, pair, store) for pair in pairs}
     new = set().union(*unanswered.values())
     if new:
-        _say(team, f"Describing {counted(len(new), 'image')} with {source.label}.")
+        team.say(f"Describing {counted(len(new), 'image')} with {source.label}.")
         source.vlm.load()
     run = BatchedRun(sorted(pairs, key=lambda pair: not unanswered[pair.id]), failures_in_words()(work), store)
     run.batch.size, started = TIMED_PAIRS, time.monotonic()
     described = {}
-    bar = tqdm(run.results(), team.label("Describing"), len(pairs), unit="pair", disable=not team.is_main)
-    for number, (pair, result) in enumerate(bar, 1):
-        after_pair()
+    for number, (pair, result) in enumerate(team.progress(run.results(), "Describing", len(pairs)), 1):
         if result:
             described[pair.id] = result
         if number == min(TIMED_PAIRS, len(pairs)):
             run.batch.size = max(1, source.batch // 2)
             first = {image.digest: image for both in described.values() for image in both if image.digest in new}
             if first:
-                _say(team, *_preview(list(first.values()), len(new) - len(first), time.monotonic() - started))
-    return described, run.failures
+                team.say(*_preview(list(first.values()), len(new) - len(first), time.monotonic() - started))
+    return team.merged(described), team.merged(run.failures)
 
 
 def _unanswered(parts: FrozenParts, source: VlmSource, pair: Pair, store: DiskCache) -> set[str]:
@@ -158,8 +140,3 @@ def _same_text_report(pairs: Sequence[Pair], described: dict[str, DescribedPair]
                     same.append(pair.id)
     names = f" ({some(same)})" if same else ""
     return f"{len(same):,} of {counted(changed, 'changed pair')} got the same text for both images{names}."
-
-
-def _say(team: Processes, *lines: str) -> None:
-    if team.is_main:
-        tqdm.write("\n".join(lines), sys.stderr)

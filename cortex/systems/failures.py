@@ -16,17 +16,17 @@ PACKAGE = str(Path(__file__).parent.parent)
 
 
 @contextmanager
-def failures_in_words(user_code: bool = False) -> Iterator[None]:
+def failures_in_words(user_code: bool = False, prefix: str = "") -> Iterator[None]:
     """Every failure leaves the block as a CortexError. `user_code` means that it runs the user's own code."""
     try:
         yield
     except CortexError:
         raise
     except (Exception, SystemExit) as error:
-        raise CortexError(cause_of(error, user_code)) from error
+        raise CortexError(prefix + _cause_of(error, user_code)) from error
 
 
-def cause_of(error: BaseException, user_code: bool) -> str:
+def _cause_of(error: BaseException, user_code: bool) -> str:
     """For a person. In their own code, the line helps them; in ours, the log helps us."""
     kind = type(error).__name__
     text = " ".join(str(getattr(error, "message", error)).split())[:MAX_TEXT]

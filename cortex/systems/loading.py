@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from cortex.errors import CortexError
 from cortex.explanation import System
 from cortex.extensions import EXTENSIONS, extension
 from cortex.files import bundled
-from cortex.storage.digests import file_state
+from cortex.storage.digests import until_changed
 from cortex.storage.memory import forget, if_loaded, keep_loaded
 from cortex.systems.adapters import function
 from cortex.systems.names import AUTHORS_PROTOCOL, bundled_systems
@@ -102,13 +101,9 @@ def files_state(spec: str, kind: str, options: RunOptions | None = None) -> obje
     return [model_state(model) for model in models if model]
 
 
+@until_changed
 def _record_in(file: Path) -> dict[str, Any]:
     """Empty where the file is absent or damaged: loading will say what is wrong."""
-    return _read_record(file, file_state(file))
-
-
-@lru_cache(maxsize=64)
-def _read_record(file: Path, _state: object) -> dict[str, Any]:
     try:
         record = read_json(file)
     except CortexError:
@@ -138,13 +133,9 @@ def _short_name(spec: str) -> str:
         return code["name"]
     name = path.stem if os.path.isfile(plain) else path.absolute().name
     if plain.lower() not in bundled_systems():
-        name = _name_from_run(Path(os.path.expanduser(plain))) or name
+        about = _record_in(Path(os.path.expanduser(plain), "config.json")).get("about")
+        name = str(about.get("name") or name) if isinstance(about, dict) else name
     return name + spec.removeprefix(plain)
-
-
-def _name_from_run(folder: Path) -> str:
-    about = _record_in(folder / "config.json").get("about")
-    return str(about.get("name") or "") if isinstance(about, dict) else ""
 
 
 def _load(spec: str, kind: str, options: RunOptions) -> System:
@@ -174,4 +165,5 @@ def _load(spec: str, kind: str, options: RunOptions) -> System:
     system = load_folder(path, options)
     splits = _record_in(path.resolve().parent / "splits.json")  # as `cortex fit` writes it
     system.training_ids = frozenset(map(str, splits.get("train", ())))
+    system.sentence_match = _record_in(path / "sentence_match.json")
     return system

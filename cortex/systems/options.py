@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
@@ -46,7 +47,14 @@ class RunOptions:
     def open_store(self, keep_large: bool = False) -> DiskCache:
         from cortex.storage.disk_cache import DiskCache  # with NumPy, which `--help` must not wait for
 
-        return DiskCache(keep_large=keep_large, reuse=not self.no_cache)
+        store = DiskCache(keep_large=keep_large, reuse=not self.no_cache)
+        store.written = self._written
+        return store
+
+    @cached_property
+    def _written(self) -> set[int]:
+        """Shared by this run's stores, so that `no_cache` computes each result once."""
+        return set()
 
 
 MACHINE_OPTIONS = tuple(option.name for option in fields(RunOptions) if option.metadata["topic"] == "machine")

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cache
+from functools import cache, partial
+from itertools import chain
 from typing import Any, TypeVar
+
+from tqdm import tqdm
 
 from cortex.data.dataset import Pair
 
 PATIENCE = timedelta(days=30)  # one process may end its share days before another
+END = ""  # of a process's lines
 Item = TypeVar("Item")
 
 
@@ -30,42 +35,42 @@ class Processes:
         start, end = (_scene_start(pairs, len(pairs) * k // self.count) for k in (self.rank, self.rank + 1))
         return pairs[start:end]
 
-    def label(self, name: str) -> str:
-        """For the main process's progress bar, which counts its own share."""
-        return name if self.count == 1 else f"{name} (process 1 of {self.count})"
+    def progress(self, items: Iterable[Item], name: str, total: int) -> Iterable[Item]:
+        """Only the main process shows a bar, which counts its own share."""
+        label = name if self.count == 1 else f"{name} (process 1 of {self.count})"
+        return tqdm(items, label, total, unit="pair", disable=not self.is_main)
 
-    def gather(self, item: Item) -> list[Item]:
-        """Every process's item, in every process. It waits for them all."""
-        if self.count == 1:
-            return [item]
-        import torch.distributed
+    def say(self, *lines: str) -> None:
+        if self.is_main:
+            tqdm.write("\n".join(lines), sys.stderr)
 
-        items: list[Any] = [None] * self.count
-        torch.distributed.all_gather_object(items, item, self.group)
-        return items
+    def merged(self, mine: dict[str, Item]) -> dict[str, Item]:
+        """Every process's entries, in every process. It waits for them all."""
+        everyones = [mine] * self.count
+        if self.count > 1:
+            import torch.distributed
 
-    def send_to_main(self, items: Iterable[object]) -> None:
+            torch.distributed.all_gather_object(everyones, mine, self.group)
+        return {key: value for entries in everyones for key, value in entries.items()}
+
+    def send_to_main(self, lines: Iterable[str]) -> None:
         """One at a time, so that they need not fit into memory."""
         import torch.distributed
 
-        for item in items:
-            torch.distributed.send_object_list([item], 0, self.group)
-        torch.distributed.send_object_list([None], 0, self.group)
+        for line in chain(lines, [END]):
+            torch.distributed.send_object_list([line], 0, self.group)
 
-    def from_others(self) -> Iterator[Any]:
+    def from_others(self) -> Iterator[str]:
         """In the main process, what the others send, in their order."""
         for rank in range(1, self.count):
-            yield from self._received(rank)
+            yield from iter(partial(self._receive, rank), END)
 
-    def _received(self, rank: int) -> Iterator[Any]:
+    def _receive(self, rank: int) -> str:
         import torch.distributed
 
-        while True:
-            message = [None]
-            torch.distributed.recv_object_list(message, rank, self.group)
-            if message[0] is None:
-                return
-            yield message[0]
+        message = [END]
+        torch.distributed.recv_object_list(message, rank, self.group)
+        return message[0]
 
 
 @cache

@@ -17,6 +17,7 @@ from cortex.files import bundled
 from cortex.storage import digests
 from cortex.storage.disk_cache import DiskCache
 from cortex.storage.memory import BoundedCache
+from cortex.systems.options import RunOptions
 from cortex.systems.trained import TrainedSystem
 
 RELEASED = Path(__file__).parents[1] / "released"
@@ -161,3 +162,11 @@ def test_the_memory_cache_keeps_the_latest_within_its_limit_and_sees_values_grow
     assert [bool(cache.get(key)) for key in "abc"] == [False, True, True]
     cache.get("c").extend([0] * 4)
     assert cache.get("c") and cache.get("b") is None
+
+
+def test_no_cache_computes_once_for_all_the_stores_of_one_run(own_home):
+    DiskCache().put({"old": 1, "new": 1})
+    run = RunOptions(no_cache=True)
+    run.open_store().put({"new": 2})
+    assert [run.open_store().get(key) for key in ("old", "new")] == [None, 2]
+    assert RunOptions(no_cache=True).open_store().get("new") is None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import platform
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
 from pathlib import Path
 
 from cortex import __version__
@@ -45,16 +46,14 @@ def _java() -> str:
 
 
 def _cache() -> str:
-    from cortex.storage.disk_cache import DiskCache, cache_sizes
+    from cortex.storage.disk_cache import DiskCache, cached_files
 
     store = DiskCache()
-    fault = store.check()
-    sizes = cache_sizes()
-    line = f"{cache_dir()} ({_megabytes(sum(sizes.values()))}"
-    outdated = sum(size for folder, size in sizes.items() if folder != store.folder)
-    if outdated:
-        line += f", of which {_megabytes(outdated)} is from other releases and is not used"
-    return f"{line}). {fault or 'To empty it: cortex doctor --clear-cache'}"
+    fault, files = store.check(), cached_files()
+    size = _size_of(files)
+    if outdated := [file for file in files if not file.is_relative_to(store.folder)]:
+        size += f", of which {_size_of(outdated)} is from other releases and is not used"
+    return f"{cache_dir()} ({size}). {fault or 'To empty it: cortex doctor --clear-cache'}"
 
 
 def _notes() -> str:
@@ -64,13 +63,8 @@ def _notes() -> str:
         Notes().all()
     except CortexError as error:
         return str(error)
-    return _folder(data_dir())
+    return f"{data_dir()} ({_size_of(data_dir().rglob('*'))})"
 
 
-def _folder(path: Path) -> str:
-    size = sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
-    return f"{path} ({_megabytes(size)})"
-
-
-def _megabytes(size: int) -> str:
-    return f"{size / 1e6:,.1f} MB"
+def _size_of(files: Iterable[Path]) -> str:
+    return f"{sum(file.stat().st_size for file in files if file.is_file()) / 1e6:,.1f} MB"

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
+from cortex.cli.options import add_upload
+
 EXAMPLE = "cortex push runs/mine USER/my-cortex --dry-run"
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("system", metavar="NAME|DIR", help="a bundled name, or a system's folder")
-    parser.add_argument("repository", metavar="USER/NAME")
-    parser.add_argument("--private", action="store_true")
-    parser.add_argument(
-        "--dry-run", action="store_true", help="list what would be uploaded and deleted, and change nothing"
-    )
+    add_upload(parser)
 
 
 def run(arguments: Namespace) -> str:

@@ -5,21 +5,17 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from cortex.cli.options import add_upload
+
 EXAMPLE = "cortex space USER/cortex --hardware zero-a10g --dry-run"
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("repository", metavar="USER/NAME")
-    parser.add_argument(
-        "--config", type=Path, metavar="FILE", help="the Space's systems and datasets (default: cortex.yaml)"
-    )
-    parser.add_argument(
-        "--hardware", help="for a new Space; zero-a10g is ZeroGPU (default: a CPU, which needs a paid plan)"
-    )
-    parser.add_argument("--private", action="store_true")
-    parser.add_argument(
-        "--dry-run", action="store_true", help="list what would be uploaded and deleted, and change nothing"
-    )
+    add_upload(parser)
+    text = "the Space's systems and datasets (default: cortex.yaml)"
+    parser.add_argument("--config", type=Path, metavar="FILE", help=text)
+    text = "for a new Space; zero-a10g is ZeroGPU (default: a CPU, which needs a paid plan)"
+    parser.add_argument("--hardware", help=text)
 
 
 def run(arguments: Namespace) -> str:

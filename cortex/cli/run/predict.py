@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 from cortex.cli import options
 from cortex.cli.model_options import add_model_options, run_options
-from cortex.errors import CortexError
 from cortex.files import Output
 from cortex.plurals import counted, some
+from cortex.systems.names import DEFAULT_SYSTEMS
 
 if TYPE_CHECKING:
-    from cortex.systems.split_run import SplitRun
+    from cortex.data.dataset import Pair
+    from cortex.explanation import Explanation, SystemInfo
 
 EXAMPLE = "cortex predict examples --system cortex --out cortex.json"
 MAP_DECIMALS = 4
@@ -26,7 +27,7 @@ TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace"}
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("dataset", metavar="DATASET", help=options.DATASET_HELP)
-    parser.add_argument("--system", default="cortex", metavar="NAME|PATH", help=options.SYSTEM_HELP)
+    parser.add_argument("--system", default=DEFAULT_SYSTEMS[0], metavar="NAME|PATH", help=options.SYSTEM_HELP)
     parser.add_argument("--out", required=True, type=Path, metavar="FILE")
     parser.add_argument("--split", default="all", metavar="NAME|all", help="default: all")
     parser.add_argument("--maps", action="store_true", help="also write each pair's maps and sentences")
@@ -35,33 +36,27 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from cortex.data.layouts.folders import open_dataset
-    from cortex.systems.describing import describe_ahead
     from cortex.systems.loading import load_systems
     from cortex.systems.processes import processes
-    from cortex.systems.runner import Runner
-    from cortex.systems.split_run import SplitRun, usable_pairs
+    from cortex.systems.split_run import SplitRun
 
     team = processes()
     dataset = open_dataset(arguments.dataset)
     out = Output(arguments.out, "predict", inputs=[dataset.file, arguments.system])
     pairs = options.chosen_pairs(dataset, arguments.split)
     ((name, system),) = load_systems([arguments.system], run_options(arguments), allow_code=True).items()
-    pairs = usable_pairs(system, pairs)
-    if not pairs:
-        raise CortexError(f"{dataset.root}: has no pair with both images for {name} to caption.")
-    store = run_options(arguments).open_store()
-    describe_ahead(system.parts, pairs, store)
-    runner = Runner(store)
+    runner = options.new_runner(arguments)
+    pairs = options.prepared_pairs(name, system, dataset, pairs, runner)
     ask = runner.explain if arguments.maps else runner.caption
     split_run: SplitRun[Any] = SplitRun(system, team.share(pairs), runner, ask)
 
     # The maps of a large split do not fit into memory. They wait in a file without a name, which a kill cannot leave.
     arguments.out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile("w+", dir=arguments.out.parent, **TEXT) as records:
-        records.writelines(_records(split_run, name))
+        results = team.progress(split_run.results(), name, len(split_run.pairs))
+        records.writelines(_records(results, name, system.info))
         records.seek(0)
-        for failures in team.gather(split_run.failures):
-            split_run.failures |= failures
+        split_run.failures = team.merged(split_run.failures)
         if not team.is_main:
             team.send_to_main(records)
             return
@@ -70,24 +65,19 @@ def run(arguments: Namespace) -> None:
     options.warn([*split_run.report(name), f"Wrote {written} to {arguments.out}."])
 
 
-def _records(split_run: SplitRun[Any], name: str) -> Iterator[str]:
+def _records(results: Iterable[tuple[Pair, str | Explanation | None]], name: str, info: SystemInfo) -> Iterator[str]:
     """A line of JSON for each pair."""
-    from tqdm import tqdm
-
     from cortex.data.predictions.files import LEAK
-    from cortex.systems.processes import processes
 
-    team = processes()
-    results = tqdm(split_run.results(), team.label(name), len(split_run.pairs), unit="pair", disable=not team.is_main)
     warnings = {}  # of a user's function, such as a map that was left out
     for pair, result in results:
         if result is None:
             continue
         record = {"image_id": pair.id}
         record |= {"caption": result} if isinstance(result, str) else result.to_dict(MAP_DECIMALS)
-        if split_run.system.info.user_code and not isinstance(result, str) and result.warnings:
+        if info.user_code and not isinstance(result, str) and result.warnings:
             warnings[pair.id] = result.warnings[0]
-        if split_run.system.info.leak:
+        if info.leak:
             record["leak"] = LEAK
         yield json.dumps(record, ensure_ascii=False, separators=(",", ":")) + "\n"
     if warnings:

@@ -20,7 +20,7 @@ from cortex.explanation import Explanation, System, SystemInfo
 from cortex.storage.digests import fingerprint
 from cortex.storage.memory import keep_loaded
 from cortex.systems.adapters.given import explanation_of
-from cortex.systems.failures import cause_of
+from cortex.systems.failures import failures_in_words
 
 Function = Callable[[Image.Image, Image.Image], Any]
 SPEC = re.compile(r"(?P<source>.+\.py|[^\W\d][\w.]*):(?P<name>[^\W\d][\w.]*)")
@@ -52,10 +52,8 @@ def source_of(spec: str) -> Path | None:
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
     importlib.invalidate_caches()
-    try:
+    with failures_in_words(user_code=True, prefix=f"{spec}: could not be imported. "):
         found = importlib.util.find_spec(source)
-    except (Exception, SystemExit) as error:
-        raise CortexError(f"{spec}: could not be imported. {cause_of(error, user_code=True)}") from error
     if found is None:
         raise CortexError(f"{spec}: there is no module {source}. Name a file as FILE.py:NAME.")
     return Path(found.origin) if found.origin and found.origin.endswith(".py") else None
@@ -64,11 +62,8 @@ def source_of(spec: str) -> Path | None:
 def load_function(spec: str) -> FunctionSystem:
     source, _, name = spec.rpartition(":")
     path = source_of(spec)
-    try:
-        module = _module(path, source) if path else importlib.import_module(source)
-    except (Exception, SystemExit) as error:
-        raise CortexError(f"{spec}: could not be imported. {cause_of(error, user_code=True)}") from error
-    function: object = module
+    with failures_in_words(user_code=True, prefix=f"{spec}: could not be imported. "):
+        function: object = _module(path, source) if path else importlib.import_module(source)
     for attribute in name.split("."):
         function = getattr(function, attribute, None)
     if not callable(function):

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, replace
+from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from cortex.data.inputs import InputImage
 from cortex.encoders.backbones import RESNET_101
 from cortex.encoders.devices import pick_device, small_model_device
 from cortex.encoders.hub import model_digest
@@ -16,11 +15,11 @@ from cortex.encoders.text_encoders import BERT
 from cortex.encoders.weights import CONFIG, WEIGHTS, load_weights, read_config, save_part
 from cortex.errors import CortexError
 from cortex.explanation import SystemInfo
-from cortex.files import atomic
+from cortex.files import write_bytes
 from cortex.models.captioner import Captioner
 from cortex.models.vocabulary import Vocabulary
 from cortex.storage.digests import file_digest, fingerprint
-from cortex.systems.checkpoints.assembly import SHIPPED, SMALL_KINDS, build_parts, part_folder, small_part
+from cortex.systems.checkpoints.assembly import SHIPPED, SMALL_KINDS, build_parts, describer_of, part_folder
 from cortex.systems.checkpoints.importer import Imported, import_checkpoint, read_vocabulary
 from cortex.systems.checkpoints.networks import build_network
 from cortex.systems.frozen import FrozenParts
@@ -56,8 +55,7 @@ def gather_parts(config: Mapping[str, Any], base: Path, out: Path, share: bool) 
 
 def copy_part(source: Path, target: Path) -> None:
     for file in (WEIGHTS, CONFIG):
-        with atomic(target / file) as scratch:
-            scratch.write_bytes((source / file).read_bytes())
+        write_bytes(target / file, (source / file).read_bytes())
     for inner in source.glob(f"*/{WEIGHTS}"):
         copy_part(inner.parent, target / inner.parent.name)
 
@@ -67,17 +65,16 @@ def load_folder(folder: Path, options: RunOptions) -> TrainedSystem:
     try:
         model = build_network(config["model"])
         vocabulary = Vocabulary(config["vocabulary"], config.get("tokens", "release"))
-        about = _declared(config["about"])
-        config["backbone"]["kind"]
+        _ = config["about"]["size"], config["backbone"]["kind"]
     except (KeyError, TypeError, AttributeError, CortexError) as error:
         raise CortexError(f"{folder / CONFIG}: is incomplete or has an unknown setting ({error}).") from error
-    return _assemble(load_weights(folder, model), vocabulary, config, about, folder, model_digest(folder), options)
+    return _assemble(load_weights(folder, model), vocabulary, config, folder, model_digest(folder), options)
 
 
 def load_authors_file(path: Path, vocab: Path | None, options: RunOptions) -> TrainedSystem:
     imported, vocabulary, config = _read_authors_file(path, vocab, None)
     digest = fingerprint(file_digest(path), vocabulary.words)
-    return _assemble(imported.model, vocabulary, config, _declared(config["about"]), path.parent, digest, options)
+    return _assemble(imported.model, vocabulary, config, path.parent, digest, options)
 
 
 def convert(path: Path, vocab: Path | None, out: Path, backbone: str | None = None) -> Imported:
@@ -109,54 +106,40 @@ def _read_authors_file(
 
 
 def _assemble(
-    model: Captioner,
-    vocabulary: Vocabulary,
-    config: Mapping[str, Any],
-    about: SystemInfo,
-    folder: Path,
-    digest: str,
-    options: RunOptions,
+    model: Captioner, vocabulary: Vocabulary, config: Mapping[str, Any], folder: Path, digest: str, options: RunOptions
 ) -> TrainedSystem:
-    parts = build_parts(config, folder, options)
-    device = pick_device(options.device)
+    parts, device = build_parts(config, folder, options), pick_device(options.device)
     model.to(small_model_device(device))
     part_ids = [part.id for part in (parts.backbone, parts.rte, parts.text) if part]
     identity = fingerprint(digest, part_ids, parts.authors_protocol)
-    check = _out_of_distribution_check(config, folder, parts, device) if about.bundled else None
-    info = _abilities(about, model, parts, is_small=config["backbone"]["kind"] in SMALL_KINDS)
-    return TrainedSystem(identity, info, parts, model, vocabulary, check)
+    system = TrainedSystem(identity, _info(config, model, parts), parts, model, vocabulary)
+    if system.info.bundled:  # generic features cannot tell whether an image is a CLEVR scene, so the describer is asked
+        describer = describer_of(config.get("rte") or {}, folder, device, parts.backbone)
+        system.out_of_distribution = describer.unfamiliar
+    return system
 
 
-def _declared(about: Mapping[str, Any]) -> SystemInfo:
-    """What a checkpoint says of itself. The rest is worked out from its parts."""
+def _info(config: Mapping[str, Any], model: Captioner, parts: FrozenParts) -> SystemInfo:
+    """What a checkpoint says of itself, and what follows from its parts."""
+    about, rte = config["about"], parts.rte
     size, trained_on, grounded = about["size"], about.get("trained_on", ""), about.get("grounded", False)
     role = " · ".join(filter(None, [size == "paper" and "paper size", trained_on and f"trained on {trained_on}"]))
+    is_small, remote = config["backbone"]["kind"] in SMALL_KINDS, bool(rte and rte.remote)
+    cheap = is_small and (not rte or rte.cheap)
+    remark = DESCRIBER_REMARK if rte and rte.id.startswith("describer") else ""
     return SystemInfo(
         "" if size == "bundled" else role,
         trained_on,
+        rte=rte.label if rte else None,
+        itda=model.config.itda,
         grounded=grounded,
         itda_supervised=about.get("itda_supervised", grounded),
         sentence_grounding=about.get("sentence_grounding", False),
         trained_with_leak=about.get("trained_with_leak", False),
+        leak=parts.authors_protocol,
+        remark=OBJECTS_REMARK if parts.backbone.sparse else remark,
         bundled=size == "bundled",
         fitted=size == "custom",
-    )
-
-
-def _abilities(about: SystemInfo, model: Captioner, parts: FrozenParts, is_small: bool) -> SystemInfo:
-    remote = bool(parts.rte and parts.rte.remote)
-    cheap = is_small and (not parts.rte or parts.rte.cheap)
-    remark = ""
-    if parts.backbone.sparse:
-        remark = OBJECTS_REMARK
-    elif parts.rte and parts.rte.id.startswith("describer"):
-        remark = DESCRIBER_REMARK
-    return replace(
-        about,
-        rte=parts.rte.label if parts.rte else None,
-        itda=model.config.itda,
-        leak=parts.authors_protocol,
-        remark=remark,
         reads_sentences=model.config.rte,
         has_detector=model.detector.row_widths > 0,
         probabilities=True,
@@ -165,14 +148,3 @@ def _abilities(about: SystemInfo, model: Captioner, parts: FrozenParts, is_small
         remote=remote,
         exclusive=not cheap and not (remote and is_small),
     )
-
-
-def _out_of_distribution_check(
-    config: Mapping[str, Any], folder: Path, parts: FrozenParts, device: str
-) -> Callable[[InputImage], str | None]:
-    """Generic features cannot tell whether an image is a CLEVR scene, so the describer is asked."""
-    reader: Any = parts.backbone
-    if not parts.backbone.sparse:
-        reader = small_part(part_folder(config.get("rte") or {}, folder, "rte"), device)
-    check: Callable[[InputImage], str | None] = reader.unfamiliar
-    return check
