@@ -27,7 +27,7 @@ _ATTRIBUTE = (
     r"orientation|appearance|description|detail|attribute|feature|relationship|relation|proximity|distance|grouping)s?"
 )
 _IS_ATTRIBUTE = re.compile(rf"{_ATTRIBUTE}(?:(?:,| and|, and) {_ATTRIBUTE})*(?: (?:to|with|between|from) .*)?", re.I)
-_INLINE_ATTRIBUTE = re.compile(rf"[,;.] (?={_ATTRIBUTE}:)", re.I)
+_INLINE_LABEL = re.compile(rf"[,;.] (?=(?i:{_ATTRIBUTE}):)|(?<=\.) (?=[A-Z]\w*(?: \w+){{0,2}}: )")
 # Labels that name no thing. Their value may.
 _IS_HEADING = re.compile(
     r"(?:object|item|(?:\w+ )*(?:objects|items|name|answer|analysis|summary|conclusion|overall|overview|sentences?|"
@@ -111,7 +111,8 @@ def usable_sentences(answer: str, prompt: str = "") -> list[str]:
         elif thing and is_below and label and text:  # a part of the thing
             thing.add(text if _VERB.search(text) else f"Its {label.lower()} is {_lower(text).rstrip('.')}.")
         elif label:
-            thing = _Thing(_ARTICLE.sub("", label.lower()).rstrip(".,"), depth)
+            name = re.sub(r" \d+$|[.,]+$", "", _ARTICLE.sub("", label.lower()))  # "Remote 2" is a remote
+            thing = _Thing(name, depth)
             thing.add(text)
             parts.append(thing)
         elif thing and (is_below or (not is_item and (_PRONOUN.match(text) or thing.is_bare))):
@@ -150,7 +151,7 @@ def _lines(answer: str) -> Iterator[_Line]:
         if raw.lstrip().startswith("|"):  # a table's row
             name, *values = (cell.strip() for cell in raw.strip(" |").split("|"))
             raw = f"{name}: {', '.join(values)}"
-        for text in _INLINE_ATTRIBUTE.split(without_markdown(raw.lstrip(" #"))):
+        for text in _INLINE_LABEL.split(without_markdown(raw.lstrip(" #"))):
             labelled = _LABELLED.fullmatch(text)
             if labelled and (_is_name(labelled[1]) or _IS_ATTRIBUTE.fullmatch(labelled[1])):
                 yield _Line(labelled[1].strip(), labelled[2], depth, is_item)

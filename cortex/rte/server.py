@@ -184,9 +184,10 @@ class ServerVlm:
         return spent_on_reasoning(self.name, asking.detail.max_tokens + THINKING_ROOM)
 
     def _finished_reply(self, messages: Messages, max_tokens: int, extra: dict[str, Any]) -> Reply:
-        """A cut-off reply may be reasoning without a tag, so it gets more room, unless the model does not think."""
+        """A cut-off reply may be reasoning without a tag, so it gets more room, unless it only repeats itself."""
         reply = self._reply(messages, max_tokens, self.timeout, extra)
-        if reply.cut_off and (reply.reasoning_seen or self._thinks is not False):
+        may_be_reasoning = self._thinks is not False and not repeats(reply.text)
+        if reply.cut_off and (reply.reasoning_seen or may_be_reasoning):
             patience = self.timeout * THINKING_PATIENCE
             try:
                 reply = self._reply(messages, max_tokens + THINKING_ROOM, patience, extra)

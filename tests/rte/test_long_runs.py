@@ -73,6 +73,12 @@ def test_junk_is_asked_again_and_then_reported_and_a_loop_costs_nothing(cli, tab
     assert "has no sentences" in records[0]["warnings"][0] and alone.status == 2
 
 
+def test_a_first_answer_that_loops_is_not_given_more_tokens(photos):
+    with model_server(lambda _: completion("A box is gray. " * 40 + "A bo", "length")) as (url, requests):
+        [description] = VlmSource(ServerVlm(url, "m"), {}).describe([InputImage(photos[0])])
+    assert description.sentences == ["A box is gray."] and len(requests) == 1
+
+
 def test_every_answer_is_kept_though_another_fails_and_serves_at_another_place(cli, table, photos, own_home, tmp_path):
     with model_server(lambda request: (403, b"no") if asked(request)[0] == 31 else by_width(request)) as (url, _):
         assert cli("describe", *photos, "--rte", f"{url}#m").status == 2

@@ -31,6 +31,7 @@ def test_real_answers_become_whole_sentences_that_name_their_things():
     [
         ("1. Bowl: white, round. 2. Spoon: silver.", "The bowl is white, round. The spoon is silver."),
         ("Cans: Red, cylindrical.\nBean bag: Round.", "The cans are red, cylindrical. The bean bag is round."),
+        ("Remote 1: Black, long. Remote 2: White.", "The remote is black, long. The remote is white."),
         ("1. Dog: The dog sits. It has a tail.", "The dog sits. The dog has a tail."),
         ("A white bowl is round. Its rim is blue.", "A white bowl is round. The white bowl's rim is blue."),
         ("1. Two cats sleep.\n2. White object: round", "Two cats sleep. The white object is round."),
