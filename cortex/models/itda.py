@@ -68,14 +68,13 @@ class Itda(nn.Module, ABC):
 
     def match_scores(self, sentences: Tensor, images: Tensor) -> Tensor:
         """Ours: how well each sentence (S, W) fits its best cells of each of `images` (B, N, W), as (B, S)."""
-        return self.cell_scores(sentences, images).logsumexp(-1)
-
-    def cell_scores(self, sentences: Tensor, images: Tensor) -> Tensor:
-        """(B, S, N): the attention's logits, averaged over heads, which is one product over the whole width."""
         attention = self.attention
+        # The mean of the heads' logits is one product over the whole width.
         queries = attention.query(sentences) * (attention.scale / attention.heads)
-        scores = (queries @ attention.key(images).mT).float()
-        return scores.clamp(-self.score_limit, self.score_limit) if self.score_limit else scores
+        scores = (queries @ attention.key(images).mT).float()  # (B, S, N)
+        if self.score_limit:
+            scores = scores.clamp(-self.score_limit, self.score_limit)
+        return scores.logsumexp(-1)
 
     @abstractmethod
     def images(self, detection: Detection) -> Both:

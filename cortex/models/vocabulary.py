@@ -8,7 +8,8 @@ from typing import Literal
 
 SPECIAL = ("<NULL>", "<UNK>", "<START>", "<END>")
 PAD, UNK, START, END = range(4)
-UNSPACED = "\u0e00-\u0e7f\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"  # Thai, Japanese and Chinese, with their punctuation
+UNSPACED_LETTERS = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Chinese characters
+UNSPACED = f"{UNSPACED_LETTERS}\u3000-\u303f\uff00-\uffef"  # with their punctuation
 
 # How a caption is cut. The last two lose nothing but capitals and the last full stop.
 Tokens = Literal["release", "words", "characters"]

@@ -25,9 +25,8 @@ class ObjectReader:
     reads_pixels = True
 
     def __init__(self, folder: Path, device: str) -> None:
-        self.balanced = bool(
-            read_config(folder, "backbone").get("balanced")
-        )  # the first describer reads images as they are
+        # The first describer reads images as they are.
+        self.balanced = bool(read_config(folder, "backbone").get("balanced"))
         self.id = part_id("scene", folder, __name__)
         self.device = device
         self.net = folded(load_weights(folder, scene_net.SceneNet())).to(device)

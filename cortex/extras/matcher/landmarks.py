@@ -36,8 +36,8 @@ class LandmarkItda(PaperItda):
         self.subject = nn.Linear(width, width // 2)
         self.relation = nn.Linear(width, 4)  # an offset from the landmark, and a precision on each axis
 
-    def cell_scores(self, sentences: Tensor, images: Tensor) -> Tensor:
-        return super().cell_scores(sentences, self.looks(images))
+    def match_scores(self, sentences: Tensor, images: Tensor) -> Tensor:
+        return super().match_scores(sentences, self.looks(images))
 
     def attend_to_image(self, detection: Detection, side: int, before: Text, after: Text) -> Both:
         attention = self.attention

@@ -26,8 +26,8 @@ def on_busiest_cells(batch: Batch, count: int, rng: np.random.Generator) -> Batc
     pairs = torch.arange(len(cells))[:, None]
     before, after = (Cells(image[pairs, cells], cells) for image in features)
     if truth:
-        maps = {name: _on_cells(getattr(truth, name), cells) for name in ("change", "static", "dynamic")}
-        truth = truth._replace(change=maps["change"], static=maps["static"], dynamic=maps["dynamic"])
+        change, static, dynamic = (_on_cells(maps, cells) for maps in (truth.change, truth.static, truth.dynamic))
+        truth = truth._replace(change=change, static=static, dynamic=dynamic)
     return batch._replace(inputs=inputs._replace(before=before, after=after), truth=truth)
 
 

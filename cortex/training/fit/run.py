@@ -10,7 +10,6 @@ from tqdm import tqdm
 
 from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset, Pair
-from cortex.data.inputs import InputPair
 from cortex.data.text import read_json
 from cortex.errors import CortexError
 from cortex.evaluation.judges.judging import Truth
@@ -23,6 +22,7 @@ from cortex.systems.loading import load_system
 from cortex.systems.options import RunOptions
 from cortex.systems.runner import Runner
 from cortex.systems.split_run import CaptionRun, left_out
+from cortex.training.captioner.arrays import ImageList
 from cortex.training.fit.folder import SPLIT_RECORD, write_pairs
 from cortex.training.fit.plan import Plan
 from cortex.training.fit.splits import SPLITS
@@ -103,12 +103,13 @@ def _with_sentences(plan: Plan, parts: FrozenParts) -> list[Pair]:
     store = plan.options.open_store()
     if failures := describe_ahead(parts, plan.dataset.pairs, store):
         raise CortexError(left_out(failures))
-    store.reuse = True  # also with --no-cache: they are new by now
-    described = []
-    for pair in plan.dataset.pairs:
-        before, after = (tuple(text.sentences) for text in parts.rte.describe(InputPair.of(pair, store).images))
-        described.append(pair._replace(sentences_before=before, sentences_after=after))
-    return described
+    images = ImageList(plan.dataset.pairs, store)
+    chunks = images.chunks("Reading sentences", parts)
+    sentences = [tuple(text.sentences) for _, chunk in chunks for text in parts.rte.describe(chunk)]
+    return [
+        pair._replace(sentences_before=sentences[before], sentences_after=sentences[after])
+        for pair, (before, after) in zip(images.pairs, images.rows.values(), strict=True)
+    ]
 
 
 def _test(plan: Plan, system: str, seed: int) -> Captions:
