@@ -1,14 +1,8 @@
-"""Verdicts that a person gave in place of a judge's, and how often a judge agrees with that person.
-
-An override belongs to a pair and a caption. It holds for every system that writes that caption for that pair.
-"""
+"""The verdicts that a person gave in place of a judge's, in SQLite."""
 
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,11 +10,9 @@ from cortex.annotations.notes import LOCAL_OWNER
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.identity import PairKey
 from cortex.errors import CortexError
-from cortex.evaluation.judges.judging import VERDICTS, Judge, Override, Truth, caption_key, scope_of
+from cortex.evaluation.judges.judging import VERDICTS, Override, Overrides, caption_key
 from cortex.files import data_dir
-from cortex.plurals import counted
 from cortex.storage.database import Schema
-from cortex.storage.digests import fingerprint
 
 MAX_REASON = 1000  # characters
 MAX_OVERRIDES = 100_000  # of one owner
@@ -35,56 +27,6 @@ SCHEMA = Schema(
         )
     },
 )
-
-
-class Agreement(NamedTuple):
-    """Of one judge with the person, on the captions that the person judged."""
-
-    judge: str
-    captions: int
-    same_verdict: int
-    same_side: int  # both say correct, or both name an error
-
-    @property
-    def sentence(self) -> str:
-        return (
-            f"You judged {counted(self.captions, 'caption')}. The judge ({self.judge}) gives the same verdict on "
-            f"{self.same_verdict:,}, and agrees on right or wrong on {self.same_side:,}."
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class Overrides:
-    """One person's verdicts on one dataset. Give it to `Truth.of`, and `Truth.judge` applies them."""
-
-    by_pair: Mapping[str, Mapping[str, Override]] = field(default_factory=dict)  # by pair id, then by caption
-
-    def __len__(self) -> int:
-        return sum(map(len, self.by_pair.values()))
-
-    @cached_property
-    def digest(self) -> str:
-        """Changes when any override does, for the keys of caches."""
-        return fingerprint(sorted((pair_id, sorted(given.items())) for pair_id, given in self.by_pair.items()))
-
-    def of_captions(self, captions: Mapping[str, str]) -> Overrides:
-        """Those on one system's captions, which are by pair id."""
-        keys = {pair_id: caption_key(captions[pair_id]) for pair_id in self.by_pair if pair_id in captions}
-        given = {pair_id: key for pair_id, key in keys.items() if key in self.by_pair[pair_id]}
-        return Overrides({pair_id: {key: self.by_pair[pair_id][key]} for pair_id, key in given.items()})
-
-    def agreement(self, dataset: Dataset, judge: Judge | None = None) -> Agreement | None:
-        """Of `judge`, or of the dataset's own. None where the person judged nothing."""
-        verdicts = [
-            (Truth.of(dataset, dataset.by_id[pair_id], judge=judge).judge(caption).verdict, override.verdict)
-            for pair_id, given in self.by_pair.items()
-            for caption, override in given.items()
-        ]
-        if not verdicts:
-            return None
-        same_verdict = sum(judged == own for judged, own in verdicts)
-        same_side = sum(_side(judged) == _side(own) for judged, own in verdicts)
-        return Agreement(scope_of(dataset, judge).judge, len(verdicts), same_verdict, same_side)
 
 
 class OverrideEdit(NamedTuple):
@@ -169,7 +111,3 @@ def _edited(stored: Override | None, seen: Override | None, new: Override | None
     if len(reason) > MAX_REASON:
         raise CortexError("This caption got another verdict meanwhile, and both reasons do not fit. Reload to see it.")
     return Override(new.verdict, reason)
-
-
-def _side(verdict: str) -> str:
-    return verdict if verdict in ("correct", "unparsed") else "wrong"

@@ -57,8 +57,7 @@ class GrammarJudge(Judge):
         if _has_scenes(dataset):
             return Scope(f"{NAME}, with scene graphs", ("unsupported",), "where an object moved to")
         if not any(pair.references for pair in dataset.pairs):
-            unchecked = ("unsupported", "wrong_object", "wrong_value", "wrong_relation", "ambiguous")
-            return Scope(NAME, unchecked, "which thing changed or where, because the dataset has no captions")
+            return Scope.without_captions(NAME)
         limits = "whether a caption fits several objects, or details that no reference states"
         return Scope(NAME, ("unsupported", "ambiguous"), limits)
 

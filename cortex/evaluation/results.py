@@ -11,12 +11,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from cortex.annotations.overrides import Overrides
 from cortex.data.changes import PAIR_TYPES
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.predictions.files import Predictions
 from cortex.evaluation.judges.control import shuffled_control
-from cortex.evaluation.judges.judging import PARTLY_CHECKED, Judge, Judgement, Scope, Truth, caption_key, scope_of
+from cortex.evaluation.judges.judging import PARTLY_CHECKED, Judge, Judgement, Overrides, Scope, Truth, scope_of
 from cortex.extensions import extensions
 
 # The properties of a pair that accuracy is broken down by: each one's label, and its values in order.
@@ -61,7 +60,10 @@ class Results:
         self.overrides = Overrides()
         self.pairs = [pair for pair in pairs if any(pair.id in system.captions for system in systems)]
         self.row_of = {pair.id: row for row, pair in enumerate(self.pairs)}
-        self.systems = [restricted(system, self.pairs) for system in systems]
+        self.systems = [
+            Predictions(each.name, {i: each.captions[i] for i in self.row_of if i in each.captions}, leak=each.leak)
+            for each in systems
+        ]
         self.names = [system.name for system in systems]
         self.table = self._grouped(self._rows(self.pairs))
         self.controls = [shuffled_control(dataset, system.captions, judge) for system in self.systems]
@@ -139,8 +141,7 @@ class Results:
 
     @cached_property
     def _searchable(self) -> pd.Series:
-        by_system = [f"{column} {k}" for k in range(len(self.names)) for column in ("caption", "reason")]
-        texts = self.table[["id", "reference", *by_system]]
+        texts = self.table.filter(regex="^(id|reference|caption|reason)")
         return pd.Series(["\n".join(row).lower() for row in texts.itertuples(index=False)], dtype=object)
 
     def _rows(self, pairs: Sequence[Pair]) -> pd.DataFrame:
@@ -170,20 +171,6 @@ class Results:
         first_right, second_right = table["outcome 0"] == "correct", table["outcome 1"] == "correct"
         conditions = [undecided, first_right & second_right, first_right, second_right]
         return table.assign(group=np.select(conditions, [UNDECIDED, "both", "first", "second"], "neither"))
-
-
-def restricted(system: Predictions, pairs: Sequence[Pair]) -> Predictions:
-    captions = {pair.id: system.captions[pair.id] for pair in pairs if pair.id in system.captions}
-    return Predictions(system.name, captions, leak=system.leak)
-
-
-def overruled_verdicts(captions: Mapping[str, str], overrides: Overrides) -> dict[str, str]:
-    """By pair, the verdicts that a person gave on these very captions."""
-    verdicts = {}
-    for pair_id, given in overrides.by_pair.items():
-        if pair_id in captions and caption_key(captions[pair_id]) in given:
-            verdicts[pair_id] = given[caption_key(captions[pair_id])].verdict
-    return verdicts
 
 
 def in_order(values: Sequence[str], order: Sequence[str]) -> list[str]:

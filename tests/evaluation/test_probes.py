@@ -5,14 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from conftest import write
+from PIL import Image
 
-from cortex.annotations.overrides import Overrides
 from cortex.clevr.truth import GraphScene, graph_of
+from cortex.data.images.framing import Framing, framing_of
 from cortex.data.inputs import InputPair
 from cortex.data.predictions.files import Predictions
-from cortex.evaluation.judges.judging import Override
-from cortex.evaluation.probes.maps import MapProbe, MapResults
-from cortex.evaluation.probes.one_pair import covered, sentence_influence
+from cortex.evaluation.judges.judging import Override, Overrides
+from cortex.evaluation.probes.maps import MapProbe
+from cortex.evaluation.probes.one_pair import covered, deletion, sentence_influence
 from cortex.evaluation.probes.pointing import pointing
 from cortex.evaluation.probes.sampling import sampled
 from cortex.evaluation.probes.sentence_match import SentenceCheck, own_image_wins
@@ -77,11 +78,25 @@ def test_covering_an_object_makes_it_disappear(examples, pair):
 
 
 def test_the_bundled_maps_beat_chance(examples):
-    record = finished(MapProbe(Runner(), load_system("cortex"), examples, examples.pairs[:30]).steps())
-    means = MapResults(record["measures"]).means()
+    means = finished(MapProbe(Runner(), load_system("cortex"), examples, examples.pairs[:30]).steps())["measures"]
     assert list(means) == ["change", "static", "sentences", "deletion"]
-    assert all(means[name][0].value > 0.85 > 0.1 > means[name][0].chance for name in ("change", "static"))
-    assert means["deletion"][0].value > means["deletion"][0].chance
+    assert all(means[name]["value"] > 0.85 > 0.1 > means[name]["chance"] for name in ("change", "static"))
+    assert means["deletion"]["value"] > means["deletion"]["chance"]
+
+
+def test_deletion_on_a_cropped_upload_takes_the_cells_that_the_model_ranked_highest(pair, monkeypatch):
+    system, asked = load_system("dirl"), []
+    upload = InputPair.checked(pair.before, Image.open(pair.before).crop((120, 80, 440, 300)))
+    assert framing_of(upload).moved_side == "after"
+    (shown,) = system.explain([upload])
+    with monkeypatch.context() as patch:
+        patch.setattr(Framing, "restore", lambda *_: None)
+        own_grid = system.explain([upload])[0].maps["change"]["after"]
+    assert own_grid.argmax() != shown.maps["change"]["after"].argmax()
+    monkeypatch.setattr(system, "log_probabilities", lambda pairs, _: asked.extend(pairs) or [0] * len(pairs))
+    deletion(Runner(), system, upload, shown, np.random.default_rng(0))
+    cells = asked[1].ablation.cells[1]
+    assert list(cells) == list(np.argsort(-own_grid.ravel())[: len(cells)])
 
 
 def test_the_sentence_check_tells_maps_that_learnt_from_those_that_did_not(examples, tmp_path):
@@ -107,9 +122,13 @@ def test_the_sentence_check_leaves_out_what_a_system_was_trained_on(examples, tm
     config = json.loads((tmp_path / "cortex/config.json").read_text())
     write(tmp_path / "cortex/config.json", config | {"about": config["about"] | {"name": "harbor-cortex"}})
     write(tmp_path / "splits.json", {"train": [pair.id for pair in examples.pairs[4:]]})
+    write(tmp_path / "cortex/sentence_match.json", {"version": 1, "share": 0.75, "sentences": 40, "pairs": 9})
     ((name, system),) = load_systems([tmp_path / "cortex"], RunOptions()).items()
     pairs = [examples.pairs[0]._replace(split="train"), *examples.pairs[2:]]
     assert name == "harbor-cortex" and SentenceCheck(Runner(), system, examples, pairs).pairs == [examples.pairs[2]]
+    check = SentenceCheck(Runner(DiskCache(tmp_path / "cache")), system, examples, examples.pairs[:4])
+    assert check.kept() == (0.75, 40, 9), "the figure that `fit` stored stands until these pairs are measured"
+    assert finished(check.steps()) == check.kept() != (0.75, 40, 9)
 
 
 def test_a_sample_is_seeded_and_spans_a_sorted_split(examples):

@@ -13,13 +13,12 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from cortex.annotations.overrides import Overrides
 from cortex.annotations.ratings.files import TIE, RatedCaption, Rating, rater_key
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.identity import PairKey
 from cortex.data.predictions.files import Predictions
 from cortex.errors import CortexError
-from cortex.evaluation.judges.judging import Truth, caption_key, scope_of
+from cortex.evaluation.judges.judging import Overrides, Truth, scope_of
 from cortex.evaluation.metrics.bootstrap import ScoredRun
 from cortex.evaluation.metrics.corpus import Corpus
 from cortex.evaluation.metrics.registry import QUICK
@@ -151,7 +150,7 @@ def with_overrides(ratings: Sequence[Rating], overrides: Overrides) -> list[Rati
     """With a person's verdicts in place of the judge's."""
 
     def overruled(pair_id: str, entry: RatedCaption) -> RatedCaption:
-        override = overrides.by_pair.get(pair_id, {}).get(caption_key(entry.caption))
+        override = overrides.on(pair_id, entry.caption)
         return entry._replace(verdict=override.verdict) if override else entry
 
     return [r._replace(first=overruled(r.pair, r.first), second=overruled(r.pair, r.second)) for r in ratings]

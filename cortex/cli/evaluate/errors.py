@@ -15,7 +15,6 @@ from cortex.garbage_collection import collector_paused
 from cortex.plurals import counted
 
 if TYPE_CHECKING:
-    from cortex.annotations.overrides import Overrides
     from cortex.data.dataset import Dataset
     from cortex.data.predictions.files import Predictions
     from cortex.evaluation.judges.judging import Judge, Judgement, Scope
@@ -53,7 +52,7 @@ def chosen_judge(
     from cortex.evaluation.judges.model_judge import ModelJudge
     from cortex.storage.disk_cache import DiskCache
 
-    judge = ModelJudge.at(arguments.judge, DiskCache(reuse=not arguments.no_cache), arguments.only_unparsed)
+    judge = ModelJudge(arguments.judge, DiskCache(reuse=not arguments.no_cache), arguments.only_unparsed)
     asked = [system.captions for system in systems]
     if with_control:
         asked += [shuffled_captions(dataset, system.captions) for system in systems]
@@ -70,21 +69,28 @@ def chosen_judge(
 
 
 def run(arguments: Namespace) -> str:
+    from cortex.annotations.overrides import Overrides, OverrideStore
     from cortex.data.predictions.files import LEAK
     from cortex.evaluation.judges.control import CONTROL_NOTE, shuffled_control
     from cortex.evaluation.judges.judging import Truth, scope_of
-    from cortex.evaluation.metrics.splits import split_heading
+    from cortex.evaluation.metrics.splits import on_split, scored_split, split_heading
 
     dataset = options.chosen_references(arguments)
-    system, split = _one_system(arguments, dataset)
+    [system] = options.matched_runs([arguments.predictions], dataset, arguments)
+    split = scored_split(dataset, [system], arguments.split)
+    system = on_split(system, dataset, split)
+    pairs = [dataset.by_id[pair_id] for pair_id in system.captions]
+    if not any(any(pair.references) or pair.change_type or dataset.scene(pair) for pair in pairs):
+        raise CortexError(f"{arguments.references}: has no captions and no change types to judge these pairs by.")
+    try:
+        overrides = Overrides() if arguments.no_overrides else OverrideStore().on(dataset).of_captions(system.captions)
+    except CortexError as error:
+        raise CortexError(f"{error} --no-overrides judges without them.") from error
+
     with_control = not (arguments.json and arguments.judge)  # it doubles a model's work, so only a table gets it
     judge = chosen_judge(arguments, dataset, [system], with_control)
-    overrides = _overrides(arguments, dataset, system)
     with collector_paused():
-        judgements = {
-            pair_id: Truth.of(dataset, dataset.by_id[pair_id], overrides, judge).judge(caption)
-            for pair_id, caption in system.captions.items()
-        }
+        judgements = {p.id: Truth.of(dataset, p, overrides, judge).judge(system.captions[p.id]) for p in pairs}
         control = shuffled_control(dataset, system.captions, judge) if with_control else Counter()
     counts = Counter(judgement.outcome for judgement in judgements.values())
     scope = scope_of(dataset, judge)
@@ -92,9 +98,8 @@ def run(arguments: Namespace) -> str:
     agreements = list(filter(None, (overrides.agreement(dataset, each) for each in judges)))
 
     if arguments.json:
-        pairs = {system.spellings[i]: _entry(system.captions[i], judgement) for i, judgement in judgements.items()}
         report = {
-            "pairs": pairs,
+            "pairs": {system.spellings[i]: _entry(system.captions[i], found) for i, found in judgements.items()},
             "split": split,
             **_totals(counts),
             "shuffled": _totals(control) if control else None,
@@ -113,31 +118,6 @@ def run(arguments: Namespace) -> str:
         notes.append(f"Under the {LEAK}.")
     title = f"Verdicts on {system.name} ({split_heading(dataset, split)}, {counted(len(judgements), 'pair')})"
     return _table(title, counts, control, scope, notes)
-
-
-def _one_system(arguments: Namespace, dataset: Dataset) -> tuple[Predictions, str]:
-    """Its captions of the split to judge, and that split."""
-    from cortex.evaluation.metrics.splits import on_split, scored_split
-
-    [system] = options.matched_runs([arguments.predictions], dataset, arguments)
-    split = scored_split(dataset, [system], arguments.split)
-    system = on_split(system, dataset, split)
-    pairs = [dataset.by_id[pair_id] for pair_id in system.captions]
-    if not any(any(pair.references) or pair.change_type or dataset.scene(pair) for pair in pairs):
-        raise CortexError(f"{arguments.references}: has no captions and no change types to judge these pairs by.")
-    return system, split
-
-
-def _overrides(arguments: Namespace, dataset: Dataset, system: Predictions) -> Overrides:
-    """Those on this system's captions."""
-    from cortex.annotations.overrides import Overrides, OverrideStore
-
-    if arguments.no_overrides:
-        return Overrides()
-    try:
-        return OverrideStore().on(dataset).of_captions(system.captions)
-    except CortexError as error:
-        raise CortexError(f"{error} --no-overrides judges without them.") from error
 
 
 def _entry(caption: str, judgement: Judgement) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import numpy as np
 from cortex.data.predictions.files import Predictions
 from cortex.evaluation.judges.judging import judge_for
 from cortex.evaluation.results import Results
-from cortex.storage.disk_cache import fingerprint
+from cortex.storage.digests import fingerprint
 
 COMMONEST_CAPTIONS, COMMONEST_TOPICS = 3, 30
 # A system has few captions if it has this share of the references' own variety, over at least so many pairs.
@@ -79,8 +79,6 @@ class FrequentCaptions:
 
     def _topics(self, results: Results) -> Iterator[Finding]:
         judge = judge_for(results.dataset)
-        if judge is None:
-            return
         # By pair, how many of its references speak of each topic.
         wanted = {
             pair_id: Counter(topic for text in texts for topic in judge.topics(text))

@@ -1,4 +1,4 @@
-"""What a judge is, what it answers, and how a dataset finds its judge."""
+"""What a judge is, what it answers, how a dataset finds its judge, and how a person overrules it."""
 
 from __future__ import annotations
 
@@ -6,12 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple, Protocol
 
 from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset, KnownScene, Pair
 from cortex.extensions import extensions
+from cortex.plurals import counted
+from cortex.storage.digests import fingerprint
 
 VERDICTS = {
     "unparsed": "cannot be read, or the references cannot",
@@ -53,9 +55,53 @@ class Override(NamedTuple):
     reason: str = ""
 
 
-class OverridesByPair(Protocol):
+class Agreement(NamedTuple):
+    """Of one judge with the person, on the captions that the person judged."""
+
+    judge: str
+    captions: int
+    same_verdict: int
+    same_side: int  # both say correct, or both name an error
+
     @property
-    def by_pair(self) -> Mapping[str, Mapping[str, Override]]: ...
+    def sentence(self) -> str:
+        return (
+            f"You judged {counted(self.captions, 'caption')}. The judge ({self.judge}) gives the same verdict on "
+            f"{self.same_verdict:,}, and agrees on right or wrong on {self.same_side:,}."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Overrides:
+    """One person's verdicts on one dataset. Each holds for every system that writes that caption for that pair."""
+
+    by_pair: Mapping[str, Mapping[str, Override]] = field(default_factory=dict)  # by pair id, then by `caption_key`
+
+    def __len__(self) -> int:
+        return sum(map(len, self.by_pair.values()))
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes when any override does, for the keys of caches."""
+        return fingerprint(sorted((pair_id, sorted(given.items())) for pair_id, given in self.by_pair.items()))
+
+    def on(self, pair_id: str, caption: str) -> Override | None:
+        return self.by_pair[pair_id].get(caption_key(caption)) if pair_id in self.by_pair else None
+
+    def of_captions(self, captions: Mapping[str, str]) -> Overrides:
+        """Those on one system's captions, which are by pair id."""
+        return Overrides({i: {caption_key(text): given} for i, text in captions.items() if (given := self.on(i, text))})
+
+    def agreement(self, dataset: Dataset, judge: Judge | None = None) -> Agreement | None:
+        """Of `judge`, or of the dataset's own. None where the person judged nothing."""
+        verdicts = [
+            {Truth.of(dataset, dataset.by_id[pair_id], judge=judge).judge(caption).verdict, override.verdict}
+            for pair_id, given in self.by_pair.items()
+            for caption, override in given.items()
+        ]
+        same_verdict = sum(len(both) == 1 for both in verdicts)
+        same_side = sum(len(both) == 1 or both.isdisjoint(("correct", "unparsed")) for both in verdicts)
+        return Agreement(scope_of(dataset, judge).judge, len(verdicts), same_verdict, same_side) if verdicts else None
 
 
 @dataclass(frozen=True)
@@ -118,6 +164,11 @@ class Scope:
     unchecked: tuple[str, ...] = ()  # verdicts that it never gives: a table shows NOT_CHECKED for them, and not 0
     limits: str = ""  # completes "It does not check ..."
 
+    @classmethod
+    def without_captions(cls, judge: str) -> Scope:
+        unchecked = ("unsupported", "wrong_object", "wrong_value", "wrong_relation", "ambiguous")
+        return cls(judge, unchecked, "which thing changed or where, because the dataset has no captions")
+
     @property
     def note(self) -> str:
         """For the foot of every table of verdicts."""
@@ -148,26 +199,22 @@ class Truth:
     pair: Pair
     scene: KnownScene | None
     dataset: Dataset
-    overrides: Mapping[str, Override] = field(default_factory=dict, compare=False)  # by `caption_key`
+    overrides: Overrides | None = field(default=None, compare=False)
     chosen_judge: Judge | None = None  # in place of the dataset's own
 
     @classmethod
-    def of(
-        cls, dataset: Dataset, pair: Pair, overrides: OverridesByPair | None = None, judge: Judge | None = None
-    ) -> Truth:
-        on_pair = overrides.by_pair.get(pair.id, {}) if overrides is not None else {}
-        return cls(pair, dataset.scene(pair), dataset, on_pair, judge)
+    def of(cls, dataset: Dataset, pair: Pair, overrides: Overrides | None = None, judge: Judge | None = None) -> Truth:
+        return cls(pair, dataset.scene(pair), dataset, overrides, judge)
 
     @property
     def references(self) -> list[str]:
         return list(filter(None, self.pair.references))
 
     def judge(self, caption: str) -> Judgement:
-        judge = self.chosen_judge or judge_for(self.dataset)
-        judgement = judge.judge(caption, self) if judge else unparsed(caption, self.references)
+        judgement = (self.chosen_judge or judge_for(self.dataset)).judge(caption, self)
         if judgement.verdict == "correct":
             judgement = replace(judgement, unchecked=_unchecked_words(caption, judgement.cues))
-        override = self.overrides.get(caption_key(caption)) if self.overrides else None
+        override = None if self.overrides is None else self.overrides.on(self.pair.id, caption)
         return judgement.overruled(override) if override else judgement
 
     def swapped(self) -> Truth:
@@ -179,19 +226,19 @@ class Truth:
             pair = self.pair._replace(references=scene.references(), change_type=scene.change)
         else:
             pair = self.pair._replace(references=(), change_type=None)
-        return replace(self, pair=pair, scene=scene, overrides={})
+        return replace(self, pair=pair, scene=scene, overrides=None)
 
 
 @lru_cache(maxsize=32)
-def judge_for(dataset: Dataset) -> Judge | None:
+def judge_for(dataset: Dataset) -> Judge:
+    """The last one, for free text, suits any dataset."""
     judges = (kind() for kind in extensions("judge"))
-    return next((judge for judge in judges if judge.suits(dataset)), None)
+    return next(judge for judge in judges if judge.suits(dataset))
 
 
 def scope_of(dataset: Dataset, judge: Judge | None = None) -> Scope:
     """Of `judge`, or of the dataset's own."""
-    judge = judge or judge_for(dataset)
-    return judge.scope(dataset) if judge else Scope("none")
+    return (judge or judge_for(dataset)).scope(dataset)
 
 
 def first_verdict(verdicts: Collection[str]) -> str:

@@ -44,20 +44,16 @@ _LABELLED = re.compile(r"^\W*(verdict|reason)[\s*_]*:[\s*_]*(.+)$", re.IGNORECAS
 
 
 class ModelJudge(Judge):
-    def __init__(self, server: ServerVlm, store: DiskCache, only_unparsed: bool = False) -> None:
+    def __init__(self, address: str, store: DiskCache, only_unparsed: bool = False) -> None:
         """With `only_unparsed`, the dataset's rules judge all that they can read."""
-        self.server, self.store, self.only_unparsed = server, store, only_unparsed
-        self.name = f"language model {server.name}"
-        self._judgements: dict[str, Judgement] = {}  # by question
-        self._answered = False
-        self.malformed = self.refused = 0
-
-    @classmethod
-    def at(cls, address: str, store: DiskCache, only_unparsed: bool = False) -> ModelJudge:
         url, _, model = address.partition("#")
         if not model or not url.lower().startswith(("http://", "https://")):
             raise CortexError(f"--judge {address}: expected URL#MODEL, as in http://localhost:8000/v1#MODEL.")
-        return cls(ServerVlm(url, model), store, only_unparsed)
+        self.server, self.store, self.only_unparsed = ServerVlm(url, model), store, only_unparsed
+        self.name = f"language model {self.server.name}"
+        self._judgements: dict[str, Judgement] = {}  # by question
+        self._answered = False
+        self.malformed = self.refused = 0
 
     @cached_property
     def _revision(self) -> str:
@@ -76,8 +72,8 @@ class ModelJudge(Judge):
 
     def judge(self, caption: str, truth: Truth) -> Judgement:
         """The rules still say which type of change a pair and a caption have, for the slices."""
-        by_rules = _by_rules(caption, truth)
-        question = self._question(caption, truth, by_rules)
+        by_rules = judge_for(truth.dataset).judge(caption, truth)
+        question = self._question(caption, truth)
         if question is None:
             return by_rules
         if question not in self._judgements:
@@ -90,7 +86,7 @@ class ModelJudge(Judge):
 
     def prepare(self, captions: Sequence[tuple[str, Truth]]) -> Generator[int, None, None]:
         """Asks about many captions at once, and yields how many more are done. Each answer is cached as it comes."""
-        asked = [self._question(caption, truth, _by_rules(caption, truth)) for caption, truth in captions]
+        asked = [self._question(caption, truth) for caption, truth in captions]
         questions = [question for question in dict.fromkeys(asked) if question and question not in self._judgements]
         yield len(captions) - len(questions)
         for position, judgement in self.server.each(self._ask, questions):
@@ -99,9 +95,9 @@ class ModelJudge(Judge):
         if questions and self.refused + self.malformed >= len(self._judgements):
             raise CortexError(f"{self.server.name} judged no caption. {self._judgements[questions[0]].reason}")
 
-    def _question(self, caption: str, truth: Truth, by_rules: Judgement) -> str | None:
+    def _question(self, caption: str, truth: Truth) -> str | None:
         """None where the model is not asked. JSON keeps a caption from ending its own quotation."""
-        if self.only_unparsed and by_rules.verdict != "unparsed":
+        if self.only_unparsed and judge_for(truth.dataset).judge(caption, truth).verdict != "unparsed":
             return None
         if not caption.strip() or not (truth.references or truth.pair.change_type):
             return None
@@ -162,8 +158,3 @@ def _json_objects(text: str) -> list[dict[str, object]]:
 
 def _one_line(text: str) -> str:
     return " ".join("".join(character if character.isprintable() else " " for character in text).split())
-
-
-def _by_rules(caption: str, truth: Truth) -> Judgement:
-    rules = judge_for(truth.dataset)
-    return rules.judge(caption, truth) if rules else Judgement("unparsed")

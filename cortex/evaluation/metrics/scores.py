@@ -9,18 +9,18 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
+from itertools import chain
 from math import isnan, nan
 from statistics import fmean, stdev
 from typing import NamedTuple
 
 import pandas as pd
 
-from cortex.annotations.overrides import Overrides
 from cortex.data.dataset import Dataset
 from cortex.data.predictions.files import Predictions
 from cortex.errors import CortexError
 from cortex.evaluation.judges.control import CONTROL_NOTE, shuffled_control
-from cortex.evaluation.judges.judging import PARTLY_CHECKED, Judge, Truth, scope_of
+from cortex.evaluation.judges.judging import PARTLY_CHECKED, Judge, Overrides, Truth, scope_of
 from cortex.evaluation.metrics.bootstrap import Difference, Method, ScoredRun, intervals, paired_difference
 from cortex.evaluation.metrics.corpus import Corpus, Tokenizer
 from cortex.evaluation.metrics.floor import FLOOR, constant_captions
@@ -76,13 +76,13 @@ class Scoring:
                 raise CortexError(f"{system.name}: is the name of a group and of a file. Give the group another.")
             methods[system.name] = [system]
         self.dataset, self.metrics, self.judge, self.title = dataset, list(metrics), judge, title
-        self.split = scored_split(dataset, [run for runs in methods.values() for run in runs], split)
+        self.split = scored_split(dataset, list(chain(*methods.values())), split)
         self.methods = {name: [on_split(run, dataset, self.split) for run in runs] for name, runs in methods.items()}
         self.tokenizer = Tokenizer(use_java)
         self.corpora = {name: [self._corpus(run) for run in runs] for name, runs in self.methods.items()}
         self.floor_notes: list[str] = []
         if floor:
-            widest = max((corpus for corpora in self.corpora.values() for corpus in corpora), key=lambda c: len(c.ids))
+            widest = max(chain(*self.corpora.values()), key=lambda corpus: len(corpus.ids))
             constant = constant_captions(dataset, set(widest.ids))
             self.floor_notes = constant.notes
             if constant.captions:
@@ -141,18 +141,18 @@ class Scoring:
         """For one that waits for Java, and so comes later."""
         metrics = [label for label in METRICS if label in (*self.metrics, metric)]
         runs = self._scored(metrics)
-        for run in (run for method in runs.values() for run in method if metric in run.unavailable):
-            raise CortexError(run.unavailable[metric])
+        if reasons := [run.unavailable[metric] for run in chain(*runs.values()) if metric in run.unavailable]:
+            raise CortexError(reasons[0])
         self.runs, self._metric_rows = runs, list(self._rows(runs, metrics))
         self.metrics = metrics  # last, since a page that sees it expects the rows
 
     @cached_property
     def shuffled(self) -> dict[str, list[Counter[str]]]:
         """By method and run, the outcomes when its captions are shuffled among the pairs."""
-        methods = {name: runs for name, runs in self.methods.items() if name != FLOOR}
         return {
             name: [shuffled_control(self.dataset, run.captions, self.judge) for run in runs]
-            for name, runs in methods.items()
+            for name, runs in self.methods.items()
+            if name != FLOOR
         }
 
     def _corpus(self, run: Predictions) -> Corpus:
@@ -199,9 +199,8 @@ class Scoring:
             yield from _means(part, inside, metrics, compare and part == SEMANTIC)
             if "CIDEr" in metrics:
                 alone = {name: [run.on(ids, alone=True) for run in runs] for name, runs in methods.items()}
-                yield from (
-                    row._replace(metric=SLICE_CIDER) for row in _means(part, alone, ["CIDEr"], part == SEMANTIC)
-                )
+                rows = _means(part, alone, ["CIDEr"], part == SEMANTIC)
+                yield from (row._replace(metric=SLICE_CIDER) for row in rows)
 
     def _overruled(self, overrides: Overrides) -> tuple[dict[str, list[Outcomes]], int]:
         """The outcomes by method and run, and how many of them a person gave."""

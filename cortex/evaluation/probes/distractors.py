@@ -12,7 +12,7 @@ from PIL import Image, ImageFilter
 
 from cortex.data.inputs import InputPair
 from cortex.evaluation.judges.judging import Truth
-from cortex.evaluation.probes.names import DISTRACTORS as DISTRACTORS
+from cortex.evaluation.probes.names import DISTRACTORS
 
 
 def relit(image: Image.Image, gains: float | tuple[float, float, float]) -> Image.Image:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,15 +32,10 @@ POINTING_NOTE = (
 )
 
 
-@dataclass(frozen=True)
-class MapResults:
+class MapResults(NamedTuple):
     measures: Mapping[str, Mapping[str, Any]]  # each with its value, chance, trials and pairs
-    fixed_by_true_text: Sequence[str] = field(default_factory=list)  # ids of errors
-    not_fixed: Sequence[str] = field(default_factory=list)
-
-    def means(self) -> dict[str, tuple[Trial, int]]:
-        """By measure, with the number of its trials."""
-        return {name: (Trial(one["value"], one["chance"]), one["trials"]) for name, one in self.measures.items()}
+    fixed_by_true_text: Sequence[str] = ()  # ids of errors
+    not_fixed: Sequence[str] = ()
 
     def to_dict(self) -> dict[str, dict[str, float]]:
         """Shares are in percent."""
@@ -82,7 +76,7 @@ class MapProbe:
             yield 1
         measures = {measure: _mean(by_pair) for measure, by_pair in trials.items() if by_pair}
         if self.check:
-            share, sentences, pairs = self.check.kept() or (yield from self.check.steps())
+            share, sentences, pairs = yield from self.check.steps()
             if sentences:
                 measures["sentences"] = {"value": share, "chance": CHANCE, "trials": sentences, "pairs": pairs}
         in_order = {measure: measures[measure] for measure in MAP_MEASURES if measure in measures}

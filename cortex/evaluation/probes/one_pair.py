@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from cortex.data.dataset import KnownScene
+from cortex.data.images.framing import framing_of
 from cortex.data.inputs import SIDES, Ablation, InputImage, InputPair
 from cortex.evaluation.probes.pointing import Trial
 from cortex.explanation import Explanation, System
@@ -71,11 +72,12 @@ def deletion(
     runner: Runner, system: System, pair: InputPair, explanation: Explanation, rng: np.random.Generator
 ) -> Trial:
     """Zero the features of the change map's top cells in both images; for chance, as many cells drawn at random."""
+    if (framing := framing_of(pair)).images:  # its maps cover each whole image, and its cells lie in the shared frame
+        pair = framing.applied_to(pair)
+        (explanation,) = runner.explain(system, [pair])
     weights = [explanation.maps["change"][side].ravel() for side in SIDES]
-    if explanation.kept:
-        read = [np.flatnonzero(explanation.kept[side]) for side in SIDES]
-    else:
-        read = [np.arange(len(weights[0])) for _ in SIDES]
+    kept = explanation.kept or dict.fromkeys(SIDES, np.ones_like(weights[0]))
+    read = [np.flatnonzero(kept[side]) for side in SIDES]
     count = max(1, round(DELETED_SHARE * len(read[0])))
     top_cells = [cells[np.argsort(-weight[cells])[:count]] for weight, cells in zip(weights, read, strict=True)]
     random_cells = [[rng.choice(cells, count, replace=False) for cells in read] for _ in range(RANDOM_DELETIONS)]

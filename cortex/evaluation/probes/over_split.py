@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from random import Random
 from typing import Any, NamedTuple
 
-from cortex.annotations.overrides import Overrides
 from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.inputs import InputPair
 from cortex.errors import CortexError
-from cortex.evaluation.judges.judging import PARTLY_CHECKED, Truth
+from cortex.evaluation.judges.judging import PARTLY_CHECKED, Overrides, Truth
 from cortex.evaluation.metrics.bootstrap import ScoredRun
 from cortex.evaluation.metrics.corpus import Corpus
 from cortex.evaluation.metrics.significance import wilson
@@ -21,24 +20,12 @@ from cortex.evaluation.probes.distractors import can_render, distracted, view_me
 from cortex.evaluation.probes.names import DISTRACTORS
 from cortex.evaluation.probes.one_pair import with_true_sentences
 from cortex.evaluation.probes.sampling import scene_of
-from cortex.evaluation.results import overruled_verdicts
 from cortex.explanation import System
 from cortex.systems.runner import NO_SENTENCES, Runner
-from cortex.systems.split_run import SplitRun
+from cortex.systems.split_run import SplitRun, usable_pairs
 
-TEXT_CONDITIONS = {
-    "as_is": "Its sentences, as they are",
-    "removed": "No sentences",
-    "other_pair": "Another pair's sentences",
-    "true": "The true sentences (a diagnosis with labels, not a score)",
-}
-DETECTOR_CONDITIONS = {"as_is": "Its detector output, as it is", "other_pair": "Another pair's detector output"}
 Alter = Callable[[InputPair, Truth], tuple[InputPair, Truth | None]]
-
-
-class Condition(NamedTuple):
-    about: dict[str, Any]  # goes into its result
-    alter: Alter
+Condition = tuple[dict[str, Any], Alter]  # what its result says of it, and what it does to a pair
 
 
 class Said(NamedTuple):
@@ -50,24 +37,17 @@ class Said(NamedTuple):
     true_type: str | None = None
 
 
-@dataclass
 class Rerun:
-    runner: Runner
-    system: System
-    dataset: Dataset
-    pairs: Sequence[Pair]
-    probe: str
-
-    def __post_init__(self) -> None:
-        self.pairs = [pair for pair in self.pairs if pair.has_images or not self.system.info.needs_images]
+    def __init__(self, runner: Runner, system: System, dataset: Dataset, pairs: Sequence[Pair], probe: str) -> None:
+        self.runner, self.system, self.dataset = runner, system, dataset
+        self.pairs = usable_pairs(system, pairs)
         if not self.pairs:
-            raise CortexError(f"{self.dataset.name}: has no pair with both images.")
-        of_inputs = {"text": self._text_conditions, "detector": self._detector_conditions}
-        self.conditions = of_inputs.get(self.probe, self._strengths)()
-
-    @property
-    def total(self) -> int:
-        return len(self.pairs) * len(self.conditions)
+            raise CortexError(f"{dataset.name}: has no pair with both images.")
+        if probe in DISTRACTORS:
+            self.conditions = self._strengths(probe)
+        else:
+            self.conditions = self._text_conditions() if probe == "text" else self._detector_conditions()
+        self.total = len(self.pairs) * len(self.conditions)
 
     def steps(self) -> Generator[int, None, dict[str, Any]]:
         """Yields after each caption, and returns a record for `tallied`. Captions are cached, so it can resume."""
@@ -78,9 +58,8 @@ class Rerun:
             for pair, answer in run.results():
                 said |= {pair.id: answer} if answer else {}
                 yield 1
-            figures = {"pairs": len(said), "CIDEr": _cider(said)} | (
-                {"left_out": len(run.failures)} if run.failures else {}
-            )
+            figures = {"pairs": len(said), "CIDEr": _cider(said)}
+            figures |= {"left_out": len(run.failures)} if run.failures else {}
             record[key] = about | figures | {"said": {pair_id: _judged(*answer) for pair_id, answer in said.items()}}
         return record
 
@@ -90,63 +69,60 @@ class Rerun:
         captions = self.runner.caption(system, [pair for pair, _ in altered])
         return [(caption, new or old) for caption, (_, new), old in zip(captions, altered, truths, strict=True)]
 
-    def _strengths(self) -> dict[str, Condition]:
+    def _strengths(self, probe: str) -> dict[str, Condition]:
         rendered = can_render(Truth.of(self.dataset, self.pairs[0]))
-        method = {"method": view_method(rendered)} if self.probe == "view" else {}
-        distractor = DISTRACTORS[self.probe]
+        method = {"method": view_method(rendered)} if probe == "view" else {}
         conditions: dict[str, Condition] = {}
-        for strength in distractor.strengths:
-            label = f"{distractor.unit.split()[0]} {strength:g}" if conditions else "as it is"
-            alter = partial(distracted, name=self.probe, strength=strength)
-            conditions[f"{strength:g}"] = Condition({"label": label, "strength": strength, **method}, alter)
+        for strength in DISTRACTORS[probe].strengths:
+            label = f"{DISTRACTORS[probe].unit.split()[0]} {strength:g}" if conditions else "as it is"
+            alter = partial(distracted, name=probe, strength=strength)
+            conditions[f"{strength:g}"] = {"label": label, "strength": strength, **method}, alter
         return conditions
 
     def _text_conditions(self) -> dict[str, Condition]:
-        others = self._other_scenes()
-
-        def removed(pair: InputPair, truth: Truth) -> tuple[InputPair, Truth]:
-            return replace(pair, sentences=NO_SENTENCES), truth
-
-        def of_another_pair(pair: InputPair, truth: Truth) -> tuple[InputPair, Truth]:
-            return replace(pair, described_on=InputPair.of(others[truth.pair.id], self.runner.store)), truth
-
-        def true(pair: InputPair, truth: Truth) -> tuple[InputPair, Truth]:
-            return with_true_sentences(pair, truth.scene) if truth.scene else pair, truth
-
-        alters: dict[str, Alter] = {"as_is": _unaltered, "removed": removed}
-        if others:
-            alters["other_pair"] = of_another_pair
-        conditions = {key: Condition({"label": TEXT_CONDITIONS[key]}, alter) for key, alter in alters.items()}
+        conditions: dict[str, Condition] = {
+            "as_is": ({"label": "Its sentences, as they are"}, _unaltered),
+            "removed": ({"label": "No sentences"}, _without_sentences),
+        }
+        if alter := self._from_another_scene("described_on"):
+            conditions["other_pair"] = {"label": "Another pair's sentences"}, alter
         if self.dataset.scene(self.pairs[0]):
-            conditions["true"] = Condition({"label": TEXT_CONDITIONS["true"], "uses_labels": True}, true)
+            label = "The true sentences (a diagnosis with labels, not a score)"
+            conditions["true"] = {"label": label, "uses_labels": True}, _with_true_sentences
         return conditions
 
     def _detector_conditions(self) -> dict[str, Condition]:
         """RTE and ITDA still read the pair's own images."""
-        others = self._other_scenes()
-        if not others:
+        if not (alter := self._from_another_scene("detected_on")):
             raise CortexError(f"{self.dataset.name}: the detector probe needs pairs of at least two scenes.")
+        return {
+            "as_is": ({"label": "Its detector output, as it is"}, _unaltered),
+            "other_pair": ({"label": "Another pair's detector output"}, alter),
+        }
 
-        def of_another_pair(pair: InputPair, truth: Truth) -> tuple[InputPair, Truth]:
-            return replace(pair, detected_on=InputPair.of(others[truth.pair.id], self.runner.store)), truth
+    def _from_another_scene(self, field: str) -> Alter | None:
+        """Sets that field of a pair to the next pair of another scene, in a fixed shuffle. None for one scene."""
+        order = Random(0).sample(self.pairs, len(self.pairs))
+        places = {pair.id: place for place, pair in enumerate(order)}
 
-        alters: dict[str, Alter] = {"as_is": _unaltered, "other_pair": of_another_pair}
-        return {key: Condition({"label": DETECTOR_CONDITIONS[key]}, alter) for key, alter in alters.items()}
+        def alter(pair: InputPair, truth: Truth) -> tuple[InputPair, Truth]:
+            later = (order[(places[truth.pair.id] + step) % len(order)] for step in range(len(order)))
+            other: Any = InputPair.of(next(p for p in later if scene_of(p) != scene_of(truth.pair)), self.runner.store)
+            return replace(pair, **{field: other}), truth
 
-    def _other_scenes(self) -> dict[str, Pair]:
-        """For each pair, the next one of another scene in a fixed shuffle. Empty if there is only one scene."""
-        order = Random(0).sample(list(self.pairs), len(self.pairs))
-        if len({scene_of(pair) for pair in order}) < 2:
-            return {}
-        others = {}
-        for k, pair in enumerate(order):
-            later = (order[(k + step) % len(order)] for step in range(1, len(order)))
-            others[pair.id] = next(other for other in later if scene_of(other) != scene_of(pair))
-        return others
+        return alter if len(set(map(scene_of, order))) > 1 else None
 
 
 def _unaltered(pair: InputPair, truth: Truth) -> tuple[InputPair, Truth]:
     return pair, truth
+
+
+def _without_sentences(pair: InputPair, truth: Truth) -> tuple[InputPair, Truth]:
+    return replace(pair, sentences=NO_SENTENCES), truth
+
+
+def _with_true_sentences(pair: InputPair, truth: Truth) -> tuple[InputPair, Truth]:
+    return with_true_sentences(pair, truth.scene) if truth.scene else pair, truth
 
 
 def _judged(caption: str, truth: Truth) -> Said:
@@ -170,10 +146,10 @@ def tallied(record: Mapping[str, Mapping[str, Any]], overrides: Overrides) -> di
     usual: dict[str, str] = {}
     for key, condition in record.items():
         said = {pair_id: Said(*fields) for pair_id, fields in condition["said"].items()}
-        captions = {pair_id: one.caption for pair_id, one in said.items()}
-        for pair_id, verdict in overruled_verdicts(captions, overrides).items():
-            said[pair_id] = said[pair_id]._replace(outcome=verdict, is_right=verdict == "correct")
-        usual = usual or captions
+        for pair_id, one in said.items():
+            if given := overrides.on(pair_id, one.caption):
+                said[pair_id] = one._replace(outcome=given.verdict, is_right=given.verdict == "correct")
+        usual = usual or {pair_id: one.caption for pair_id, one in said.items()}
         results[key] = {name: value for name, value in condition.items() if name != "said"} | _shares(said, usual)
     return results
 

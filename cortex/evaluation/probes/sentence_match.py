@@ -21,6 +21,7 @@ from cortex.systems.runner import Runner
 from cortex.systems.split_run import BatchedRun, usable_pairs
 
 CHANCE = 0.5
+RECORD_VERSION = 1  # of the sentence_match.json beside a fitted system's weights
 CHECKED_PAIRS = 64  # each is set against the others of its batch
 
 
@@ -56,11 +57,16 @@ class SentenceCheck:
         return bool(self.system.parts.rte.cheap)
 
     def kept(self) -> SentenceMatch | None:
-        stored = self.runner.store and self.runner.store.get(self.key)
-        return SentenceMatch(*stored) if stored else None
+        """As it was measured on these pairs, or else on the system's own test pairs when it was fitted."""
+        fitted = self.system.sentence_match or {}
+        if fitted.get("version") == RECORD_VERSION and fitted.keys() >= set(SentenceMatch._fields):
+            return self._cached() or SentenceMatch(*(fitted[name] for name in SentenceMatch._fields))
+        return self._cached()
 
     def steps(self) -> Generator[int, None, SentenceMatch]:
-        """Yields after each pair."""
+        """Yields after each pair, unless these pairs were measured before."""
+        if cached := self._cached():
+            return cached
         by_pair = []
         for _, wins in BatchedRun(self.pairs, self._wins, self.runner.store).results():
             by_pair += [wins] if wins else []
@@ -70,6 +76,10 @@ class SentenceCheck:
         if self.runner.store:
             self.runner.store.put({self.key: list(match)})
         return match
+
+    def _cached(self) -> SentenceMatch | None:
+        stored = self.runner.store and self.runner.store.get(self.key)
+        return SentenceMatch(*stored) if stored else None
 
     def _wins(self, pairs: Sequence[InputPair]) -> list[list[float]]:
         """For each pair, a share for each of its sentences."""

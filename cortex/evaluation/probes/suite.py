@@ -6,17 +6,18 @@ Each gives a record of plain JSON, which is stored. A person's verdicts are coun
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Mapping, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset, Pair
 from cortex.evaluation.errors.causes import Causes, Diagnosis, find_causes
+from cortex.evaluation.judges.judging import Override
 from cortex.evaluation.probes.maps import MapProbe, MapResults
 from cortex.evaluation.probes.names import CAUSES, MAPS, PROBES, RERUNS
 from cortex.evaluation.probes.over_split import Rerun, tallied
 from cortex.evaluation.probes.sampling import pairs_digest, result_key, sampled
-from cortex.evaluation.results import Results, overruled_verdicts
+from cortex.evaluation.results import Results
 from cortex.explanation import System, SystemInfo
 from cortex.storage.digests import fingerprint
 from cortex.systems.runner import Runner
@@ -24,12 +25,11 @@ from cortex.systems.runner import Runner
 PROBED_PAIRS = 500  # a seeded sample of a split
 CONTROL_PAIRS = 24  # right captions of changed pairs, whose maps are set beside those of the errors
 Record = dict[str, Any]
-Steps = Callable[[], Generator[int, None, Record]]  # yields units done
 
 
 class Plan(NamedTuple):
     total: int
-    steps: Steps
+    steps: Callable[[], Generator[int, None, Record]]  # yields units done
 
 
 def has_places(dataset: Dataset, pairs: Sequence[Pair]) -> bool:
@@ -78,15 +78,22 @@ class SplitProber:
 
     def plan(self, name: str, probe: str) -> Plan:
         system, dataset = self.systems[name], self.results.dataset
+        work: Plan | MapProbe | Rerun
         if probe == CAUSES:
-            total, steps = self._plan_causes(name)
+            work = self._plan_causes(name)
         elif probe == MAPS:
-            maps = MapProbe(self.runner, system, dataset, self._sample(name), self.pairs)
-            total, steps = maps.total, maps.steps
+            work = MapProbe(self.runner, system, dataset, self._sample(name), self.pairs)
         else:
-            rerun = Rerun(self.runner, system, dataset, self._sample(name), probe)
-            total, steps = rerun.total, rerun.steps
-        return Plan(total, partial(self._run_and_store, name, self._stored_as(name, probe), steps))
+            work = Rerun(self.runner, system, dataset, self._sample(name), probe)
+        key = self._stored_as(name, probe)
+
+        def run_and_store() -> Generator[int, None, Record]:
+            record = yield from work.steps()
+            if self.runner.store and not system.info.user_code:  # which may change without our knowing
+                self.runner.store.put({key: record})
+            return record
+
+        return Plan(work.total, run_and_store)
 
     def kept(self, name: str, probe: str) -> Record | None:
         """What an earlier run of the plan gave. No model runs."""
@@ -103,10 +110,10 @@ class SplitProber:
         if probe != MAPS:
             return tallied(record, self.results.overrides)
         said = {i: record["with_true_text"][i] for i in self.errors(name) if i in record["with_true_text"]}
-        verdicts = {i: verdict for i, (_, verdict) in said.items()}
-        verdicts |= overruled_verdicts({i: caption for i, (caption, _) in said.items()}, self.results.overrides)
-        fixed = [i for i, verdict in verdicts.items() if verdict == "correct"]
-        return MapResults(record["measures"], fixed, [i for i in verdicts if i not in fixed])
+        overrides = self.results.overrides
+        verdicts = {i: (overrides.on(i, text) or Override(verdict)).verdict for i, (text, verdict) in said.items()}
+        fixed = [i for i in said if verdicts[i] == "correct"]
+        return MapResults(record["measures"], fixed, [i for i in said if i not in fixed])
 
     def _sample(self, name: str) -> list[Pair]:
         captions = self.results.systems[self.results.place_of(name)].captions
@@ -132,9 +139,3 @@ class SplitProber:
 
     def _stored(self, name: str, probe: str) -> Record | None:
         return self.runner.store.get(self._stored_as(name, probe)) if self.runner.store else None
-
-    def _run_and_store(self, name: str, key: str, steps: Steps) -> Generator[int, None, Record]:
-        record = yield from steps()
-        if self.runner.store and not self.systems[name].info.user_code:  # which may change without our knowing
-            self.runner.store.put({key: record})
-        return record

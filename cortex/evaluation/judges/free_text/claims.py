@@ -40,6 +40,17 @@ class Place(NamedTuple):
     color: str = ""  # the landmark's
 
 
+class Event(NamedTuple):
+    """What a clause says has happened. With a thing, it becomes a claim."""
+
+    kinds: Kinds
+    phrase: int  # the one that says so
+    strength: Strength = Strength.STATED
+    aspect: str = ""
+    old: tuple[Detail, ...] = ()
+    new: tuple[Detail, ...] = ()
+
+
 class Claim(NamedTuple):
     thing: str
     kinds: Kinds
@@ -51,4 +62,3 @@ class Claim(NamedTuple):
     new: tuple[Detail, ...] = ()  # what it is like afterwards
     places: tuple[Place, ...] = ()
     quantity: int | None = None
-    clause_span: Span = (0, 0)

@@ -16,6 +16,7 @@ from cortex.evaluation.judges.free_text.phrases import (
     TIME_ADVERBS,
     Phrases,
     at,
+    before,
     find,
     has,
     skip,
@@ -25,6 +26,7 @@ from cortex.evaluation.judges.free_text.vocabulary import Role
 JOINTS = frozenset({Role.AND, Role.BUT, Role.WHERE, Role.EXCEPT})
 # After these a preposition leads to the subject: "the position of the car", "a change in the people".
 ABOUT_THE_NEXT_NOUN = frozenset({Role.MOVED, Role.CHANGED, Role.REMOVED, Role.ASPECT, Role.REBUILT, *AMOUNTS})
+ARTICLES = frozenset({Role.THE, Role.A, Role.NUMBER})
 COMINGS_AND_GOINGS = EVENTS - {Role.REBUILT}
 
 
@@ -50,10 +52,8 @@ def _split_off_history(phrases: Phrases) -> tuple[Phrases, Phrases]:
     past = next((k for k in range(land, len(phrases)) if phrases[k].text in TIME_ADVERBS), None)
     if past is None or not (opener.role in (Role.WHERE, Role.RELATIVE) or past == land + 1):
         return phrases, []
-    for end in range(past + 1, len(phrases)):
-        if phrases[end].text in ("is", "are", "has", "have", "now") or (
-            phrases[end].role == Role.HAS and end > past + 1
-        ):
+    for end, verb in enumerate(phrases[past + 1 :], past + 1):
+        if verb.text in ("is", "are", "has", "have", "now") or (verb.role == Role.HAS and end > past + 1):
             return phrases[: land + 1] + phrases[end:], phrases[land + 1 : end]
     return phrases, []
 
@@ -62,7 +62,7 @@ def _parts(phrases: Phrases) -> list[Phrases]:
     parts: list[Phrases] = []
     in_comment = False
     for index, phrase in enumerate(phrases):
-        if phrase.role == Role.COMMENT and index and parts and has(parts[-1] + parts[-2:][0], PREDICATES):
+        if phrase.role == Role.COMMENT and has(phrases[:index], PREDICATES):
             in_comment = True
         elif phrase.role in (Role.BUT, Role.EXCEPT) or (phrase.role == Role.AND and at(phrases, index - 1).text == ","):
             in_comment = False
@@ -101,24 +101,17 @@ def _stands_alone(part: Phrases, last: Phrases, later: list[Phrases]) -> bool:
         return False  # "a man in the first picture, but no man in the second" is one claim
     if not (is_whole(last) or (last_is_framed and earlier)):
         return False
-    if is_whole(part) or (is_framed and not _ends_in_open_list(last, Role.DEVELOPED)):
-        return not (_is_listed_object(part) and _ends_in_open_list(last, Role.DEVELOPED))
+    if is_whole(part) or is_framed:
+        return has(part, PREDICATES) or not _ends_in_open_list(last, Role.DEVELOPED)
     return any(map(is_whole, later)) and not _ends_in_open_list(last) and not has(later[0][:2], {Role.RELATIVE})
-
-
-def _is_listed_object(part: Phrases) -> bool:
-    return not has(part, PREDICATES)
 
 
 def _is_about_the_picture(part: Phrases) -> bool:
     """As in "and the lighting is darker"."""
     subject = skip(part, 0, JOINTS | MODIFIERS - AMOUNTS)
     is_subject = at(part, subject).role in (Role.ASPECT, Role.POSITION) and at(part, subject - 1).text != "its"
-    return (
-        is_subject
-        and at(part, subject).text not in ("one", "ones", "color")
-        and has(part, CHANGES | {Role.COMPARATIVE})
-    )
+    is_subject &= at(part, subject).text not in ("one", "ones", "color")
+    return is_subject and has(part, CHANGES | {Role.COMPARATIVE})
 
 
 def _ends_in_open_list(clause: Phrases, *also: Role) -> bool:
@@ -167,20 +160,17 @@ def subjects_of(clause: Phrases) -> list[int]:
             in_between = False
         elif role in EXISTENTIALS or role in AUXILIARIES or role in FRAMES or role == Role.HAS:
             is_free = is_free or not found
-        elif (role in (Role.BECAME, Role.REPLACES) and (found or not _is_instruction(clause, index))) or (
-            role == Role.PRONOUN and not found and is_free and not has(clause[:index], CHANGES)
-        ):
+        elif role in (Role.BECAME, Role.REPLACES):
+            is_instruction = index <= 1 and any(word.text in ("with", "by", "for", ",") for word in clause[index:])
+            if found or not is_instruction:  # "replace the cat with a dog"
+                break
+        elif role == Role.PRONOUN and not found and is_free and not has(clause[:index], CHANGES):
             break
     known = [index for index in found if clause[index].role != Role.NOUN]
     if not known:
         return found
     # An unknown noun beside known things is often a detail, as in "houses and landscaping", or no noun at all.
-    return known + [index for index in found if index not in known and _has_article(clause, index)]
-
-
-def _is_instruction(clause: Phrases, verb: int) -> bool:
-    """As in "replace the cat with a dog"."""
-    return verb <= 1 and any(phrase.text in ("with", "by", "for", ",") for phrase in clause[verb:])
+    return known + [k for k in found if k not in known and before(clause, k, MODIFIERS - ARTICLES).role in ARTICLES]
 
 
 def _may_be_subject(clause: Phrases, index: int, found: list[int]) -> bool:
@@ -189,11 +179,6 @@ def _may_be_subject(clause: Phrases, index: int, found: list[int]) -> bool:
         return True
     since_last = clause[found[-1] + 1 : index]
     return has(since_last, {Role.AND, Role.OR}) and all(p.role in MODIFIERS | {Role.AND, Role.OR} for p in since_last)
-
-
-def _has_article(clause: Phrases, index: int) -> bool:
-    start = skip(clause, index - 1, MODIFIERS, step=-1) + 1
-    return has(clause[start:index], {Role.THE, Role.A, Role.NUMBER})
 
 
 def _leads_to_subject(clause: Phrases, index: int) -> bool:
@@ -208,15 +193,9 @@ def _is_after_landmark(start: Phrases) -> bool:
     verb = find(start, PREDICATES)
     if verb is None:
         return False
-    for phrase in reversed(start[verb:]):
-        if phrase.role == Role.PREPOSITION:
-            break
-        if phrase.role == Role.WITH or phrase.role in EXISTENTIALS:
-            return False
-    else:
-        return False
-    last_verb = next((p for p in reversed(start) if p.role in EXISTENTIALS or p.role in COMINGS_AND_GOINGS), None)
-    return last_verb is None or last_verb.role not in EXISTENTIALS
+    opener = next((p.role for p in reversed(start[verb:]) if p.role in (Role.PREPOSITION, Role.WITH)), None)
+    last_verb = next((p.role for p in reversed(start) if p.role in EXISTENTIALS or p.role in COMINGS_AND_GOINGS), None)
+    return opener == Role.PREPOSITION and last_verb not in EXISTENTIALS
 
 
 def frame_near(clause: Phrases, index: int) -> Role | None:

@@ -1,4 +1,4 @@
-"""The colors, materials and counts that a clause gives its subject."""
+"""The colors, materials and other qualities that a clause gives its subject."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from cortex.evaluation.judges.free_text.phrases import (
     Phrase,
     Phrases,
     at,
+    before,
     has,
     skip,
 )
@@ -51,26 +52,19 @@ def attributes_of(clause: Phrases, noun: int) -> tuple[Detail, ...]:
     return tuple(map(detail, found))
 
 
-def count_of(clause: Phrases, noun: int) -> int | None:
-    for phrase in modifiers_of(clause, noun):
-        if phrase.role == Role.NUMBER:
-            return int(phrase.value)
-    return None
-
-
-def values_said(clause: Phrases, subject: int) -> tuple[list[Phrase], list[Phrase]]:
+def values_said(clause: Phrases, subject: int) -> tuple[tuple[Detail, ...], tuple[Detail, ...]]:
     """What the subject is said to have been, and to be: "changed from red to green", "is darker"."""
     said = [k for k in range(len(clause)) if clause[k].role in QUALITIES and _is_predicate(clause, k, subject)]
-    old: list[Phrase] = []
-    new: list[Phrase] = []
+    old: list[Detail] = []
+    new: list[Detail] = []
     for index in said:
-        opener = at(clause, skip(clause, index - 1, ADJECTIVES | {Role.A, Role.IS}, step=-1))
+        opener = before(clause, index, ADJECTIVES | {Role.A, Role.IS})
         is_followed = any(clause[k].meaning == clause[index].meaning for k in said if k > index + 2)
         is_old = opener.text in ("from", "gone from", "went from", "goes from") or opener.role == Role.REPLACES
         if not is_old and opener.text not in ("to", "into") and opener.role not in CHANGES:
             is_old = frame_near(clause, index) == Role.BEFORE or (opener.role == Role.WAS and is_followed)
-        (old if is_old else new).append(clause[index])
-    return old, new
+        (old if is_old else new).append(detail(clause[index]))
+    return tuple(old), tuple(new)
 
 
 def _is_predicate(clause: Phrases, index: int, subject: int) -> bool:
@@ -78,16 +72,13 @@ def _is_predicate(clause: Phrases, index: int, subject: int) -> bool:
     end = index
     while at(clause, end + 1).role in ADJECTIVES or (end + 2 < len(clause) and _joins_values(clause, end + 1)):
         end += 1
-    described = at(clause, end + 1)
+    opener, described = before(clause, index), at(clause, end + 1)
     if described.role in NOUNS and described.text not in ("one", "ones", "surface", "look"):
         is_subject_again = end + 1 > subject and described.meaning == clause[subject].meaning
-        opener = at(clause, skip(clause, index - 1, MODIFIERS, step=-1))
         return is_subject_again and (opener.role in (Role.BECAME, Role.CHANGED) or opener.text in ("into", "now", "is"))
-    opener = at(clause, skip(clause, index - 1, MODIFIERS, step=-1))
     if opener.role in (Role.PREPOSITION, Role.WITH):
-        return opener.text in ("from", "to", "into") or (
-            opener.role == Role.WITH and has(clause[:index], {Role.REPLACES})
-        )
+        is_replaced = opener.role == Role.WITH and has(clause[:index], {Role.REPLACES})
+        return is_replaced or opener.text in ("from", "to", "into")
     if opener.role == Role.AND and index > subject:
         return has(clause[subject:index], CHANGES | AUXILIARIES | FRAMES)
     if opener.role in NOUNS and clause[index].role == Role.VALUE:  # "paint the door red"

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple
 
 from cortex.evaluation.judges.free_text import details, things
-from cortex.evaluation.judges.free_text.claims import Claim, Detail, Kinds, Strength
+from cortex.evaluation.judges.free_text.claims import Claim, Detail, Event, Kinds, Strength
 from cortex.evaluation.judges.free_text.clauses import COMINGS_AND_GOINGS, frame_near, subjects_of
 from cortex.evaluation.judges.free_text.phrases import (
     ADJECTIVES,
@@ -22,49 +21,32 @@ from cortex.evaluation.judges.free_text.phrases import (
     TIME_ADVERBS,
     Phrases,
     at,
+    before,
     find,
     has,
     noun_after,
     skip,
 )
 from cortex.evaluation.judges.free_text.places import places_in
-from cortex.evaluation.judges.free_text.presence import Event, by_count, by_presence
-from cortex.evaluation.judges.free_text.vocabulary import ADD, DOWN, DROP, MOVE, OTHER, UP, Role
+from cortex.evaluation.judges.free_text.presence import by_count, by_presence
+from cortex.evaluation.judges.free_text.vocabulary import ADD, DOWN, DROP, MOVE, OTHER, UP, Role, expand
 
 KINDS = {Role.ADDED: (ADD,), Role.REMOVED: (DROP,), Role.MOVED: (MOVE,), Role.REBUILT: (OTHER, ADD)}
 ANY_KIND = (OTHER, MOVE, ADD, DROP)
 # Verbs whose object is what changed: "someone removed the chair", "the site has lost its trees".
-TRANSITIVE = set(
-    """added adds removed removes built builds constructed erected demolished planted cleared laid dug installed lost
-    loses lacks gained gains painted repainted opened opens closed closes changed missing replaced""".split()  # noqa: SIM905
-) | {
-    "cleared of",
-    "stripped of",
-    "emptied of",
-    "devoid of",
-    "put up",
-    "cut down",
-    "took away",
-    "took out",
-    "took down",
-    "turned on",
-    "turned off",
-}
+TRANSITIVE = expand(
+    """add{s|ed}, remove{s|d}, builds, built, constructed, erected, demolished, planted, cleared, laid, dug, installed,
+    lost, loses, lacks, gain{s|ed}, painted, repainted, open{s|ed}, close{s|d}, changed, missing, replaced, put up,
+    {cleared|stripped|emptied|devoid} of, cut down, took {away|out|down}, turned {on|off}"""
+)
 POSTURES = {"sitting", "seated", "standing", "lying", "kneeling", "crouching", "leaning", "bending", "smiling"}
 HEADINGS = {"facing", "faces", "looking", "pointing", "points"}
 WIDENINGS = ("widen", "extend", "expan", "broaden", "lengthen", "exten")
 COVERINGS = ("covered", "occupied", "filled", "dotted", "lined", "home", "flanked", "packed", "crowded", "full")
 CLEARINGS = ("cleared", "bulldozed", "razed", "emptied", "leveled", "levelled")
+SHIFTS = ("shift", "shifts", "shifted", "switched")
+COMPARED_AMOUNTS = ("more", "fewer", "less", "extra", "another", "additional", "not as many")
 GRADED = ("size", "light", "contrast", "saturation", "sharpness")
-
-
-class _Quality(NamedTuple):
-    """A change of an aspect."""
-
-    event: Event
-    aspect: str = ""
-    old: tuple[Detail, ...] = ()
-    new: tuple[Detail, ...] = ()
 
 
 def claims_of(clause: Phrases) -> list[Claim]:
@@ -94,14 +76,14 @@ def _without_history(clause: Phrases) -> Phrases:
 
 
 def _is_governed(clause: Phrases, noun: int) -> bool:
-    opener = at(clause, skip(clause, noun - 1, MODIFIERS | {Role.ADDED, Role.REMOVED}, step=-1))
-    return opener.role in (Role.PREPOSITION, Role.BETWEEN)
+    return before(clause, noun, MODIFIERS | {Role.ADDED, Role.REMOVED}).role in (Role.PREPOSITION, Role.BETWEEN)
 
 
 def _claim(clause: Phrases, noun: int, event: Event) -> Claim:
-    phrase = clause[noun]
+    phrase, strength = clause[noun], event.strength
     thing = "person" if phrase.role == Role.NOBODY else phrase.meaning
-    strength = event.strength
+    if event.aspect == "light" and thing in ("room", things.GROUND):
+        thing = things.SCENE
     if thing in things.CONDITIONS:
         strength = min(strength, Strength.CONDITION)
     elif thing == things.GROUND and clause[event.phrase].role != Role.ADDED:
@@ -112,10 +94,11 @@ def _claim(clause: Phrases, noun: int, event: Event) -> Claim:
         phrase.span,
         clause[event.phrase].span,
         strength,
-        old=details.attributes_of(clause, noun),
+        event.aspect,
+        old=details.attributes_of(clause, noun) + event.old,
+        new=event.new,
         places=places_in(clause, is_move=event.kinds[0] == MOVE),
-        quantity=details.count_of(clause, noun),
-        clause_span=(clause[0].span[0], clause[-1].span[1]),
+        quantity=next((int(p.value) for p in details.modifiers_of(clause, noun) if p.role == Role.NUMBER), None),
     )
 
 
@@ -128,25 +111,20 @@ def _of_development(clause: Phrases) -> list[Claim]:
     """ "The site was developed with cabins": the verb or what follows it names the change, and not the subject."""
     subjects = subjects_of(clause)
     subject = clause[subjects[0]] if subjects else None
-    is_land = subject is None or subject.meaning in things.LAND_COVER or subject.role == Role.NOUN
     verb = find(clause, {Role.DEVELOPED})
     if verb is None:
         cleared = next((k for k, phrase in enumerate(clause) if phrase.text in CLEARINGS), None)
         if cleared is None or subject is None or subject.meaning != things.GROUND or has(clause, {Role.BECAME}):
             return []
-        return [
-            _claim(clause, subjects[0], Event((DROP,), cleared))._replace(thing="land cover", strength=Strength.IMPLIED)
-        ]
+        claim = _claim(clause, subjects[0], Event((DROP,), cleared))
+        return [claim._replace(thing="land cover", strength=Strength.IMPLIED)]
     thing, kind = clause[verb].meaning, clause[verb].value
-    if has(clause[:verb], {Role.ADDED}) and subjects and not (subject and subject.meaning in things.LAND_COVER):
-        return []  # "houses were built in the development"
     if subject is not None and subjects[0] < verb and things.same_thing(subject.meaning, thing):
         kinds = (OTHER, ADD) if thing == "paving" else (kind,)
         return [_claim(clause, index, Event(kinds, verb)) for index in subjects]
-    if not is_land and subjects[0] < verb and has(clause, COMINGS_AND_GOINGS):
-        return []
-    implied = _claim(clause, verb, Event((kind,), verb, Strength.IMPLIED))._replace(old=())
-    claims = [implied]
+    if subject is not None and subject.meaning not in things.LAND_COVER and has(clause[:verb], COMINGS_AND_GOINGS):
+        return []  # "a playground was built in the development"
+    claims = [_claim(clause, verb, Event((kind,), verb, Strength.IMPLIED))._replace(old=())]
     if subject is not None and subject.meaning == "vegetation" and kind == ADD:
         claims.append(_claim(clause, subjects[0], Event((DROP, OTHER), verb, Strength.SEEN_BEFORE)))
     lead = next((k for k in range(verb, len(clause)) if _leads_to_result(clause, k)), None)
@@ -172,20 +150,18 @@ def _of_object(clause: Phrases) -> list[Claim]:
     for verb, phrase in enumerate(clause):
         is_passive = at(clause, verb - 1).text in ("been", "was", "were", "is", "are")
         is_passive &= not phrase.text.endswith((" of", "missing"))
-        acts = phrase.text in TRANSITIVE and not is_passive and has(clause[:verb], NOUNS | {Role.PRONOUN})
+        acts = (
+            tuple(phrase.text.split()) in TRANSITIVE and not is_passive and has(clause[:verb], NOUNS | {Role.PRONOUN})
+        )
         acts &= at(clause, verb - 1).role not in (*DETERMINERS, Role.PREPOSITION, Role.AND, Role.MORE)
         acts &= phrase.text != "missing" or at(clause, verb + 1).role in DETERMINERS
         acts |= phrase.text == "moved" and at(clause, verb - 1).text in ("someone", "somebody")
         if not (acts or phrase.role == Role.HAS):
             continue
         noun = noun_after(clause, verb, MODIFIERS | {Role.NOT, Role.ONLY})
-        earlier = [
-            word
-            for word in clause[:verb]
-            if word.role in CHANGES | AMOUNTS and word.text not in ("no longer", "let", "make", "have")
-        ]
+        earlier = [word for word in clause[:verb] if word.text not in ("no longer", "let", "make", "have")]
         is_relative = has(clause[max(verb - 2, 0) : verb], {Role.RELATIVE})
-        if noun is None or clause[noun].role == Role.POSITION or earlier or is_relative:
+        if noun is None or clause[noun].role == Role.POSITION or has(earlier, CHANGES | AMOUNTS) or is_relative:
             continue
         if clause[noun].text in ("surface", "look", "shape") or clause[noun].meaning == things.GROUND:
             continue
@@ -211,27 +187,25 @@ def _of_replacement(clause: Phrases) -> list[Claim]:
     if is_covered and frame_near(clause, verb) == Role.BEFORE:  # "was previously occupied by buildings"
         return [_claim(clause, index, Event((DROP,), verb, Strength.SEEN_BEFORE)) for index in new]
     if old and new and clause[old[0]].meaning == clause[new[0]].meaning:
-        before, after = details.attributes_of(clause, old[0]), details.attributes_of(clause, new[0])
-        was = {value[:2] for value in before}
+        was = {value[:2] for value in details.attributes_of(clause, old[0])}
+        after = details.attributes_of(clause, new[0])
         changed = [value for value in after if value[:2] not in was and value.name in ("color", "material")]
         if changed:  # "the red cube was replaced by a blue cube"
-            claim = _claim(clause, old[0], Event((OTHER, DROP, ADD), verb))
-            return [claim._replace(aspect=changed[0].name, new=after)]
+            return [_claim(clause, old[0], Event((OTHER, DROP, ADD), verb, aspect=changed[0].name, new=after))]
     added = [_claim(clause, index, Event((ADD,), verb)) for index in new]
     event = find(clause[:verb], COMINGS_AND_GOINGS)
     if event is not None and clause[verb].role == Role.BECAME:  # "the trees were removed and replaced by a road"
         return [*(_claim(clause, index, Event(KINDS[clause[event].role], event)) for index in old), *added]
-    removed = [_claim(clause, index, Event((DROP, OTHER), verb)) for index in old]
-    if any(claim.thing not in things.LAND_COVER for claim in added):  # to build on land is to take its cover away
-        weakened = Strength.SEEN_BEFORE
-        removed = [
-            c._replace(strength=min(c.strength, weakened)) if c.thing in things.LAND_COVER else c for c in removed
-        ]
-    if is_covered:
-        is_state = at(clause, verb - 1).text in ("is", "are") and not has(clause, FRAMES)
-        if is_state and not any(claim.thing in things.BUILT for claim in added):  # "the street is lined with trees"
-            return [claim._replace(strength=Strength.DESCRIBED) for claim in added]
-        removed = [claim for claim in removed if claim.thing in things.LAND_COVER]
+    builds = any(claim.thing not in things.LAND_COVER for claim in added)
+    removed = []
+    for index in old:
+        is_cover = clause[index].meaning in things.LAND_COVER  # which anything that is built takes away
+        if is_cover or not is_covered:
+            strength = Strength.SEEN_BEFORE if is_cover and builds else Strength.STATED
+            removed.append(_claim(clause, index, Event((DROP, OTHER), verb, strength)))
+    is_state = is_covered and at(clause, verb - 1).text in ("is", "are") and not has(clause, FRAMES)
+    if is_state and not any(claim.thing in things.BUILT for claim in added):  # "the street is lined with trees"
+        return [claim._replace(strength=Strength.DESCRIBED) for claim in added]
     return removed + added if clause[verb].role != Role.REPLACES else added + removed
 
 
@@ -261,11 +235,8 @@ def _sides_of_replacement(clause: Phrases) -> tuple[int, list[int], list[int]] |
             new = [index for index in _objects(clause, verb) if clause[index].text not in ("surface", "look")]
             if new:
                 return verb, earlier, new
-            if (
-                earlier
-                and phrase.text.startswith(("replaced", "turn"))
-                and not details.values_said(clause, earlier[0])[1]
-            ):
+            is_gone = phrase.text.startswith(("replaced", "turn"))
+            if is_gone and earlier and not details.values_said(clause, earlier[0])[1]:
                 return verb, earlier, []
     return None
 
@@ -281,14 +252,11 @@ def _of_subjects(clause: Phrases) -> list[Claim]:
     if not subjects:
         return _of_the_picture(clause)
     first = subjects[0]
-    counted = by_count(clause)
-    if counted:
+    if counted := by_count(clause):
         return [_claim(clause, first, counted)]
     event = _by_verb(clause, first)
-    if event is None or clause[event.phrase].role == Role.REBUILT:
-        quality = _quality(clause, first)
-        if quality:
-            return [_with_quality(_claim(clause, index, quality.event), quality) for index in subjects]
+    if (event is None or clause[event.phrase].role == Role.REBUILT) and (quality := _by_quality(clause, first)):
+        return [_claim(clause, index, quality) for index in subjects]
     event = event or _by_amount(clause, first) or _by_any_change(clause) or by_presence(clause, first)
     if clause[0].role == Role.EXCEPT and (event is None or event.strength < Strength.STATED):
         has_verb = event is not None and has(clause, PREDICATES | FRAMES | {Role.A})
@@ -313,12 +281,10 @@ def _of_the_picture(clause: Phrases) -> list[Claim]:
         thing = things.SCENE
     else:
         return []
-    quality = None if is_object else _quality(clause, subject)
-    event = quality.event if quality else event or _by_any_change(clause)
+    event = event if is_object else _by_quality(clause, subject) or event or _by_any_change(clause)
     if event is None:
         return []
     claim = _claim(clause, subject, event)._replace(thing=thing)
-    claim = _with_quality(claim, quality) if quality else claim
     if thing == things.SCENE:
         strength = min(claim.strength, Strength.CONDITION) if claim.aspect else Strength.VAGUE
         return [claim._replace(strength=strength, places=())]
@@ -336,13 +302,9 @@ def _of_new_landmarks(clause: Phrases, claims: list[Claim]) -> list[Claim]:
     return [
         _claim(clause, index, Event((ADD,), index - 1, Strength.SEEN_BEFORE if claims else Strength.STATED))
         for index, phrase in enumerate(clause)
-        if phrase.role == Role.THING and phrase.span not in claimed and _is_called_new(clause, index)
+        if phrase.role == Role.THING and phrase.span not in claimed
+        if before(clause, index, ADJECTIVES | {Role.ADDED}).text in ("new", "newly")
     ]
-
-
-def _is_called_new(clause: Phrases, noun: int) -> bool:
-    start = skip(clause, noun - 1, ADJECTIVES | {Role.ADDED}, step=-1)
-    return at(clause, start).text in ("new", "newly")
 
 
 def _describes_landmark(clause: Phrases, index: int, subject: int) -> bool:
@@ -361,7 +323,7 @@ def _by_verb(clause: Phrases, subject: int) -> Event | None:
     # "Gone" outranks a "moved" that only describes the thing.
     verb = next((k for k in reversed(verbs) if clause[k].role in (Role.ADDED, Role.REMOVED)), verbs[-1])
     role, text = clause[verb].role, clause[verb].text
-    is_denied = at(clause, skip(clause, verb - 1, {Role.IS, Role.FILLER}, step=-1)).role == Role.NOT
+    is_denied = before(clause, verb, {Role.IS, Role.FILLER}).role == Role.NOT
     if text.startswith(("appear", "show", "presence")):
         if any(clause[k].text == "no longer" for k in verbs):
             return Event((DROP,), verbs[0])
@@ -376,15 +338,12 @@ def _by_verb(clause: Phrases, subject: int) -> Event | None:
 
 
 def _is_idle(clause: Phrases, verb: int) -> bool:
-    """A word that is no event here: "no longer red", "in the same location", "is parked further along"."""
+    """A word that is no event here: "no longer red", "shifted from red to green"."""
     phrase, following = clause[verb], at(clause, verb + 1)
     if phrase.text == "no longer":
         return following.role == Role.VALUE or (following.text in POSTURES and verb + 2 == len(clause))
-    if phrase.text in ("shift", "shifted", "switched", "shifts"):
-        return has(clause, {Role.ASPECT}) or (
-            following.text in ("from", "to") and at(clause, verb + 2).role == Role.VALUE
-        )
-    return False
+    is_value_next = following.text in ("from", "to") and at(clause, verb + 2).role == Role.VALUE
+    return phrase.text in SHIFTS and (is_value_next or has(clause, {Role.ASPECT}))
 
 
 def _is_missing_at_first(clause: Phrases, verb: int) -> bool:
@@ -405,15 +364,7 @@ def _by_amount(clause: Phrases, subject: int) -> Event | None:
         return None
     amount = amounts[0]
     is_more = clause[amount].role == Role.MORE
-    if frame_near(clause, amount) == Role.BEFORE and clause[amount].text in (
-        "more",
-        "fewer",
-        "less",
-        "extra",
-        "another",
-        "additional",
-        "not as many",
-    ):
+    if frame_near(clause, amount) == Role.BEFORE and clause[amount].text in COMPARED_AMOUNTS:
         is_more = not is_more  # "more people in the first picture"
     return Event((ADD,) if is_more else (DROP,), amount)
 
@@ -425,45 +376,44 @@ def _by_any_change(clause: Phrases) -> Event | None:
     return Event((OTHER, MOVE), verb)
 
 
-def _quality(clause: Phrases, subject: int) -> _Quality | None:
+def _by_quality(clause: Phrases, subject: int) -> Event | None:
     """A change of color, size, light, pose or state."""
     old, new = details.values_said(clause, subject)
     verb = find(clause, {Role.ALTERED})
     noun = next((k for k, phrase in enumerate(clause) if phrase.role == Role.ASPECT and phrase.meaning), None)
     change = find(clause, {Role.CHANGED, Role.BECAME, Role.REPLACES, Role.MOVED, *AMOUNTS})
-    old_details, new_details = tuple(map(details.detail, old)), tuple(map(details.detail, new))
 
     if verb is not None:
         aspect = clause[verb].meaning
         if clause[verb].value:
-            new_details += (details.detail(clause[verb]),)
+            new += (details.detail(clause[verb]),)
         is_state = at(clause, verb - 1).text in ("is", "are") or clause[verb].text in ("grow", "grows")
         is_state &= not has(clause, FRAMES)  # "her arm is raised", "trees grow by the river"
         strength = Strength.DESCRIBED if is_state else Strength.STATED
         kinds = _kinds_of(aspect, clause[subject].meaning, clause[verb].text)
-        return _Quality(Event(kinds, verb, strength), aspect, old_details, new_details)
+        return Event(kinds, verb, strength, aspect, old, new)
     rebuilt = find(clause, {Role.REBUILT})
     if rebuilt is not None:
         if not clause[rebuilt].text.startswith(WIDENINGS):
             return None
         kinds = _kinds_of("size", clause[subject].meaning, clause[rebuilt].text)
-        return _Quality(Event(kinds, rebuilt), "size", (), (Detail("size", UP, clause[rebuilt].span),))
+        return Event(kinds, rebuilt, aspect="size", new=(Detail("size", UP, clause[rebuilt].span),))
     if new or old:
-        return _by_values(clause, old_details, new_details, change, noun)
+        return _by_values(clause, old, new, change, noun)
     if noun is not None and (change is not None or clause[0].role == Role.EXCEPT):
         aspect = clause[noun].meaning
         if change is not None and clause[change].role in AMOUNTS and aspect in GRADED:
             value = UP if clause[change].role == Role.MORE else DOWN
-            new_details = (Detail(aspect, value, clause[change].span),)
+            new = (Detail(aspect, value, clause[change].span),)
         elif change is not None and clause[change].role in AMOUNTS and change < subject:
             return None  # "a new silver color car"
-        return _Quality(Event(_kinds_of(aspect), noun if change is None else change), aspect, (), new_details)
+        return Event(_kinds_of(aspect), noun if change is None else change, aspect=aspect, new=new)
     return _by_posture(clause, subject)
 
 
 def _by_values(
     clause: Phrases, old: tuple[Detail, ...], new: tuple[Detail, ...], change: int | None, noun: int | None
-) -> _Quality | None:
+) -> Event | None:
     """ "The door is now open", "the van turned dark blue"."""
     said = [k for k, phrase in enumerate(clause) if any(phrase.span == value.span for value in (*old, *new))]
     was = {value[:2] for value in old}
@@ -471,30 +421,25 @@ def _by_values(
     aspect = next((name for name in ("color", "material") if name in candidates), candidates[0])
     if noun is not None and clause[noun].meaning in candidates:
         aspect = clause[noun].meaning
-    if change is not None and clause[change].role in AMOUNTS and clause[change].text in ("new", "another", "more"):
+    if change is not None and clause[change].text in ("new", "another", "more"):
         return None  # "the new car is red"
     is_comparative = any(clause[k].role == Role.COMPARATIVE for k in said)
     denial = at(clause, said[0] - 1)
     if denial.text == "no longer" or denial.role == Role.NOT:
-        return _Quality(Event(_kinds_of(aspect), said[0] - 1), aspect, old + new[:1], new[1:])
-    if (
-        change is not None
-        or is_comparative
-        or (old and new)
-        or any(phrase.text == "now" for phrase in clause)
-        or (has(clause, {Role.BEFORE}) and has(clause, {Role.AFTER}))
-    ):
+        return Event(_kinds_of(aspect), said[0] - 1, Strength.STATED, aspect, old + new[:1], new[1:])
+    is_dated = any(p.text == "now" for p in clause) or (has(clause, {Role.BEFORE}) and has(clause, {Role.AFTER}))
+    if change is not None or is_comparative or is_dated or (old and new):
         strength = Strength.STATED
     elif has(clause, FRAMES):
         strength = Strength.SEEN_AFTER if new else Strength.SEEN_BEFORE
     elif has(clause[: said[0]], AUXILIARIES):
-        return _Quality(Event((OTHER, ADD, MOVE), said[0], Strength.DESCRIBED), aspect, old, new)
+        return Event((OTHER, ADD, MOVE), said[0], Strength.DESCRIBED, aspect, old, new)
     else:
         return None
-    return _Quality(Event(_kinds_of(aspect), said[0] if change is None else change, strength), aspect, old, new)
+    return Event(_kinds_of(aspect), said[0] if change is None else change, strength, aspect, old, new)
 
 
-def _by_posture(clause: Phrases, subject: int) -> _Quality | None:
+def _by_posture(clause: Phrases, subject: int) -> Event | None:
     """ "The man is now sitting", "the dog faces left now"."""
     if not has(clause, FRAMES | {Role.REPLACES}) or not has(details.modifiers_of(clause, subject), {Role.THE}):
         return None
@@ -504,7 +449,7 @@ def _by_posture(clause: Phrases, subject: int) -> _Quality | None:
         is_pose = clause[index].text in HEADINGS or (clause[index].text in POSTURES and not is_place)
         is_verb = has(clause[subject:index], AUXILIARIES | FRAMES) and not has(clause, {Role.NOT})
         if is_pose and is_verb:
-            return _Quality(Event((OTHER, MOVE), index), "pose")
+            return Event((OTHER, MOVE), index, aspect="pose")
     return None
 
 
@@ -516,9 +461,3 @@ def _kinds_of(aspect: str, thing: str = "", verb: str = "") -> Kinds:
     if spreads or (verb in ("grow", "grows", "grown", "grew") and thing == "vegetation"):
         return (OTHER, ADD)
     return (OTHER,)
-
-
-def _with_quality(claim: Claim, quality: _Quality) -> Claim:
-    if quality.aspect == "light" and claim.thing in ("room", things.GROUND):
-        claim = claim._replace(thing=things.SCENE, strength=min(quality.event.strength, Strength.CONDITION))
-    return claim._replace(aspect=quality.aspect, old=claim.old + quality.old, new=quality.new)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import permutations
 from typing import NamedTuple
 
 from cortex.data.changes import CHANGE_TYPES, NO_CHANGE, SOME_CHANGE
@@ -15,30 +16,15 @@ from cortex.evaluation.judges.free_text.places import DESTINATION, check_place
 from cortex.evaluation.judges.free_text.reading import Reading, join_views, read
 from cortex.evaluation.judges.free_text.sameness import Sameness
 from cortex.evaluation.judges.free_text.things import ANYTHING, CLOSE_COLORS, MEMBERS, same_thing, with_article
-from cortex.evaluation.judges.free_text.vocabulary import ADD, DROP, MOVE, NUMBERS, OTHER, Role
-from cortex.evaluation.judges.judging import (
-    Cue,
-    Judge,
-    Judgement,
-    Scope,
-    Truth,
-    first_verdict,
-    lower_words,
-    unparsed,
-)
+from cortex.evaluation.judges.free_text.vocabulary import ADD, DROP, MOVE, NUMBERS, OTHER, Role, expand
+from cortex.evaluation.judges.judging import Cue, Judge, Judgement, Scope, Truth, first_verdict, lower_words, unparsed
 
 NAME = "free-text rules"
 HAPPENED = {ADD: "was added", DROP: "was removed", MOVE: "moved", OTHER: "changed"}
 OPPOSITE = {ADD: DROP, DROP: ADD}
 NOT_STATED = "No reference states this."
 # People disagree about these, so one does not contradict the other.
-CLOSE_ASPECTS = [
-    {"color", "light"},
-    {"color", "saturation"},
-    {"size", "framing"},
-    {"state", "pose"},
-    {"state", "light"},
-]
+CLOSE_ASPECTS = [set(pair) for pair in expand("color {light|saturation}, size framing, state {pose|light}")]
 
 
 class Evidence(NamedTuple):
@@ -59,7 +45,7 @@ class References:
 
     def __init__(self, pair: Pair) -> None:
         self.readings = {text: read(text) for text in sorted(pair.references) if text}
-        self.evidence = _evidence(self.readings)
+        self.evidence = [] if pair.change_type == NO_CHANGE else _evidence(self.readings)
         readings = [self.readings[text] for text in pair.references if text]
         self.no_change = next((text for text, reading in self.readings.items() if reading.unchanged), "")
         for_change = sum(bool(reading.main_claims) for reading in readings)
@@ -70,8 +56,6 @@ class References:
             # People overlook a change more often than they invent one, so one "no change" does not outvote the rest.
             self.unchanged = bool(self.no_change) and against_change >= for_change
         self.changed = not self.unchanged and bool(for_change or pair.change_type)
-        if pair.change_type == NO_CHANGE:
-            self.evidence = []
         self.facets = self._facets(pair.change_type)
         self.true_type = self.facets.get("type", pair.change_type)
 
@@ -97,19 +81,14 @@ class FreeTextJudge(Judge):
 
     def scope(self, dataset: Dataset) -> Scope:
         if not any(pair.references for pair in dataset.pairs):
-            unchecked = ("unsupported", "wrong_object", "wrong_value", "wrong_relation", "ambiguous")
-            return Scope(NAME, unchecked, "which thing changed or where, because the dataset has no captions")
+            return Scope.without_captions(NAME)
         limits = "which of two similar things is meant, or details that no reference states"
         return Scope(NAME, ("ambiguous",), limits)
 
     def judge(self, caption: str, truth: Truth) -> Judgement:
         references, said = References(truth.pair), read(caption)
-        if said.unchanged:
-            judgement = _judge_no_change(caption, said, references)
-        elif said.main_claims:
-            judgement = _judge_claims(caption, said, references)
-        else:
-            judgement = None
+        judge = _judge_no_change if said.unchanged else _judge_claims
+        judgement = judge(caption, said, references) if said.understood else None
         judgement = judgement or _judge_unread(caption, references)
         if judgement.verdict == "correct" and not _same_words(caption, references):
             agreeing = [item.reference for claim in said.main_claims for item in references.agreeing_with(claim)]
@@ -161,17 +140,12 @@ def _evidence(readings: dict[str, Reading]) -> list[Evidence]:
     """Two references may count a thing in one picture each: "six people in photo 1", "two people in photo 2"."""
     evidence = [Evidence(c, text) for text, reading in readings.items() if reading.main_claims for c in reading.claims]
     counted = [item for item in evidence if item.claim.quantity is not None]
-    for before in counted:
-        for after in counted:
-            joined = join_views([before.claim, after.claim]) if before.reference != after.reference else []
-            if (
-                len(joined) == 1
-                and before.claim.quantity != after.claim.quantity
-                and before in evidence
-                and after in evidence
-            ):
-                evidence.remove(before)
-                evidence[evidence.index(after)] = Evidence(joined[0], f"{before.reference}; {after.reference}")
+    for before, after in permutations(counted, 2):
+        differ = before.reference != after.reference and before.claim.quantity != after.claim.quantity
+        joined = join_views([before.claim, after.claim]) if differ else []
+        if len(joined) == 1 and before in evidence and after in evidence:
+            evidence.remove(before)
+            evidence[evidence.index(after)] = Evidence(joined[0], f"{before.reference}; {after.reference}")
     return evidence
 
 

@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 
 from cortex.evaluation.judges.free_text import things
 from cortex.evaluation.judges.free_text.sentences import Words
-from cortex.evaluation.judges.free_text.vocabulary import ASIDES, INSTRUCTIONS, NUMBERS, Entry, Role, entries, expand
+from cortex.evaluation.judges.free_text.vocabulary import ASIDES, INSTRUCTIONS, NUMBERS, Entry, Role, entries
 from cortex.evaluation.judges.judging import Span, lower_words
 
 NOUNS = frozenset({Role.THING, Role.NOUN, Role.POSITION})
@@ -36,11 +36,13 @@ TIME_ADVERBS = {"previously", "formerly", "once", "originally", "earlier", "init
 # Words that people often mistype, beside the names of things.
 OFTEN_MISSPELLED = """picture image longer disappeared appeared missing moved there before after first second replaced
     removed constructed difference walking parking fewer gone built"""
-SPLIT_VERBS = set(expand("{take|took} {away|out|off|down}, {turn|turned} {on|off}, cut {down|out}, crop out"))
+SPLIT_VERBS: dict[str, tuple[str, ...]] = dict.fromkeys(("take", "took"), ("away", "out", "off", "down"))
+SPLIT_VERBS |= {"turn": ("on", "off"), "turned": ("on", "off"), "cut": ("down", "out"), "crop": ("out",)}
 MIN_NOUN_LENGTH = 3  # a shorter unknown word is a slip of the hand
 ALSO_VERBS = {"park", "walk", "stand", "drive", "ride", "turn", "stop", "face", "form", "talk", "work", "cross"}
 SPELLING_SIMILARITY = 0.78
 ARROWS = ("\u2192", "->")
+_ENDS_CLAUSE = FRAMES | {Role.AND, Role.BUT}
 _PAUSE = re.compile(r"([,:(|\u2013\u2014\u2192]| - |->)")
 
 
@@ -78,6 +80,11 @@ def skip(phrases: Phrases, index: int, roles: Collection[Role], step: int = 1) -
     while 0 <= index < len(phrases) and phrases[index].role in roles:
         index += step
     return index
+
+
+def before(phrases: Phrases, index: int, through: Collection[Role] = MODIFIERS) -> Phrase:
+    """The phrase that leads to the one at `index`: "near" for the car in "near the red car"."""
+    return at(phrases, skip(phrases, index - 1, through, step=-1))
 
 
 def noun_after(phrases: Phrases, index: int, through: Collection[Role] = ADJECTIVES) -> int | None:
@@ -124,7 +131,8 @@ def _look_up(sentence: Words) -> Phrases:
         if phrases and words:
             role, text = (Role.BECAME, "to") if pause in ARROWS else (Role.AND, ",")
             phrases.append(Phrase(role, text, (position, position)))
-        places = _without_asides(words)
+        blanked = ASIDES.sub(lambda aside: re.sub(r"\S+", "-", aside[0]), " ".join(words))
+        places = [place for place, word in enumerate(blanked.split()) if word != "-"]
         kept = [words[place] for place in places]
         start = 0
         while start < len(kept):
@@ -134,30 +142,6 @@ def _look_up(sentence: Words) -> Phrases:
             start = end
         position += len(words)
     return phrases
-
-
-@cache
-def _asides() -> dict[str, list[tuple[str, ...]]]:
-    """By first word, the longest first."""
-    asides: dict[str, list[tuple[str, ...]]] = {}
-    for words in sorted(expand(ASIDES), key=len, reverse=True):
-        asides.setdefault(words[0], []).append(words)
-    return asides
-
-
-def _without_asides(words: list[str]) -> list[int]:
-    places, place = [], 0
-    while place < len(words):
-        for aside in _asides().get(words[place], ()):
-            end = place + len(aside)
-            is_landmark = aside[-1] == "two" and end < len(words)  # "between the two cars"
-            if tuple(words[place:end]) == aside and not (is_landmark and _word_entry(words[end]).role != Role.IS):
-                place = end
-                break
-        else:
-            places.append(place)
-            place += 1
-    return places
 
 
 @cache
@@ -193,11 +177,9 @@ def _fits(entry: Entry, words: list[str], start: int, end: int) -> bool:
         return previous not in ("the", "top", "bottom", "upper", "lower", "far")
     if last == "from" and entry.role == Role.CHANGED:  # "gone from red to green", and not "gone from the road"
         return bool(following) and _word_entry(following).role in (Role.VALUE, Role.NUMBER, Role.A)
-    if words[start] == "built" and last in ("over", "upon", "up", "out", "on"):  # "built over the river"
-        if last == "on":
-            return not following
+    if words[start] == "built" and last in ("over", "upon", "up", "out"):  # "built over the river"
         return following not in ("the", "a", "an", "it") and _word_entry(previous or "is").role != Role.THING
-    if words[start] == "to" and entry.role == Role.DEVELOPED:  # "from rural to residential"
+    if entry.role == Role.DEVELOPED and (words[start] == "to" or last == "on"):  # "rural to residential", "built on"
         return not following
     if last == "left" and entry.role == Role.REMOVED and words[start] == "s":  # "the man's left shoe"
         return not _may_be_in_noun_phrase(following)
@@ -261,9 +243,8 @@ def _spelled(word: str) -> str:
     """A word that no dictionary has, as the word of ours that it is nearly."""
     from textblob.en import lexicon
 
-    if len(word) < 4 or not word.isalpha() or {word, word.removesuffix("s")} & _known_words() or word in lexicon:
-        return word
-    if word.removesuffix("s") in lexicon:
+    forms = {word, word.removesuffix("s")}
+    if len(word) < 4 or not word.isalpha() or forms & _known_words() or any(form in lexicon for form in forms):
         return word
     candidates = [*things.CLASS_OF, *OFTEN_MISSPELLED.split()]
     return next(iter(get_close_matches(word, candidates, 1, SPELLING_SIMILARITY)), word)
@@ -297,8 +278,10 @@ def _settle_role(phrases: Phrases, index: int) -> None:
         phrase.role = Role.PRONOUN  # "some houses disappear, and some appear"
     elif text == "crossing" and (previous.meaning == "person" or following.text in ("the", "a", "street", "road")):
         phrase.role = Role.VERB
-    elif text in ("before", "after") and _is_preposition(phrases, index):
-        phrase.role = Role.PREPOSITION
+    elif text in ("before", "after") and following.role in (Role.THE, Role.A):
+        phrase.role = Role.PREPOSITION  # "after the gate"
+    elif text in ("before", "after") and index == 0 and following.role in (Role.VERB, Role.FILLER):
+        phrase.role = Role.PREPOSITION  # "after comparing", "after careful review"
     elif text in ("appear", "appears", "appeared") and _is_linking(phrases, index):
         phrase.role = Role.IS
     elif text in ("outside", "besides", "beyond") and previous.role in (Role.SAME, Role.CHANGED):
@@ -311,11 +294,7 @@ def _settle_role(phrases: Phrases, index: int) -> None:
         text in ("wearing", "holding", "carrying") and previous.text in ("now", "no longer", "not")
     ):
         phrase.role = Role.HAS
-    elif (
-        text in ("on", "off")
-        and previous.text in ("is", "are", "was", "now")
-        and following.role in (Role.AND, Role.BUT, *FRAMES)
-    ):
+    elif text in ("on", "off") and previous.text in ("is", "are", "was", "now") and following.role in _ENDS_CLAUSE:
         phrase.role, phrase.meaning, phrase.value = Role.VALUE, "light", "more" if text == "on" else "less"
     elif text in ("closed", "shut", "folded") and previous.text in ("has", "have", "been"):
         phrase.role = Role.ALTERED
@@ -327,8 +306,7 @@ def _settle_role(phrases: Phrases, index: int) -> None:
         phrase.role = Role.FILLER
     elif phrase.role in (Role.NOUN, Role.VERB) and following.text == "of" and _is_many(phrases, index + 1):
         phrase.role, following.role = Role.QUANTITY, Role.FILLER  # "a ring of villas"
-    elif (text, _particle(phrases, index).text) in SPLIT_VERBS:
-        particle = _particle(phrases, index)
+    elif text in SPLIT_VERBS and (particle := _after_object(phrases, index)).text in SPLIT_VERBS[text]:
         phrase.text = f"{text} {particle.text}"
         phrase.role, phrase.meaning, phrase.value = entries()[text, particle.text]
         particle.role = Role.FILLER
@@ -344,24 +322,14 @@ def _settle_role(phrases: Phrases, index: int) -> None:
         following.role = Role.AFTER if following.role == Role.BEFORE else Role.BEFORE
 
 
-def _particle(phrases: Phrases, verb: int) -> Phrase:
-    """The word after a verb's object: "away" in "took the bike away"."""
-    if phrases[verb].text not in ("take", "took", "turn", "turned", "cut", "crop"):
-        return _NOTHING
+def _after_object(phrases: Phrases, verb: int) -> Phrase:
+    """ "Away" in "took the bike away"."""
     return at(phrases, skip(phrases, verb + 1, NOUNS | DETERMINERS | {Role.VALUE}))
 
 
 def _is_many(phrases: Phrases, index: int) -> bool:
     noun = noun_after(phrases, index, ADJECTIVES | AMOUNTS)
     return noun is not None and phrases[noun].role == Role.THING and phrases[noun].text.endswith(("s", "people", "men"))
-
-
-def _is_preposition(phrases: Phrases, index: int) -> bool:
-    """As in "after the gate", "after comparing" and "after careful review"."""
-    following = at(phrases, index + 1)
-    if following.role in (Role.THE, Role.A):
-        return True
-    return index == 0 and following.role in (Role.VERB, Role.FILLER)
 
 
 def _is_linking(phrases: Phrases, index: int) -> bool:
@@ -376,16 +344,11 @@ def _is_linking(phrases: Phrases, index: int) -> bool:
 def _stands_as_noun(phrases: Phrases, index: int) -> bool:
     """The tagger knows no context: "the swing is gone", "add a bear", "the orange has moved"."""
     phrase, following = phrases[index], at(phrases, index + 1)
-    if (phrase.text,) in entries() and phrase.text != "orange":
+    if tuple(phrase.text.split()) in entries() and phrase.text != "orange":
         return False
-    if (
-        " " in phrase.text
-        or phrase.text.endswith(("ly", "ed"))
-        or phrase.text.removesuffix("s") in things.ANSWER_NOUNS
-        or phrase.text == "s"
-    ):
+    if phrase.text.endswith(("ly", "ed")) or phrase.text.removesuffix("s") in things.ANSWER_NOUNS:
         return False
-    opener = at(phrases, skip(phrases, index - 1, {Role.VALUE, Role.MORE}, step=-1))
+    opener = before(phrases, index, {Role.VALUE, Role.MORE})
     if opener.role not in (Role.THE, Role.A) or phrase.text in ("other", "few", "little", "first", "second", "last"):
         return False
     is_verb_next = following.role in PREDICATES and noun_after(phrases, index + 1) is None
@@ -445,11 +408,7 @@ def _settle_by_nouns(phrases: Phrases, index: int) -> None:
     opens_noun_phrase = previous.role in DETERMINERS | {Role.PREPOSITION, Role.WITH} or previous.text == "newly"
     if phrase.text in TIME_ADVERBS:
         described = noun_after(phrases, index, ADJECTIVES | CHANGES | {Role.VERB})
-        if (
-            described is not None
-            and (opens_noun_phrase or index == 0)
-            and not has(phrases[index:described], DETERMINERS)
-        ):
+        if described and (opens_noun_phrase or index == 0) and not has(phrases[index:described], DETERMINERS):
             for word in phrases[index:described]:
                 word.role = Role.VALUE if word.meaning == "color" and word.role == Role.VALUE else Role.FILLER
     elif phrase.role in (Role.DEVELOPED, Role.ALTERED) and phrase.text.endswith("ed"):

@@ -8,7 +8,7 @@ from cortex.evaluation.judges.free_text import things
 from cortex.evaluation.judges.free_text.claims import Place
 from cortex.evaluation.judges.free_text.clauses import COMINGS_AND_GOINGS, frame_near
 from cortex.evaluation.judges.free_text.details import attributes_of
-from cortex.evaluation.judges.free_text.phrases import MODIFIERS, Phrases, at, find, has, noun_after, skip
+from cortex.evaluation.judges.free_text.phrases import MODIFIERS, Phrases, at, before, find, has, noun_after, skip
 from cortex.evaluation.judges.free_text.vocabulary import Role
 
 ORIGIN, DESTINATION = "origin", "destination"
@@ -104,7 +104,7 @@ def _is_origin(clause: Phrases, index: int) -> bool:
     verb = find(clause, {Role.MOVED, Role.AFTER})
     opener = clause[index]
     if opener.text not in ("from", "to", "toward", "towards"):
-        opener = at(clause, skip(clause, index - 1, MODIFIERS, step=-1))
+        opener = before(clause, index)
     if opener.text == "from":
         return True
     if opener.text in ("to", "toward", "towards") and verb is not None and index > verb:
@@ -152,9 +152,8 @@ def _confirms(known: Place, said: Place) -> bool:
 
 
 def _is_opposite(known: Place, said: Place) -> bool:
-    if known.stage != said.stage or not _same_landmark(known, said):
-        return False
-    return known.axis == said.axis and (known.axis != DISTANCE or FAR in (known.value, said.value))
+    is_comparable = known.stage == said.stage and known.axis == said.axis and _same_landmark(known, said)
+    return is_comparable and (known.axis != DISTANCE or FAR in (known.value, said.value))
 
 
 def _is_another(known: Place, said: Place, all_said: Sequence[Place], all_known: Sequence[Place]) -> bool:

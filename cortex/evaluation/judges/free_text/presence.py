@@ -2,21 +2,13 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
-from cortex.evaluation.judges.free_text.claims import Kinds, Strength
+from cortex.evaluation.judges.free_text.claims import Event, Strength
 from cortex.evaluation.judges.free_text.clauses import COMINGS_AND_GOINGS, JOINTS, frame_near
 from cortex.evaluation.judges.free_text.details import modifiers_of
 from cortex.evaluation.judges.free_text.phrases import AMOUNTS, FRAMES, NOUNS, Phrases, at, find, has
 from cortex.evaluation.judges.free_text.vocabulary import ADD, DROP, MOVE, OTHER, Role
 
 COUNTED_WITHIN = 3  # phrases from a number to its noun
-
-
-class Event(NamedTuple):
-    kinds: Kinds
-    phrase: int  # the one that says so
-    strength: Strength = Strength.STATED
 
 
 def by_count(clause: Phrases) -> Event | None:
@@ -50,25 +42,24 @@ def by_presence(clause: Phrases, subject: int) -> Event | None:
     remains = find(clause, {Role.BOTH})
     if remains is not None and has(clause[:subject], {Role.ONLY}):  # "only one tree remains"
         return Event((DROP,), remains)
-    is_few = has(clause[:subject], {Role.ONLY}) and has(modifiers_of(clause, subject), {Role.NUMBER})
+    modifiers = modifiers_of(clause, subject)
+    is_few = has(clause[:subject], {Role.ONLY}) and has(modifiers, {Role.NUMBER})
     if is_few and has(clause, {Role.BEFORE}) and not has(clause, {Role.AFTER}):  # "only two people before"
         return Event((ADD,), subject, Strength.SEEN_BEFORE)
     frames = {phrase.role for phrase in clause if phrase.role in FRAMES}
     frame = find(clause, FRAMES)
-    is_definite = _is_definite(clause, subject)
+    is_definite = has(modifiers, {Role.THE})
     if frame is not None and len(frames) == 2:
         return Event((MOVE, OTHER), frame)
     is_exclusive = frame is not None and has(clause, {Role.ONLY}) and not has(clause[:subject], {Role.ONLY})
     if frames == {Role.BEFORE} or has(clause, {Role.THERE_WAS}):
         said_by = find(clause, {Role.BEFORE, Role.THERE_WAS})
         return Event((DROP,), said_by or 0, Strength.STATED if is_exclusive else Strength.SEEN_BEFORE)
-    if has(clause, {Role.CHANGED, Role.BECAME}) or len(clause) == 1:
+    if len(clause) == 1:
         return None
 
     is_now = any(phrase.text == "now" for phrase in clause)
-    is_counted = has(modifiers_of(clause, subject), {Role.NUMBER}) and has(
-        clause, {Role.THERE_IS}
-    )  # may be all of them
+    is_counted = has(modifiers, {Role.NUMBER}) and has(clause, {Role.THERE_IS})  # may be all of them
     has_happened = any(_is_perfect(clause, index) for index in range(subject, len(clause)))
     if has_happened or (not is_counted and (is_exclusive or (is_now and not is_definite))):
         strength = Strength.STATED
@@ -86,16 +77,8 @@ def by_presence(clause: Phrases, subject: int) -> Event | None:
 
 def _is_perfect(clause: Phrases, index: int) -> bool:
     """As in "has docked" and "has been moored"."""
-    verb = index + 2 if at(clause, index + 1).text == "been" else index + 1
-    return (
-        clause[index].text in ("has", "have")
-        and at(clause, verb).role == Role.VERB
-        and clause[verb].text.endswith("ed")
-    )
-
-
-def _is_definite(clause: Phrases, subject: int) -> bool:
-    return has(modifiers_of(clause, subject), {Role.THE})
+    verb = at(clause, index + 2 if at(clause, index + 1).text == "been" else index + 1)
+    return clause[index].text in ("has", "have") and verb.role == Role.VERB and verb.text.endswith("ed")
 
 
 def _by_absence(clause: Phrases, subject: int, denial: int) -> Event:
@@ -116,7 +99,8 @@ def _by_absence(clause: Phrases, subject: int, denial: int) -> Event:
 
     verb = find(clause[:denial], {Role.IS})
     affirmed = [] if verb is None else clause[verb:denial]
-    if has(affirmed, JOINTS) and has(affirmed, NOUNS | {Role.DIRECTION}) and _is_definite(clause, subject):
+    is_placed = has(affirmed, JOINTS) and has(affirmed, NOUNS | {Role.DIRECTION})
+    if is_placed and has(modifiers_of(clause, subject), {Role.THE}):
         return Event((MOVE,), denial)  # "the man is by the car, and not in the middle"
     strength = Strength.DESCRIBED if denial <= subject else Strength.STATED  # "there are no cars"
     return Event((ADD,) if _is_past(clause[: denial + 1]) else (DROP,), denial, strength)

@@ -87,8 +87,8 @@ class _Reader:
         phrases = phrases_of(sentence.body)
         if sentence.body.text.rstrip("*_ ").endswith(":") and not has(phrases, CHANGES - {Role.CHANGED} | {Role.NOT}):
             return  # "Here are the main differences between the two street scenes:"
-        label = phrases_of(sentence.label) if sentence.label.text else []
-        if _needs_label(phrases, label):
+        label = phrases_of(sentence.label)
+        if label and _needs_label(phrases, label):
             phrases = label + phrases
         self.mentioned |= {phrase.meaning for phrase in phrases if phrase.role == Role.THING}
         for start in range(0, len(phrases), MAX_PHRASES):
@@ -130,10 +130,8 @@ class _Reader:
     def _claims_of(self, clause: Phrases) -> list[Claim]:
         resolved = self._with_topic(clause)
         claims = claims_of(resolved)
-        if resolved is not clause and any(
-            c.thing_span == self.topic[-1].span and c.kinds == (ADD,) and c.strength == Strength.STATED
-            for c in self.claims
-        ):
+        added = (c.thing_span for c in self.claims if c.kinds == (ADD,) and c.strength == Strength.STATED)
+        if resolved is not clause and self.topic[-1].span in added:
             # "A road was built. It is lined with trees." describes the road.
             return [claim._replace(strength=Strength.DESCRIBED) for claim in claims]
         return claims
@@ -167,8 +165,6 @@ def _is_heading_for(claim: Claim, claims: list[Claim]) -> bool:
 
 def _needs_label(body: Phrases, label: Phrases) -> bool:
     """Whether the label says what the sentence does not: "Removed: two trees", "Trees: removed", "Before: a field"."""
-    if not label:
-        return False
     says_what = has(body, CHANGES | AMOUNTS | {Role.SAME, Role.COMPARATIVE})
     if has(label, {Role.THING, Role.NOUN}) and not has(label, {Role.CHANGED}) and not subjects_of(body):
         return body[0].text != "none" if body else False
@@ -198,15 +194,11 @@ def join_views(claims: Sequence[Claim]) -> list[Claim]:
     for before in claims:
         if before.strength != Strength.SEEN_BEFORE or before.kinds[0] not in (DROP, OTHER):
             continue
-        after = next((claim for claim in joined if _is_later_view(claim, before)), None)
+        after = next((c for c in joined if c.thing == before.thing and c.strength == Strength.SEEN_AFTER), None)
         if after is not None:
             joined[joined.index(after)] = _compared(before, after)
             joined.remove(before)
     return joined
-
-
-def _is_later_view(claim: Claim, before: Claim) -> bool:
-    return claim.thing == before.thing and claim.strength == Strength.SEEN_AFTER
 
 
 def _compared(before: Claim, after: Claim) -> Claim:

@@ -39,12 +39,11 @@ def sentences_of(text: str) -> list[Sentence]:
     heading, heading_is_used = Words(), True
     for line in _lines(text):
         label, body = _split_label(line)
-        if label.text and not lower_words(body.text):
-            heading, heading_is_used = label, False
-            continue
         if lower_words(body.text):
             heading_is_used = True
             sentences += [Sentence(part, label if label.text else heading) for part in _split_sentences(body)]
+        elif label.text:
+            heading, heading_is_used = label, False
     if not heading_is_used:  # nothing follows it, so it is the answer: "**Car removed**"
         sentences.append(Sentence(heading))
     return sentences
@@ -54,10 +53,9 @@ def _lines(text: str) -> Iterator[Words]:
     position = 0
     text = _TABLE_HEAD.sub(lambda head: re.sub(r"[^\W_]+", SKIPPED_WORD, head[0]), text) if "|" in text else text
     for line in _LINE_END.split(text):
-        mark = _LIST_MARK.match(line)
-        mark_end = mark.end() if mark else 0
-        yield Words(line[mark_end:].strip(), position + len(lower_words(line[:mark_end])))
         position += len(lower_words(line))
+        body = _LIST_MARK.sub("", line, count=1).strip()
+        yield Words(body, position - len(lower_words(body)))
 
 
 def _split_label(line: Words) -> tuple[Words, Words]:

@@ -104,7 +104,6 @@ PHRASES = {
     Role.QUANTITY: """{group|groups|row|rows|line|lines|lot|lots|number|numbers|pair|pairs|couple|bunch|set|sets|crowd|
         cluster|clusters|piece|pieces|part|parts|series|amount|kind|type|block|blocks|dozen|dozens|plenty|mass|masses|
         patch|patches|area|areas|section|sections|circle|total|some|many|most|much|one|two|three|all|both|several|
-
         network|stretch|strip|portion|handful|sign|signs|evidence|trace|stack|pile|half|
         majority|flock|herd|grid|collection} of,
         {corner|top|half|end} of {a|an}, a few, several, some, many, any, multiple, numerous""",
@@ -211,18 +210,18 @@ PHRASES = {
         original, former, existing, present day, aerial, satellite, rural, vacant, bare, barren, single, total""",
 }
 # These words are skipped, so that they split no phrase: "the only difference (between the two images) is".
-ASIDES = f"""{{between|across}} {{the|these|}} {{two|2|before and after|first and second|}} {_PICTURES},
-    between {{them|the two}}, between the first and {{the|}} second {_PICTURE}, before and after, please,
-    {{can|could|would}} you, {{that|}} i {{can|could}} {{see|detect|find|spot|identify|tell|notice}}, exactly, clearly,
-    essentially, virtually, basically, apparently, largely, entirely, completely, also, just"""
+ASIDES = re.compile(
+    r"\b(?:(?:between|across) (?:the |these )?(?:two |2 |before and after |first and (?:the )?second )?"
+    rf"(?:{_PICTURES[1:-1]}|(?<=second )(?:{_PICTURE[1:-1]}))"
+    r"|between them|between the two(?=$| (?:is|are|has|have|seems?|looks?)\b)|before and after|please"
+    r"|(?:can|could|would) you|(?:that )?i (?:can|could) (?:see|detect|find|spot|identify|tell|notice)|exactly|clearly"
+    r"|essentially|virtually|basically|apparently|largely|entirely|completely|also|just)\b"
+)
 
 # Verbs that say which thing came or went: (thing, kind).
 DEVELOPMENTS = {
-    (
-        "development",
-        ADD,
-    ): """developed, redeveloped, {urbaniz|urbanis|industrializ}{ed|ation}, built {up|over|upon|out|on},
-        to {residential|urban|suburban},
+    ("development", ADD): """developed, redeveloped, {urbaniz|urbanis|industrializ}{ed|ation},
+        built {up|over|upon|out|on}, to {residential|urban|suburban},
         development, developments, redevelopment, under construction, construction {work|activity},
         {urban|residential|suburban} {growth|expansion|sprawl}, {more|become|became} {urban|residential|suburban}""",
     ("paving", ADD): "paved {over|}, asphalted, surfaced, tarmacked, concreted",
@@ -279,10 +278,8 @@ VALUES = {
     ("pose", ""): "upside down, sideways, upright, on its side",
 }
 COMPARATIVES = {
-    (
-        "size",
-        UP,
-    ): "{twice|times} as {large|big|tall|wide|long}, higher, larger, bigger, taller, wider, longer, thicker, broader",
+    ("size", UP): """{twice|times} as {large|big|tall|wide|long},
+        higher, larger, bigger, taller, wider, longer, thicker, broader""",
     ("size", DOWN): "smaller, shorter, narrower, thinner, tinier",
     ("light", UP): "brighter, lighter, sunnier, more {brightly|bright}, better lit",
     ("light", DOWN): "darker, dimmer, gloomier, more {dimly|dim}, less {brightly|bright}",
