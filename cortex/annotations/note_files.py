@@ -79,7 +79,7 @@ def import_notes(notes: Notes, path: Path, datasets: Sequence[Dataset]) -> Impor
     return Imported(len(found), merges, orphan_notes, tuple(f"{path.name}: {remark}." for remark in remarks))
 
 
-def _read_rows(path: Path) -> tuple[list[NoteRow], tuple[str, ...]]:
+def _read_rows(path: Path) -> tuple[list[NoteRow], Sequence[str]]:
     data = read_bytes(path)
     if (exported := _as_exported(data)) is not None:
         return exported, ()

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from cortex.clevr import grammar
 from cortex.clevr.graph import ATTRIBUTES, Scene, SceneObject
 from cortex.data.changes import NO_CHANGE
+from cortex.evaluation.judges.free_text.claims import Detail
 from cortex.evaluation.judges.judging import Span, lower_words
 
 MAX_WORDS = 80
@@ -77,15 +78,9 @@ class _Phrase(NamedTuple):
     span: Span
 
 
-class Value(NamedTuple):
-    name: str  # size, color, material or shape
-    value: str
-    span: Span
-
-
 class Relation(NamedTuple):
     kind: str  # left, right, front, behind, or "same size" and its like
-    reference: tuple[Value, ...]
+    reference: tuple[Detail, ...]
     view: str | None  # where the caption names one
     span: Span
 
@@ -94,16 +89,16 @@ class Relation(NamedTuple):
 class Claims:
     change: str | None  # None in a sentence about one image
     change_span: Span = (0, 0)
-    subject: tuple[Value, ...] = ()
+    subject: tuple[Detail, ...] = ()
     relations: tuple[Relation, ...] = ()
-    result: tuple[Value, ...] = ()  # what the object is said to be afterwards
+    result: tuple[Detail, ...] = ()  # what the object is said to be afterwards
 
     @property
-    def new_value(self) -> Value | None:
+    def new_value(self) -> Detail | None:
         return next((value for value in self.result if value.name == self.change), None)
 
 
-def describing(values: tuple[Value, ...]) -> dict[str, str]:
+def describing(values: tuple[Detail, ...]) -> dict[str, str]:
     return {value.name: value.value for value in values}
 
 
@@ -141,7 +136,7 @@ def parse_caption(caption: str) -> Claims | None:
     return Claims(attribute, phrases[found.start("verb")].span, subject, relations, result) if attribute else None
 
 
-def changed_attribute(subject: tuple[Value, ...], result: tuple[Value, ...]) -> str | None:
+def changed_attribute(subject: tuple[Detail, ...], result: tuple[Detail, ...]) -> str | None:
     """A whole new object repeats what stayed. What differs is the change, and color comes before material."""
     old = describing(subject)
     candidates = [value for value in result if value.name in ("color", "material")]
@@ -227,8 +222,8 @@ def _scan_words(words: Sequence[str], position: int) -> tuple[str, list[_Phrase]
     return letters, phrases
 
 
-def _values(phrases: list[_Phrase], within: Span) -> tuple[Value, ...]:
-    values = tuple(Value(*VALUES[word], span) for word, span in phrases[slice(*within)] if word in VALUES)
+def _values(phrases: list[_Phrase], within: Span) -> tuple[Detail, ...]:
+    values = tuple(Detail(*VALUES[word], span) for word, span in phrases[slice(*within)] if word in VALUES)
     return _shared(values)
 
 

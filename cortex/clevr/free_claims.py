@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import lru_cache
 
-from cortex.clevr.claims import VALUES, Claims, Value, changed_attribute, describing, parse_caption, relations_in
+from cortex.clevr.claims import VALUES, Claims, changed_attribute, describing, parse_caption, relations_in
 from cortex.data.changes import NO_CHANGE
 from cortex.evaluation.judges.free_text.claims import Claim, Detail, Strength
 from cortex.evaluation.judges.free_text.reading import read
@@ -50,7 +50,7 @@ def _in_clevr_terms(claim: Claim, words: list[str]) -> Claims | None:
     shape = words[noun].removesuffix("s")
     subject = _values(claim.old, words)
     if shape in VALUES:
-        subject += (Value(*VALUES[shape], claim.thing_span),)
+        subject += (Detail(*VALUES[shape], claim.thing_span),)
     relations = relations_in(words, noun + 1)
     if claim.kinds[0] != OTHER:
         return Claims(claim.kinds[0], claim.change_span, subject, relations)
@@ -64,12 +64,12 @@ def _in_clevr_terms(claim: Claim, words: list[str]) -> Claims | None:
     return Claims(attribute, claim.change_span, subject, relations, result)
 
 
-def _values(details: Iterable[Detail], words: list[str]) -> tuple[Value, ...]:
+def _values(details: Iterable[Detail], words: list[str]) -> tuple[Detail, ...]:
     values = []
     for detail in details:
         known = VALUES.get(words[detail.span[0]]) or VALUES.get(detail.value)
         if known:
-            values.append(Value(*known, detail.span))
+            values.append(Detail(*known, detail.span))
         elif detail.name == "color" and detail.value:  # no object of CLEVR is pink
-            values.append(Value("color", detail.value, detail.span))
+            values.append(detail)
     return tuple(values)

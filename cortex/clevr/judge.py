@@ -14,7 +14,6 @@ from cortex.clevr.claims import (
     VALUES,
     Claims,
     Relation,
-    Value,
     describing,
     is_related,
     objects_meant,
@@ -28,6 +27,7 @@ from cortex.clevr.graph import ATTRIBUTES, PairGraph
 from cortex.clevr.truth import GraphScene
 from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset
+from cortex.evaluation.judges.free_text.claims import Detail
 from cortex.evaluation.judges.free_text.judge import destination_cues, unchecked_cues
 from cortex.evaluation.judges.judging import VERDICTS, Cue, Judge, Judgement, Scope, Truth, first_verdict, unparsed
 
@@ -121,8 +121,6 @@ def _beyond_the_grammar(judgement: Judgement, caption: str, references: Sequence
 
 def _worst(judgements: list[Judgement]) -> Judgement:
     """Of a caption that claims several changes."""
-    if len(judgements) == 1:
-        return judgements[0]
     worst = min(judgements, key=lambda judgement: list(VERDICTS).index(judgement.verdict))
     cues = [cue for judgement in judgements for cue in judgement.cues]
     return replace(worst, cues=cues, vague=all(judgement.vague for judgement in judgements))
@@ -151,7 +149,8 @@ def _accounts(references: Sequence[str], change_type: str | None) -> list[_Refer
 
 def _judge_claims(claims: Claims, facts: Facts) -> Judgement:
     reason = f"In truth, {HAPPENED[facts.change]}."
-    cues = [Cue(claims.change_span, claims.change == facts.change, reason, _fault_of_type(claims, facts))]
+    fault = "missed" if claims.change == NO_CHANGE else "hallucinated" if facts.change == NO_CHANGE else "wrong_type"
+    cues = [Cue(claims.change_span, claims.change == facts.change, reason, fault)]
     if facts.change != NO_CHANGE:
         cues += [_attribute_cue(value, facts) for value in claims.subject]
         cues += [_result_cue(value, claims, facts) for value in claims.result]
@@ -165,13 +164,7 @@ def _judge_claims(claims: Claims, facts: Facts) -> Judgement:
     return Judgement(first_verdict(faults), str(claims.change), facts.change, cues, vague, facets)
 
 
-def _fault_of_type(claims: Claims, facts: Facts) -> str:
-    if claims.change == NO_CHANGE:
-        return "missed"
-    return "hallucinated" if facts.change == NO_CHANGE else "wrong_type"
-
-
-def _attribute_cue(value: Value, facts: Facts) -> Cue:
+def _attribute_cue(value: Detail, facts: Facts) -> Cue:
     if value.name in facts.before:
         known = facts.before[value.name]
         reason = f"The changed object's {value.name} is {' or '.join(sorted(known))}."
@@ -181,7 +174,7 @@ def _attribute_cue(value: Value, facts: Facts) -> Cue:
     return Cue(value.span, None, f"No reference gives the object's {value.name}.")
 
 
-def _result_cue(value: Value, claims: Claims, facts: Facts) -> Cue:
+def _result_cue(value: Detail, claims: Claims, facts: Facts) -> Cue:
     if value.name != facts.change:
         if value is claims.new_value:
             return Cue(value.span, False, f"Its {value.name} did not change.", "wrong_type")

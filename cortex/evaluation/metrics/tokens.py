@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from cortex.evaluation.metrics.java import one_line
+from cortex.models.vocabulary import UNSPACED_LETTERS
 
 _TOKEN = re.compile(
     r"""
@@ -21,21 +22,20 @@ _TOKEN = re.compile(
 )
 _BRACKETS = {"(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-"}
 _DROPPED = frozenset("'`\".?!,:;-\u2013\u2014\u2018\u201c\u201d\u2026")
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Chinese characters
 _UNSPACED_PUNCTUATION = "\u3001-\u3011\uff01\uff0c\uff1a\uff1b\uff1f"
 
 
 def lacks_word_breaks(captions: Sequence[str]) -> bool:
     """Whether most captions are in a script without spaces, and nobody has put any in."""
-    in_script = [text for text in captions if not text.isascii() and re.search(f"[{_UNSPACED}]{{2}}", text)]
-    unspaced = [text for text in in_script if not re.search(f"[{_UNSPACED}] [{_UNSPACED}]", text)]
+    in_script = [text for text in captions if not text.isascii() and re.search(f"[{UNSPACED_LETTERS}]{{2}}", text)]
+    unspaced = [text for text in in_script if not re.search(f"[{UNSPACED_LETTERS}] [{UNSPACED_LETTERS}]", text)]
     return len(unspaced) > len(captions) / 2
 
 
 def spaced_out(caption: str) -> str:
     """Each such character as a word, without that script's punctuation."""
     without_punctuation = re.sub(f"[{_UNSPACED_PUNCTUATION}]", " ", caption)
-    return re.sub(f"([{_UNSPACED}])", r" \1 ", without_punctuation)
+    return re.sub(f"([{UNSPACED_LETTERS}])", r" \1 ", without_punctuation)
 
 
 def tokenize(captions: Sequence[str]) -> list[str]:

@@ -23,7 +23,7 @@ class Strength(IntEnum):
 
 
 class Detail(NamedTuple):
-    """A color, a material or another quality."""
+    """A color, a material or another quality, and the word that names it."""
 
     name: str  # only details of one name can contradict each other
     value: str

@@ -34,11 +34,10 @@ from cortex.evaluation.judges.free_text.vocabulary import ADD, DOWN, DROP, MOVE,
 KINDS = {Role.ADDED: (ADD,), Role.REMOVED: (DROP,), Role.MOVED: (MOVE,), Role.REBUILT: (OTHER, ADD)}
 ANY_KIND = (OTHER, MOVE, ADD, DROP)
 # Verbs whose object is what changed: "someone removed the chair", "the site has lost its trees".
-TRANSITIVE = expand(
-    """add{s|ed}, remove{s|d}, builds, built, constructed, erected, demolished, planted, cleared, laid, dug, installed,
-    lost, loses, lacks, gain{s|ed}, painted, repainted, open{s|ed}, close{s|d}, changed, missing, replaced, put up,
-    {cleared|stripped|emptied|devoid} of, cut down, took {away|out|down}, turned {on|off}"""
-)
+_TRANSITIVE = """add{s|ed}, remove{s|d}, builds, built, constructed, erected, demolished, planted, cleared, laid, dug,
+    installed, lost, loses, lacks, gain{s|ed}, painted, repainted, open{s|ed}, close{s|d}, changed, missing, replaced,
+    put up, {cleared|stripped|emptied|devoid} of, cut down, took {away|out|down}, turned {on|off}"""
+TRANSITIVE = set(map(" ".join, expand(_TRANSITIVE)))
 POSTURES = {"sitting", "seated", "standing", "lying", "kneeling", "crouching", "leaning", "bending", "smiling"}
 HEADINGS = {"facing", "faces", "looking", "pointing", "points"}
 WIDENINGS = ("widen", "extend", "expan", "broaden", "lengthen", "exten")
@@ -119,11 +118,13 @@ def _of_development(clause: Phrases) -> list[Claim]:
         claim = _claim(clause, subjects[0], Event((DROP,), cleared))
         return [claim._replace(thing="land cover", strength=Strength.IMPLIED)]
     thing, kind = clause[verb].meaning, clause[verb].value
+    if subject is not None and subject.meaning not in things.LAND_COVER:  # "a kiosk was built in the development"
+        is_acted_on = subject.role != Role.NOUN and subjects[0] < verb and has(clause, COMINGS_AND_GOINGS)
+        if is_acted_on or has(clause[:verb], {Role.ADDED}):
+            return []
     if subject is not None and subjects[0] < verb and things.same_thing(subject.meaning, thing):
         kinds = (OTHER, ADD) if thing == "paving" else (kind,)
         return [_claim(clause, index, Event(kinds, verb)) for index in subjects]
-    if subject is not None and subject.meaning not in things.LAND_COVER and has(clause[:verb], COMINGS_AND_GOINGS):
-        return []  # "a playground was built in the development"
     claims = [_claim(clause, verb, Event((kind,), verb, Strength.IMPLIED))._replace(old=())]
     if subject is not None and subject.meaning == "vegetation" and kind == ADD:
         claims.append(_claim(clause, subjects[0], Event((DROP, OTHER), verb, Strength.SEEN_BEFORE)))
@@ -150,9 +151,7 @@ def _of_object(clause: Phrases) -> list[Claim]:
     for verb, phrase in enumerate(clause):
         is_passive = at(clause, verb - 1).text in ("been", "was", "were", "is", "are")
         is_passive &= not phrase.text.endswith((" of", "missing"))
-        acts = (
-            tuple(phrase.text.split()) in TRANSITIVE and not is_passive and has(clause[:verb], NOUNS | {Role.PRONOUN})
-        )
+        acts = phrase.text in TRANSITIVE and not is_passive and has(clause[:verb], NOUNS | {Role.PRONOUN})
         acts &= at(clause, verb - 1).role not in (*DETERMINERS, Role.PREPOSITION, Role.AND, Role.MORE)
         acts &= phrase.text != "missing" or at(clause, verb + 1).role in DETERMINERS
         acts |= phrase.text == "moved" and at(clause, verb - 1).text in ("someone", "somebody")
