@@ -65,7 +65,7 @@ class Place:
 
 
 def events_of(finding: Finding, look_at: Callable[[Region, int], Look] | None, halvings: float = 0) -> list[Event]:
-    """The strongest is first. `halvings` is how often one photo's sides must be halved to be the other's."""
+    """The strongest is first. `halvings` is log2 of the first photo's size over the second's, along one side."""
     if not finding.regions:
         return []
     evidence = Evidence(finding.aligned)
@@ -80,7 +80,7 @@ def events_of(finding: Finding, look_at: Callable[[Region, int], Look] | None, h
             place.kind = "other"
 
     movable = [thing for place in places if place.kind not in ("color", "move") for thing in place.things]
-    events, moved = _moves(movable, evidence, SAME_LOOK - LOST_BY_HALVING * min(halvings, MAX_HALVINGS))
+    events, moved = _moves(movable, evidence, halvings)
     for place in places:
         staying = [thing for thing in place.things if thing not in moved]
         if len(staying) == len(place.things):
@@ -123,14 +123,15 @@ def _place(region: Region, finding: Finding, evidence: Evidence) -> Place:
     return Place(region, "add" if lead > 0 else "drop", things)
 
 
-def _moves(things: list[Thing], evidence: Evidence, same_look: float) -> tuple[list[Event], set[Thing]]:
+def _moves(things: list[Thing], evidence: Evidence, halvings: float) -> tuple[list[Event], set[Thing]]:
     """Joins a thing that went to the same thing where it came. Also gives the things that this accounts for."""
     events: list[Event] = []
     moved: set[Thing] = set()
+    same_look = SAME_LOOK - LOST_BY_HALVING * min(abs(halvings), MAX_HALVINGS)
 
     def join(*ends: Thing) -> None:
         first, second = sorted(ends, key=lambda end: end.photo)
-        name = next((end.name for end in ends if end.name), "")
+        name = (second.name or first.name) if halvings < 0 else (first.name or second.name)  # the sharper photo's
         events.append(Event("move", (first.region, second.region), (name, name)))
         moved.update(ends)
 

@@ -25,7 +25,7 @@ from cortex.extras.spotter.namer import Look, Namer, views_of
 from cortex.extras.spotter.regions import Region
 from cortex.storage.digests import fingerprint
 
-VERSION = 4  # of the method; captions are cached under it
+VERSION = 5  # of the method; captions are cached under it
 MAX_CHANGES = 4
 CROPPED = 0.9  # a photo that shows less than this share of the other is a crop of it
 MAP_CELL = 8  # pixels of the aligned photos
@@ -109,7 +109,7 @@ class Spotter(System):
             return self.namer.look(views_of(pair.images[photo].image, outline))
 
         first, second = (image.image.width * image.image.height for image in pair.images)
-        return events_of(finding, look_at if self.namer else None, halvings=abs(np.log2(first / second)) / 2)
+        return events_of(finding, look_at if self.namer else None, halvings=np.log2(first / second) / 2)
 
     def _explanation(
         self, pair: InputPair, finding: Finding, events: list[Event], homographies: list[np.ndarray]
