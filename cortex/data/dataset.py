@@ -95,6 +95,7 @@ class Dataset:
     other_names: dict[str, dict[str, str]] = field(default_factory=dict)  # by column: a pair's id -> its name there
     annotations: Annotations | None = None
     file: Path | None = None  # of a dataset that is one table
+    former_name: str = ""  # what release 0.3 called it; stored notes and links may say so
 
     @cached_property
     def by_id(self) -> dict[str, Pair]:

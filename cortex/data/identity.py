@@ -34,7 +34,7 @@ class PairKey(NamedTuple):
         images = fingerprint(digests) if all(digests) else ""
         if images:
             _record_pixels(_table_path(), images, pair.before, pair.after)
-        return cls(pair.id, images, fingerprint(pair.references or dataset.name))
+        return cls(pair.id, images, fingerprint(pair.references or dataset.former_name or dataset.name))
 
     def is_in(self, dataset: Dataset) -> bool:
         pair = dataset.by_id.get(self.pair)

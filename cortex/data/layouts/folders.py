@@ -39,6 +39,9 @@ from cortex.files import EXAMPLES, bundled
 from cortex.garbage_collection import collector_paused
 from cortex.plurals import counted, some
 
+# A table with such a name is called after its folder.
+NAMELESS_TABLES = ("pairs", "data", "dataset", "table", "captions", "labels", "annotations", "metadata", "index")
+
 
 @collector_paused()
 def open_dataset(path: str | Path, rule: FieldRule = REFERENCES) -> Dataset:
@@ -86,7 +89,10 @@ def _open(path: str, rule: FieldRule) -> Dataset:
     if not os.path.exists(root):
         raise CortexError(f"{root}: no such file or folder.")
     if root.is_file():
-        return read_table(root, ("before", "after"), rule)
+        dataset, parent = read_table(root, ("before", "after"), rule), root.resolve().parent.name
+        if parent and root.stem.casefold() in NAMELESS_TABLES:
+            dataset.name, dataset.former_name = parent, dataset.name
+        return dataset
     if rule.before or rule.after:
         raise CortexError(f"{root}: is a folder. To choose the columns of the images, name the table itself.")
     root, layouts = root.resolve(), extensions("layout")
