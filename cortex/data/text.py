@@ -68,7 +68,7 @@ def read_text(path: str | Path) -> str:
 
 def decode(path: Path, data: bytes, notes: list[str]) -> str:
     """A file's text, with \\n for every line ending. Adds to `notes` where the encoding is a guess."""
-    encoding = str(chardet.detect(data, max_bytes=len(data) + 1)["encoding"])
+    encoding = chardet.detect(data, max_bytes=len(data) + 1)["encoding"] or "utf-8"  # None for many terminal colors
     try:
         text = data.decode(encoding).lstrip("\ufeff").rstrip("\x00\x1a")
     except (LookupError, UnicodeDecodeError) as error:

@@ -63,6 +63,13 @@ def test_a_workbook_is_read_as_it_shows(tmp_path):
     assert read_predictions(path).entries == [("12", "NA"), ("007", "two\nlines, 건물"), ("13", "")]
 
 
+def test_a_whole_number_that_a_workbook_stores_with_a_point_has_none(tmp_path, monkeypatch):
+    monkeypatch.setattr("openpyxl.cell._writer.safe_string", str)
+    path = workbook(tmp_path / "p.xlsx", results=[["id", "caption"], [12.0, "x"], [1.5, "y"]])
+    assert b"12.0" in zipfile.ZipFile(path).read("xl/worksheets/sheet2.xml")
+    assert read_predictions(path).entries == [("12", "x"), ("1.5", "y")]
+
+
 def test_a_workbook_that_is_ambiguous_or_too_large_is_refused(tmp_path):
     rows = [["id", "caption"], [1, "x"]]
     with pytest.raises(CortexError, match=r"several sheets \(ours, theirs\)"):

@@ -56,7 +56,7 @@ class ColumnRoles:
             record["before"], record["after"] = map(fields.image_name, images)
         record["names"] = {name: given[name] for name in self.other_ids if isinstance(given[name], str | int)}
         if self.rule.for_predictions:
-            record["systems"] = {name: str(given[name]) for name in self.systems}
+            record["systems"] = {name: repaired(str(given[name])) for name in self.systems}
             record["extras"] = {} if given.get("maps") is None else {"maps": given["maps"]}
             if isinstance(given.get("sentences"), dict):
                 record["extras"]["sentences"] = given["sentences"]

@@ -52,5 +52,10 @@ def _rows(path: Path, sheet: Any) -> Iterator[list[str]]:
         width = max(width, len(row))
         if width * height > MAX_CELLS:
             raise CortexError(f"{path}: the sheet {sheet.title!r} spans more than {MAX_CELLS:,} cells.")
-        values = ("" if cell.value is None or cell.data_type == ERROR_CELL else cell.value for cell in row)
-        yield [unescape(str(value)).replace("\r\n", "\n") for value in values]
+        yield [unescape(_as_shown(cell)).replace("\r\n", "\n") for cell in row]
+
+
+def _as_shown(cell: Any) -> str:
+    if cell.value is None or cell.data_type == ERROR_CELL:
+        return ""
+    return str(cell.value).removesuffix(".0" if isinstance(cell.value, float) else "")
