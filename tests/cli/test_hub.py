@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from hashlib import sha1
+from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -151,11 +152,9 @@ def test_private_is_refused_for_a_public_repository_and_a_free_account_is_told_o
 
 
 def test_the_spaces_front_matter_and_requirements_follow_the_project():
-    import gradio
-
     front = yaml.safe_load((ROOT / "README.md").read_text().split("---")[1])
     assert (front["sdk"], front["app_file"], front["python_version"]) == ("gradio", "app.py", "3.12")
-    assert front["sdk_version"].split(".")[0] == gradio.__version__.split(".")[0]
+    assert front["sdk_version"].split(".")[0] == version("gradio").split(".")[0]
     declared = re.search(
         r"^dependencies = \[(.*?)\n\]", (ROOT / "pyproject.toml").read_text(), re.DOTALL | re.MULTILINE
     )[1]

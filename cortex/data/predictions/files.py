@@ -137,10 +137,12 @@ class Predictions:
         texts = [*self.captions.values(), *self.unmatched]
         return sum(100 + len(text) for text in texts) + 300 * len(self.captions) + 3000 * len(self.extras)
 
+    def ignores_splits(self, dataset: Dataset) -> bool:
+        return len({dataset.by_id[pair_id].split for pair_id in self.captions}) > 1
+
     def matches_by_chance(self, dataset: Dataset) -> bool:
         """Its ids leave most pairs out. And most of them are unknown, or some are and the rest ignore the splits."""
-        is_scattered = len({dataset.by_id[pair_id].split for pair_id in self.captions}) > 1
-        allowed = min(FEW_UNMATCHED, len(self.captions)) if is_scattered else len(self.captions)
+        allowed = min(FEW_UNMATCHED, len(self.captions)) if self.ignores_splits(dataset) else len(self.captions)
         return len(self.unmatched) > allowed and self.coverage(dataset) < 0.5
 
     def coverage(self, dataset: Dataset) -> float:
