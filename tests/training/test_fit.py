@@ -102,9 +102,8 @@ def test_without_sentences_it_says_how_to_get_them_and_never_uses_the_describer(
 def test_a_servers_sentences_are_asked_for_once_and_kept_in_the_table(cli, tiny, table, tmp_path, own_home):
     reply = {"choices": [{"index": 0, "message": {"role": "assistant", "content": "A tug."}, "finish_reason": "stop"}]}
     with stand_in_server(lambda _: (200, reply, {"Content-Type": "application/json"})) as (address, requests):
-        done = cli(
-            "fit", edited(table, without_sentences), "--out", tmp_path / "out", *tiny, "--rte", f"{address}/v1#vlm"
-        )
+        flags = "--out", tmp_path / "out", *tiny, "--rte", f"{address}/v1#vlm", "--no-cache"
+        done = cli("fit", edited(table, without_sentences), *flags)
     times_asked = sorted(Counter(request.body for request in requests).values())
     assert times_asked[:-1] == [1] * 40  # the last is the question that shows whether the server's model changed
     assert done.status == 0 and done.out.rstrip().endswith("/v1#vlm'")

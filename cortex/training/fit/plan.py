@@ -17,7 +17,7 @@ from cortex.data.readers.fields import FieldRule
 from cortex.data.text import read_json
 from cortex.encoders.backbones import PAPER_SIDE, RESNET_STRIDE
 from cortex.encoders.devices import pick_device
-from cortex.encoders.hub import hub_errors
+from cortex.encoders.hub import hub_errors, model_file
 from cortex.encoders.weights import CONFIG
 from cortex.errors import CortexError
 from cortex.evaluation.metrics.tokens import lacks_word_breaks
@@ -157,13 +157,10 @@ def _cpu_side(image_side: int) -> int:
 
 def _backbone_kind(model: str) -> str:
     """A model of transformers has a `model_type` in its config. Other weights are read as a ResNet of timm's."""
-    if os.path.exists(model):
-        config = Path(model, CONFIG)
-    else:
-        from huggingface_hub import hf_hub_download
-
-        with hub_errors(model, "found as a folder or on the Hugging Face Hub"):
-            config = Path(hf_hub_download(model, CONFIG))
+    if os.path.isfile(model):
+        return "resnet"
+    with hub_errors(model, "found as a folder or on the Hugging Face Hub"):
+        config = model_file(model, CONFIG)
     return "transformers" if config.is_file() and "model_type" in read_json(config) else "resnet"
 
 
