@@ -129,6 +129,7 @@ def test_the_sentence_check_leaves_out_what_a_system_was_trained_on(examples, tm
     check = SentenceCheck(Runner(DiskCache(tmp_path / "cache")), system, examples, examples.pairs[:4])
     assert check.kept() == (0.75, 40, 9), "the figure that `fit` stored stands until these pairs are measured"
     assert finished(check.steps()) == check.kept() != (0.75, 40, 9)
+    assert check.record() == {"version": 1, **check.kept()._asdict()}
 
 
 def test_a_sample_is_seeded_and_spans_a_sorted_split(examples):

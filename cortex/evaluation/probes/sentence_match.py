@@ -5,8 +5,9 @@ Attention that has found what a sentence names scores the sentence higher on its
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from functools import cached_property
+from itertools import chain
 from random import Random
 from typing import NamedTuple
 
@@ -29,6 +30,12 @@ class SentenceMatch(NamedTuple):
     share: float  # of comparisons that a sentence's own image wins
     sentences: int  # none where no two held-out images have different sentences
     pairs: int
+
+    @classmethod
+    def of(cls, wins: Iterable[list[float] | None]) -> SentenceMatch:
+        by_pair = list(filter(None, wins))
+        shares = list(chain(*by_pair))
+        return cls(float(np.mean(shares)) if shares else CHANCE, len(shares), len(by_pair))
 
 
 class SentenceCheck:
@@ -69,13 +76,17 @@ class SentenceCheck:
             return cached
         by_pair = []
         for _, wins in BatchedRun(self.pairs, self._wins, self.runner.store).results():
-            by_pair += [wins] if wins else []
+            by_pair.append(wins)
             yield 1
-        shares = [share for wins in by_pair for share in wins]
-        match = SentenceMatch(float(np.mean(shares)) if shares else CHANCE, len(shares), len(by_pair))
+        match = SentenceMatch.of(by_pair)
         if self.runner.store:
             self.runner.store.put({self.key: list(match)})
         return match
+
+    def record(self) -> dict[str, float]:
+        """Measures now, for sentence_match.json."""
+        results = BatchedRun(self.pairs, self._wins, self.runner.store).results()
+        return {"version": RECORD_VERSION, **SentenceMatch.of(wins for _, wins in results)._asdict()}
 
     def _cached(self) -> SentenceMatch | None:
         stored = self.runner.store and self.runner.store.get(self.key)
