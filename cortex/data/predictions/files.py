@@ -12,7 +12,7 @@ from typing import Any
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.ids import IdIndex, canonical, common_affixes
 from cortex.data.predictions.map_spans import without_maps
-from cortex.data.readers.fields import FieldRule, Record, Table
+from cortex.data.readers.fields import FieldRule, Record, Records
 from cortex.data.readers.records import PREDICTIONS, read_records
 from cortex.data.readers.rows import pair_files
 from cortex.errors import CortexError
@@ -246,7 +246,7 @@ def _one_system(
     )
 
 
-def _read_file(file: Path, rule: FieldRule) -> tuple[Table, str]:
+def _read_file(file: Path, rule: FieldRule) -> tuple[Records, str]:
     """Its records, and a digest of it."""
     if file.is_dir():
         return read_records(file, rule, ("caption",)), files_state(pair_files(file))

@@ -12,7 +12,7 @@ Record = dict[str, Any]
 
 
 @dataclass
-class Table:
+class Records:
     rows: list[Record]
     notes: list[str] = field(default_factory=list)  # what was guessed, chosen or left out
     in_cells: bool = False  # the values are a spreadsheet's cells, so a list is text too

@@ -13,7 +13,7 @@ from typing import Any
 from cortex.data.dataset import TableText
 from cortex.data.predictions.cleaning import clean_caption, repaired
 from cortex.data.readers import fields
-from cortex.data.readers.fields import FieldRule, Record, Table, UnsureError
+from cortex.data.readers.fields import FieldRule, Record, Records, UnsureError
 from cortex.data.readers.rows import read_rows
 from cortex.errors import CortexError
 from cortex.plurals import counted, some
@@ -65,7 +65,7 @@ class ColumnRoles:
 
 def read_records(
     path: Path, rule: FieldRule = REFERENCES, required: Collection[str] = ("id", "caption"), data: bytes | None = None
-) -> Table:
+) -> Records:
     """An id is a string and a caption is a list of them. `names` are a row's other ids, by column.
 
     A prediction's `extras` are its maps and sentences, and `systems` the columns that may say which model wrote it.
@@ -85,7 +85,7 @@ def read_records(
         if wanted and not rule.named_by(wanted, list(raw.rows[0])):
             raise CortexError(f"{path}: has no column {wanted!r}. It has: {', '.join(map(str, raw.rows[0]))}.")
     choices = [note for shape in roles.values() if (note := shape.note())]
-    records = Table([roles[tuple(given)].renamed(given) for given in raw.rows], choices[:1])
+    records = Records([roles[tuple(given)].renamed(given) for given in raw.rows], choices[:1])
     if rule.for_predictions:
         _fill_in_missing_answers(records)
     elif any(record.get("caption") for record in records.rows):
@@ -103,7 +103,7 @@ def read_records(
     return records
 
 
-def _fill_in_missing_answers(records: Table) -> None:
+def _fill_in_missing_answers(records: Records) -> None:
     """A server writes null for an answer that ran out of tokens. That must not stop the file."""
     missing = [k for k, record in enumerate(records.rows) if "caption" in record and _is_null(record["caption"])]
     if 0 < len(missing) < len(records.rows):

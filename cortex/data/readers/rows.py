@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from cortex.data.readers import parquet
-from cortex.data.readers.fields import FieldRule, Record, Table, is_naming
+from cortex.data.readers.fields import FieldRule, Record, Records, is_naming
 from cortex.data.readers.spreadsheets import read_spreadsheet
 from cortex.data.readers.tool_exports import dicts_in, flattened
 from cortex.data.readers.workbooks import is_workbook
@@ -27,21 +27,21 @@ _STARTS_WITH_ID = re.compile(r"(\d+(_n)?|\S+\.(png|jpe?g))($|[,;\t|])")
 _LABELLED_LINE = re.compile(r"^([A-Za-z_][\w ]{0,30}):(.*)$", re.MULTILINE)
 
 
-def read_rows(path: Path, rule: FieldRule, required: Collection[str], data: bytes | None = None) -> Table:
+def read_rows(path: Path, rule: FieldRule, required: Collection[str], data: bytes | None = None) -> Records:
     """`data` stands in for the file's bytes."""
     notes: list[str] = []
     if data is None and path.is_dir():
-        return Table([_row_of_file(file, rule, notes) for file in pair_files(path)], notes, in_cells=True)
+        return Records([_row_of_file(file, rule, notes) for file in pair_files(path)], notes, in_cells=True)
     if parquet.is_parquet(path):
         return flattened(parquet.parquet_rows(path, data, unpack_images="before" in required), notes)
     data = read_bytes(path) if data is None else data
     text, suffix = "" if is_workbook(data) else decode(path, data, notes), path.suffix.lower()
     if re.match(r"\s*img_id:", text):
-        return Table(_text_blocks(path, text), notes)
+        return Records(_text_blocks(path, text), notes)
     if text and (suffix in JSON_SUFFIXES or (suffix not in DELIMITED and text.lstrip()[0] in "[{")):
         return flattened(_json_rows(path, parse_json(path, text), rule), notes)
     table = read_spreadsheet(path, partial(_is_header, path, rule, required), data)
-    return table or Table(_lines_without_header(path, text, rule, required), notes, in_cells=True)
+    return table or Records(_lines_without_header(path, text, rule, required), notes, in_cells=True)
 
 
 def pair_files(folder: Path) -> list[Path]:

@@ -10,7 +10,7 @@ from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
-from cortex.data.readers.fields import Record, Table
+from cortex.data.readers.fields import Record, Records
 from cortex.data.readers.tool_exports import is_rejected
 from cortex.data.readers.workbooks import is_workbook, read_sheets
 from cortex.data.text import MAX_BYTES, decode, read_bytes
@@ -26,7 +26,7 @@ csv.field_size_limit(MAX_BYTES)  # one answer that loops must not stop a file
 HeaderTest = Callable[[list[str], bool], bool]  # is given a row, and whether it may be lenient: that is tried last
 
 
-def read_spreadsheet(path: Path, is_header: HeaderTest, data: bytes | None = None) -> Table | None:
+def read_spreadsheet(path: Path, is_header: HeaderTest, data: bytes | None = None) -> Records | None:
     """The rows below the header of a text file or workbook, as text; None without a header."""
     data = read_bytes(path) if data is None else data
     notes: list[str] = []
@@ -39,7 +39,7 @@ def read_spreadsheet(path: Path, is_header: HeaderTest, data: bytes | None = Non
     kept = [row for row in rows if not is_rejected(row)]
     if len(kept) < len(rows):
         notes.append(f"{counted(len(rows) - len(kept), 'rejected row is', 'rejected rows are')} left out")
-    return Table(kept, notes, in_cells=True)
+    return Records(kept, notes, in_cells=True)
 
 
 def _parse_sheets(path: Path, sheets: dict[str, list[list[str]]], is_header: HeaderTest) -> list[Record] | None:

@@ -6,7 +6,7 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
-from cortex.data.readers.fields import CHAT_NAMES, Record, Table, plain_name
+from cortex.data.readers.fields import CHAT_NAMES, Record, Records, plain_name
 from cortex.plurals import counted
 
 ANSWERERS = ("gpt", "assistant", "model", "bot")
@@ -14,12 +14,12 @@ _LOCAL_FILE = re.compile(r"(?:.*/data/local-files/?\?d=|file://(?:/(?=\w:))?)(.+
 _UPLOADED_FILE = re.compile(r".*/data/upload/\d+/([0-9a-f]{8}-(.+))")
 
 
-def flattened(rows: list[Record], notes: list[str]) -> Table:
+def flattened(rows: list[Record], notes: list[str]) -> Records:
     if rows and isinstance(rows[0].get("data"), dict) and "annotations" in rows[0]:
-        return Table(list(map(_label_studio_task, rows)), notes)
+        return Records(list(map(_label_studio_task, rows)), notes)
     chat = next((name for row in rows[:1] for name in row if plain_name(str(name)) in CHAT_NAMES), None)
     if chat is None or not dicts_in(rows[0][chat]):
-        return Table(rows, notes)
+        return Records(rows, notes)
     flat, longer = [], 0
     for row in rows:
         turns = dicts_in(row.get(chat))
@@ -28,7 +28,7 @@ def flattened(rows: list[Record], notes: list[str]) -> Table:
         flat.append({**_images_in_chat(turns), **row, chat: answers[:1]})
     if longer:
         notes.append(f"of {counted(longer, 'chat')} with several answers, the first is the caption")
-    return Table(flat, notes)
+    return Records(flat, notes)
 
 
 def is_rejected(row: Record) -> bool:

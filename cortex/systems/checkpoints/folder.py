@@ -20,7 +20,7 @@ from cortex.models.captioner import Captioner
 from cortex.models.vocabulary import Vocabulary
 from cortex.storage.digests import file_digest, fingerprint
 from cortex.systems.checkpoints.assembly import SHIPPED, SMALL_KINDS, build_parts, describer_of, part_folder
-from cortex.systems.checkpoints.importer import Imported, import_checkpoint, read_vocabulary
+from cortex.systems.checkpoints.importer import ImportedModel, import_checkpoint, read_vocabulary
 from cortex.systems.checkpoints.networks import build_network
 from cortex.systems.frozen import FrozenParts
 from cortex.systems.options import RunOptions
@@ -77,7 +77,7 @@ def load_authors_file(path: Path, vocab: Path | None, options: RunOptions) -> Tr
     return _assemble(imported.model, vocabulary, config, path.parent, digest, options)
 
 
-def convert(path: Path, vocab: Path | None, out: Path, backbone: str | None = None) -> Imported:
+def convert(path: Path, vocab: Path | None, out: Path, backbone: str | None = None) -> ImportedModel:
     imported, vocabulary, config = _read_authors_file(path, vocab, backbone)
     save_system(out, imported.model, vocabulary, config, out)
     return imported
@@ -85,7 +85,7 @@ def convert(path: Path, vocab: Path | None, out: Path, backbone: str | None = No
 
 def _read_authors_file(
     path: Path, vocab: Path | None, backbone: str | None
-) -> tuple[Imported, Vocabulary, dict[str, Any]]:
+) -> tuple[ImportedModel, Vocabulary, dict[str, Any]]:
     imported = import_checkpoint(path)
     near = [path.with_name("transformer_vocab.json"), path.absolute().parent.parent / "data" / "transformer_vocab.json"]
     vocab = vocab or next((file for file in near if file.is_file()), None)

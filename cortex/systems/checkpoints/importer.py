@@ -93,14 +93,14 @@ POSITION_TABLE = "S.core.position_enc.pe"
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportedModel:
     name: str  # cortex, dirl, scorer or smart
     model: Captioner
     parameters: int  # counted as the releases do: with unused keys, without SCORER's CBR
     unused: int
 
 
-def import_checkpoint(path: Path) -> Imported:
+def import_checkpoint(path: Path) -> ImportedModel:
     state = _read_state(path)
     name = next((name for mark, name in MARKERS.items() if any(key.startswith(f"E.{mark}") for key in state)), None)
     if name is None:
@@ -126,7 +126,7 @@ def import_checkpoint(path: Path) -> Imported:
         raise CortexError(f"{path}: looks like {name.upper()}, but {len(odd)} weights differ from it, first {odd[0]}.")
     model.load_state_dict({key: value.reshape(ours[key].shape) for key, value in converted.items()})
     used = sum(value.numel() for key, value in ours.items() if not key.startswith("detector.cbr."))
-    return Imported(name, model.eval(), used + unused, unused)
+    return ImportedModel(name, model.eval(), used + unused, unused)
 
 
 def read_vocabulary(path: Path, size: int) -> Vocabulary:
