@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from copy import copy
 from typing import NamedTuple
@@ -12,7 +13,6 @@ from cortex.annotations.overrides import Overrides
 from cortex.data.changes import PAIR_TYPES
 from cortex.evaluation.errors.findings import Findings
 from cortex.evaluation.errors.frequent_captions import FrequentCaptions
-from cortex.evaluation.judges.judging import PARTLY_CHECKED
 from cortex.evaluation.metrics.scores import Scoring
 from cortex.evaluation.metrics.splits import scored_split, split_heading
 from cortex.evaluation.results import FACETS, GROUPS, UNDECIDED, Results, in_order
@@ -57,7 +57,7 @@ class Overview:
 
     @property
     def charts(self) -> list[Chart]:
-        return [*self.main_charts, *self.slice_charts, *self.confusion_charts]
+        return [*self.main_charts, *self.accuracy_charts[1:], *self.confusion_charts]
 
     @property
     def judge_notes(self) -> list[str]:
@@ -72,13 +72,14 @@ class Overview:
         self.scores = ScoreCard.of(self.scoring, results.overrides) if self.scoring else None
         frame = self.scores.frame if self.scores else None
         self.findings = Findings(results, self.frequent_captions, frame, system_title)
-        self.groups, self.undecided = _groups(results), int((results.table["group"] == UNDECIDED).sum())
+        counts = Counter(results.table["group"].tolist())
+        self.groups = {group: counts[group] for group in GROUPS} if counts.keys() & GROUPS else {}
+        self.undecided, self.group_labels = counts[UNDECIDED], group_labels(results.names)
         self.agreement = results.overrides.agreement(results.dataset, results.judge)
         self.control_note = _control_note(results)
 
         systems = dict(enumerate(results.names))
         self.outcomes = {name: results.outcomes(k) for k, name in systems.items()}
-        self.partly_checked = {name: outcomes[PARTLY_CHECKED] for name, outcomes in self.outcomes.items()}
         self.by_person = {name: int((results.table[f"overruled {k}"] != "").sum()) for k, name in systems.items()}
         said = {kind for k in systems for kind in results.table[f"said {k}"].unique()}
         self.said = in_order(sorted(said - {""}), PAIR_TYPES)
@@ -86,11 +87,8 @@ class Overview:
 
         judged = [k for k in systems if results.judged(k).any()]
         self.is_judged = bool(judged)
-        accuracies = [accuracy_chart(results, facet) for facet in self.facets] if judged else []
-        errors = verdict_chart(results) if judged else None
-        self.accuracy_charts = accuracies
-        self.main_charts = [errors, *accuracies[:1]] if errors else accuracies[:1]
-        self.slice_charts = accuracies[1:]
+        self.accuracy_charts = [accuracy_chart(results, facet) for facet in self.facets if judged]
+        self.main_charts = list(filter(None, [verdict_chart(results), *self.accuracy_charts[:1]])) if judged else []
         self.confusion_charts = [confusion_chart(results, k) for k in judged if "type" in self.facets]
 
 
@@ -119,19 +117,10 @@ def _scoring(results: Results, split: str) -> Scoring | None:
     return scoring
 
 
-def _groups(results: Results) -> list[tuple[str, str, int]]:
-    """Key, label and count, for the first two systems."""
-    counts, labels = results.table["group"].value_counts(), group_labels(results.names)
-    if not any(group in counts for group in GROUPS):
-        return []
-    return [(group, labels[group], int(counts.get(group, 0))) for group in GROUPS]
-
-
 def _control_note(results: Results) -> str:
-    read = {name: control for name, control in zip(results.names, results.controls, strict=True) if control}
     shares = [
-        f"{system_title(name)} {control['correct'] / (control.total() - control['unparsed']):.1%}"
-        for name, control in read.items()
-        if control.total() > control["unparsed"]
+        f"{system_title(name)} {control['correct'] / read:.1%}"
+        for name, control in zip(results.names, results.controls, strict=True)
+        if (read := control.total() - control["unparsed"])
     ]
     return f"Right by chance, with the captions shuffled among all pairs: {', '.join(shares)}." if shares else ""

@@ -19,6 +19,7 @@ from cortex.evaluation.results import Results, Selection
 from cortex.export.figures import chart_figure, fonts
 from cortex.export.figures.charts import probe_chart
 from cortex.export.figures.sheet import printing
+from cortex.export.html.plots import plotly_figure
 from cortex.export.html.report import report_html
 from cortex.export.overview import Overview
 from cortex.export.tables import latex
@@ -69,7 +70,7 @@ def test_every_bar_and_cell_says_how_many_pairs_it_counts_and_leads_to_them(over
 
 def test_page_and_print_put_a_partial_systems_bar_under_the_same_label(overview):
     chart = chart_named(overview, "By change type")
-    figure = go.Figure(chart.plotly)
+    figure = go.Figure(plotly_figure(chart))
     labels = figure.layout.yaxis.ticktext
     on_page = [
         (labels[row], round(value, 2), text)
@@ -78,7 +79,8 @@ def test_page_and_print_put_a_partial_systems_bar_under_the_same_label(overview)
     ]
     assert on_page[-1] == ("no change", 50.0, "30 of 60") and len(on_page) == 13
 
-    (axes,) = chart_figure._figure(chart, 504).axes
+    with printing("png", 2) as sheet:
+        (axes,) = chart_figure._figure(chart, sheet).axes
     labels = [label.get_text() for label in axes.get_yticklabels()]
     in_print = [
         (labels[round(bar.get_center()[1])], round(bar.get_width(), 2), text.get_text())
@@ -94,7 +96,7 @@ def test_no_text_of_a_printed_chart_is_cut(columns, overview):
     marks = [mark._replace(text="12,345 of 15,940") for mark in first.marks]
     chart = chart._replace(series=[first._replace(name="W" * 90, marks=marks)], notes=["A long note. " * 20])
     with printing("png", columns) as sheet:
-        figure = chart_figure._figure(chart, sheet.width)
+        figure = chart_figure._figure(chart, sheet)
         FigureCanvasAgg(figure).draw()
         drawn = figure.get_tightbbox()
     assert drawn.min.min() >= 0 and (drawn.max <= figure.get_size_inches()).all()
@@ -103,8 +105,9 @@ def test_no_text_of_a_printed_chart_is_cut(columns, overview):
 def test_plotly_takes_every_kind_of_chart_and_reads_no_tag_in_a_name(overview):
     lines = probe_chart("blur", {'<a href="x">y</a>': {"0": PROBED, "1": PROBED}})
     for chart in (overview.main_charts[0], overview.confusion_charts[0]):
-        assert go.Figure(chart.plotly).data
-    trace = go.Figure(lines.plotly).data[0]
+        kinds = {trace.type for trace in go.Figure(plotly_figure(chart)).data}
+        assert kinds == {"bar"}, "the app's small build of Plotly has no heatmap"
+    trace = go.Figure(plotly_figure(lines)).data[0]
     assert (
         trace.hovertext[0].startswith('&lt;a href="x"&gt;y&lt;/a&gt;') and "80.0% (70.0 to 90.0)" in trace.hovertext[0]
     )
@@ -114,15 +117,16 @@ def test_every_kind_of_chart_is_saved_with_its_whole_legend(overview, monkeypatc
     name = "a system whose name is much longer than thirty-one characters, and than a column"
     lines = probe_chart("blur", {name: {"0": PROBED, "1": PROBED}})
     for chart in (overview.main_charts[0], overview.confusion_charts[0], lines):
-        words = text_of(chart_figure.draw_chart(chart, "svg"))
+        words = text_of(chart_figure.print_chart(chart, "svg").content)
         assert chart.title in words and all(series.name in words for series in chart.series)
 
     chinese = probe_chart("blur", {"模型": {"0": PROBED}})
-    if fonts.families_for("模型"):
-        assert "模型" in text_of(chart_figure.draw_chart(chinese, "svg")) and not chart_figure.chart_warnings(chinese)
+    if fonts.family_for("模"):
+        drawn = chart_figure.print_chart(chinese, "svg")
+        assert "模型" in text_of(drawn.content) and not drawn.warnings
     monkeypatch.setattr(fonts, "_installed_fonts", list)
-    assert "Series 1" in text_of(chart_figure.draw_chart(chinese, "svg"))
-    assert "install a font" in chart_figure.chart_warnings(chinese)[0]
+    drawn = chart_figure.print_chart(chinese, "svg")
+    assert "Series 1" in text_of(drawn.content) and "install a font" in drawn.warnings[0]
 
 
 def test_what_the_judge_does_not_check_is_never_a_zero(overview):
@@ -136,7 +140,7 @@ def test_a_persons_verdicts_count_everywhere(overview, examples):
     moves = [pair.id for pair in examples.pairs if pair.change_type == "move"]
     given = {pair_id: {"nothing has changed": Override("correct", "It barely moved.")} for pair_id in moves[:6]}
     overruled = overview.overruled(Overrides(given))
-    assert [count for *_, count in overruled.groups] == [84, 30, 0, 6]
+    assert list(overruled.groups.values()) == [84, 30, 0, 6]
     assert (right(overruled), right(overruled, "move")) == pytest.approx((95, 50))
     assert list(overruled.results.select(Selection(search="barely"))["id"]) == moves[:6]
     assert chart_named(overruled, "By change type").series[0].marks[4].text == "6 of 12"
@@ -154,7 +158,7 @@ def test_partly_checked_captions_stand_apart_and_free_text_has_its_shuffled_cont
     exact = {pair.id: pair.references[0] for pair in dataset.pairs}
     systems = [Predictions("a", exact | {"p0": "the van behind the fence is gone"}), Predictions("b", exact)]
     view = SplitView(Overview(Results(dataset, dataset.pairs, systems)))
-    assert [count for *_, count in view.overview.groups] == [3, 0, 0, 0] and view.overview.undecided == 1
+    assert list(view.overview.groups.values()) == [3, 0, 0, 0] and view.overview.undecided == 1
     (verdicts,) = view.tables("verdicts")
     counts = {row.label: [cell.value for cell in row.cells[:3]] for row in verdicts.rows}
     assert counts == {"a": [4, 3, 1], "a: shuffled": [4, 0, 0], "b": [4, 4, 0], "b: shuffled": [4, 0, 0]}

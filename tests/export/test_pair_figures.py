@@ -16,6 +16,7 @@ from cortex.evaluation.judges.judging import Judgement, Override, Truth
 from cortex.explanation import Change, Explanation, Outcome, SystemInfo
 from cortex.export.figures.overlays import CLEAR_FROM, FOUND_BOX, TRUE_BOX, on_one_scale
 from cortex.export.figures.pairs import PAGE_HEIGHT, Panel, draw_figure
+from cortex.export.figures.sheet import Piece, printing
 from cortex.export.html.report import notebook_html
 
 ROWS, COLUMNS = np.indices((14, 14))
@@ -38,7 +39,7 @@ def compared(examples, pair, **explanations):
 
 
 def text_of(svg):
-    return html.unescape(" ".join(re.findall(r"<text[^>]*>([^<]*)", svg)))
+    return html.unescape(" ".join(" ".join(re.findall(r"<text[^>]*>([^<]*)", svg)).split()))
 
 
 def svg_of(panels, **options):
@@ -99,21 +100,20 @@ def test_maps_stand_side_by_side_with_letters_ids_and_the_true_change(examples):
         said = Explanation("the cube moved", maps={"change": grids})
         panels.append(Panel(compared(examples, pair, one=said, two=said)))
     svg = svg_of(panels, style="maps")
-    assert "(a) Pair 000000.png Before, after one (from 0 to 1) two" in text_of(
-        svg
-    ) and "(b) Pair 000001.png" in text_of(svg)
+    assert "(a) Pair 000000.png Before, after one two from 0 to 1 from 0 to 1" in text_of(svg)
+    assert "(b) Pair 000001.png" in text_of(svg)
     assert svg.count(f"stroke: {TRUE_BOX}") == 4
 
 
 def test_a_map_leaves_the_object_that_it_points_at_as_it_is(examples, pair):
     box = examples.scene(pair).boxes_of_change()["before"]
-    said = Explanation("x", maps={"change": dict.fromkeys(SIDES, peaked_at(box))})
-    panels = [Panel(compared(examples, pair, one=said))]
-    clean, mapped = (
-        np.asarray(Image.open(io.BytesIO(draw_figure(panels, "png", maps, columns=1).content)).convert("RGB"), float)
-        for maps in (False, True)
-    )
-    top, left, width = (int(points * 300 / 72) for points in (26, 2.5, 114.5))  # of the before image, in pixels
+
+    def drawn(grid):
+        panels = [Panel(compared(examples, pair, one=Explanation("x", maps={"change": dict.fromkeys(SIDES, grid)})))]
+        return np.asarray(Image.open(io.BytesIO(draw_figure(panels, "png", True, columns=1).content)).convert("RGB"))
+
+    clean, mapped = drawn(np.zeros((10, 15))).astype(float), drawn(peaked_at(box)).astype(float)
+    top, left, width = (int(points * 300 / 72) for points in (27, 2, 115.5))  # of the before image, in pixels
     row, column = np.unravel_index(peaked_at(box).argmax(), (10, 15))
     y, x = top + int((row + 0.5) / 10 * width / 1.5), left + int((column + 0.5) / 15 * width)
     on_object = np.s_[y - 5 : y + 5, x - 5 : x + 5]
@@ -155,3 +155,12 @@ def test_the_papers_styles_come_at_both_widths_with_text_of_one_size(style, colu
     assert f'width="{(239, 504)[columns - 1]}pt"' in figure and text in text_of(figure)
     assert "not the paper's" in text_of(figure)
     assert set(re.findall(r"font(?:-size)?:[^;]*?([\d.]+)px", figure)) == {"8"}
+
+
+def test_any_text_is_wrapped_whole_within_its_cell():
+    paragraph = [Piece("A name: ", bold=True), Piece("word " * 30 + "x" * 90), Piece(" wrong", underlined=True)]
+    with printing("png", 1) as sheet:
+        lines = sheet.lines(paragraph, 100)
+    assert all(sum(piece._replace(text=piece.text.rstrip()).width for piece in line) <= 100 for line in lines)
+    assert "".join(piece.text for line in lines for piece in line) == "".join(piece.text for piece in paragraph)
+    assert lines[1][0].text.startswith("word ") and lines[-1][-1] == Piece("wrong", underlined=True)

@@ -14,8 +14,7 @@ from cortex.evaluation.judges.judging import NOT_CHECKED, PARTLY_CHECKED, VERDIC
 from cortex.evaluation.metrics.significance import wilson
 from cortex.evaluation.probes.names import DISTRACTORS
 from cortex.evaluation.results import FACETS, JUDGED, Results, in_order
-from cortex.export.html.plots import plotly_figure
-from cortex.export.html.templating import spaced
+from cortex.export.tables.table import spaced
 from cortex.plurals import counted
 from cortex.storage.digests import fingerprint
 from cortex.systems.names import system_title
@@ -23,6 +22,7 @@ from cortex.systems.names import system_title
 # Okabe and Ito's colors, which stay apart for color-blind readers.
 COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999999", "#f0e442")
 MOST_CATEGORIES = 8
+PALE = 0.35  # the opacity of a control, and of the partly checked part of a bar
 LIGHTEST, DARKEST = 0.06, 0.6  # text stays readable on both, in either theme
 MEASURES = {"right": "right", "false_changes": "false changes", "captions_changed": "captions changed"}
 
@@ -48,9 +48,13 @@ class Series(NamedTuple):
     def places(self) -> list[int]:
         return [place for place, mark in enumerate(self.marks) if mark]
 
+    @property
+    def shown(self) -> list[Mark]:
+        return [mark for mark in self.marks if mark]
+
 
 class Chart(NamedTuple):
-    """In a grid, the series are the rows, and the categories are the columns."""
+    """In a grid, the categories are the columns, and the series are rows with the same names."""
 
     kind: Literal["bars", "lines", "grid"]
     title: str
@@ -64,10 +68,6 @@ class Chart(NamedTuple):
     @property
     def id(self) -> str:
         return f"chart-{fingerprint(self.title)[:8]}"
-
-    @property
-    def plotly(self) -> dict[str, Any]:
-        return plotly_figure(self)
 
     def describe(self, k: int, place: int) -> list[str]:
         """A mark of series k in words, as lines."""
@@ -108,7 +108,7 @@ def verdict_chart(results: Results) -> Chart | None:
         if control:
             marks = [Mark(control[verdict], f"{control[verdict]:,}") for verdict in errors]
             series.append(Series(f"{series[-1].name}, {SHUFFLED}", _color(k), marks, secondary=True))
-    highest = max(mark.value for one in series for mark in one.marks if mark)
+    highest = max(mark.value for one in series for mark in one.shown)
     notes = [CONTROL_NOTE] if any(results.controls) else []
     return Chart("bars", "Errors by kind", list(map(spaced, errors)), series, "pairs", highest, notes=notes)
 
@@ -119,7 +119,7 @@ def accuracy_chart(results: Results, facet: str) -> Chart:
         _series(results, k, [_share_right(results, k, facet, value) for value in values])
         for k in range(len(results.names))
     ]
-    has_partly = any(mark and mark.partly for one in series for mark in one.marks)
+    has_partly = any(mark.partly for one in series for mark in one.shown)
     notes = ["The pale end of a bar is partly checked, and is not counted as right."] if has_partly else []
     return Chart("bars", f"By {FACETS[facet][0]}", list(map(spaced, values)), series, "% right", notes=notes)
 

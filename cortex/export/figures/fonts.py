@@ -1,4 +1,4 @@
-"""The fonts that can draw a text in a figure: Matplotlib's own, and an installed one for East Asian scripts."""
+"""The font that draws a character in a figure: Matplotlib's own, or an installed one for East Asian scripts."""
 
 from __future__ import annotations
 
@@ -6,25 +6,20 @@ import unicodedata
 from functools import cache
 
 from matplotlib import font_manager
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 
-FAMILY = "DejaVu Sans"
-FONT_ADVICE = "For Chinese, Japanese or Korean, install a font such as Noto Sans CJK."
+FAMILY, SIZE = "DejaVu Sans", 8  # points, at either width, since a figure is drawn at its printed size
 
 
-def families_for(text: str) -> list[str] | None:
-    """None if some of it cannot be drawn. Words are placed from the left, so right-to-left scripts cannot."""
-    families = [FAMILY]
-    for character in set(text):
-        if unicodedata.bidirectional(character) in ("R", "AL"):
-            return None
-        if character.isspace() or ord(character) in _characters(font_manager.findfont(FAMILY)):
-            continue
-        family = _installed_family(character) if is_wide(character) else None
-        if family is None:
-            return None
-        if family not in families:
-            families.append(family)
-    return families
+def family_for(character: str) -> str | None:
+    """None if it cannot be drawn. Words are placed from the left, so right-to-left scripts cannot."""
+    if unicodedata.bidirectional(character) in ("R", "AL"):
+        return None
+    if character.isspace() or ord(character) in _characters(font_manager.findfont(FAMILY)):
+        return FAMILY
+    installed = _installed_fonts() if is_wide(character) else []
+    return next((_registered(path) for path in installed if ord(character) in _characters(path)), None)
 
 
 def is_wide(character: str) -> bool:
@@ -32,9 +27,15 @@ def is_wide(character: str) -> bool:
     return unicodedata.east_asian_width(character) in ("W", "F")
 
 
-def _installed_family(character: str) -> str | None:
-    path = next((path for path in _installed_fonts() if ord(character) in _characters(path)), None)
-    return _registered(path) if path else None
+@cache
+def character_width(character: str, bold: bool) -> float:
+    if is_wide(character):
+        return SIZE
+    enlarged = 10  # widths at small sizes are rounded to whole pixels
+    font = FontProperties(family=FAMILY, size=enlarged * SIZE, weight="bold" if bold else "normal")
+    # Between two bars, because a space alone has no width of its own.
+    around, bars = (text_to_path.get_text_width_height_descent(t, font, False)[0] for t in (f"|{character}|", "||"))
+    return float(around - bars) / enlarged
 
 
 @cache

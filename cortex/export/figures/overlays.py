@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,8 +11,6 @@ from matplotlib.patheffects import withStroke
 from PIL import Image
 
 from cortex.data.dataset import Point
-from cortex.data.inputs import InputImage
-from cortex.errors import CortexError
 from cortex.evaluation.map_scale import highest_in_blocks, is_flat, shared_scale
 
 TRUE_BOX, FOUND_BOX, MAP_LINE = "#00a651", "#ff8c00", "#d4007f"
@@ -22,11 +19,6 @@ FADED = 0.55  # the opacity of the white veil where the map is at its floor
 CLEAR_FROM = 0.2  # of the way from a map's floor to its peak; a line marks this level
 FINEST, SMOOTH_SIZE = 120, (240, 160)  # cells a side of a map; pixels of its veil
 MAP_KEY = f"Inside the line, a map is above {CLEAR_FROM:.0%} of its range. Where it is lower, the image fades."
-
-
-class Overlay(NamedTuple):
-    shares: np.ndarray | None = None  # a map, from 0 to 1
-    outlines: Sequence[tuple[Sequence[Sequence[Point]], str]] = ()  # closed lines, and their color
 
 
 def on_one_scale(grids: Mapping[str, np.ndarray]) -> tuple[dict[str, np.ndarray], str]:
@@ -41,23 +33,22 @@ def on_one_scale(grids: Mapping[str, np.ndarray]) -> tuple[dict[str, np.ndarray]
     return shares, f"from {ends[0]:.2g} to {ends[1]:.2g}" + ("; negative values are not marked" if is_signed else "")
 
 
-def paint_image(source: InputImage, overlay: Overlay, axes: Axes) -> None:
-    try:
-        width, height = source.image.size
-    except CortexError:
-        axes.text(0.5, 0.5, "no image", color="grey", ha="center")
-        return
+def paint_image(
+    image: Image.Image, heat: np.ndarray | None, outlines: Mapping[str, Sequence[Sequence[Point]]], axes: Axes
+) -> None:
+    """`heat` is a map from 0 to 1. `outlines` are closed lines, by color."""
+    width, height = image.size
     extent = (0, width, height, 0)
-    axes.imshow(source.image, extent=extent)
-    if overlay.shares is not None:
-        cells = highest_in_blocks(overlay.shares.clip(0), FINEST).astype(np.float32)
+    axes.imshow(image, extent=extent)
+    if heat is not None:
+        cells = highest_in_blocks(heat.clip(0), FINEST).astype(np.float32)
         shares = np.asarray(Image.fromarray(cells).resize(SMOOTH_SIZE, Image.Resampling.BICUBIC)).clip(0, 1)
         veil = np.ones((*shares.shape, 4))
         veil[..., 3] = FADED * (1 - shares / CLEAR_FROM).clip(0, 1)
         axes.imshow(veil, extent=extent)
         if shares.min() < CLEAR_FROM < shares.max():
             axes.contour(shares, [CLEAR_FROM], colors=MAP_LINE, linewidths=0.6, extent=extent, origin="upper")
-    for lines, color in overlay.outlines:
+    for color, lines in outlines.items():
         corners = [np.multiply(line, (width, height)) for line in lines]
         halo = [withStroke(linewidth=2, foreground="white")]
         axes.add_collection(PolyCollection(corners, facecolor="none", edgecolor=color, linewidth=1, path_effects=halo))

@@ -5,20 +5,18 @@ from __future__ import annotations
 import html
 import textwrap
 from collections.abc import Sequence
-from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from cortex.export.figures.charts import Chart, Series
+from cortex.export.figures.charts import PALE, Chart, Series
 
-PLOTLY_JS = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
+# Plotly's own small build, with bars and lines only. A browser needs five times as long to start the whole one.
+PLOTLY_JS = Path(__file__).parent / "static" / "vendor" / "plotly-basic.min.js"
 # Gray that suits both themes. overview.css colors the text.
 TRACK, RULE, CLEAR = "rgba(128,138,158,0.1)", "rgba(128,138,158,0.25)", "rgba(0,0,0,0)"
 BAR, CELL, PLOT, CHARACTER, AXIS = 17, 32, 190, 7, 46  # pixels
 LOWEST_PLOT = 70  # pixels; below it, Plotly takes the room from the axis's title
 LONGEST_CATEGORY, LONGEST_NAME = 14, 36  # characters on one line
-PALE = 0.35  # the opacity of a control, and of the partly checked part of a bar
 Json = dict[str, Any]
 
 
@@ -43,8 +41,7 @@ def _bars(chart: Chart) -> tuple[list[Json], Json]:
     """Behind each bar lies a track of full length, so that a bar of zero can be pointed at too."""
     traces = []
     for k, series in enumerate(chart.series):
-        rows = series.places
-        marks = [mark for mark in series.marks if mark]
+        rows, marks = series.places, series.shown
         shared = {"type": "bar", "orientation": "h", "y": rows, "offsetgroup": str(k), **_points(chart, k)}
         track = {
             "x": [chart.highest] * len(marks),
@@ -59,7 +56,8 @@ def _bars(chart: Chart) -> tuple[list[Json], Json]:
             traces.append(shared | partly | {"marker": {"color": series.color, "opacity": PALE}})
         marker = {"color": series.color, "opacity": PALE if series.secondary else 1}
         traces.append(shared | {"x": [mark.value for mark in marks], "marker": marker, "error_x": _whiskers(series)})
-    longest = max((len(mark.text) for series in chart.series for mark in series.marks if mark), default=0)
+    longest = max((len(mark.text) for series in chart.series for mark in series.shown), default=0)
+    step = 1 if chart.highest < 5 else None  # left alone, Plotly would mark half a pair
     row_height = max(BAR * len(chart.series), 24) + 10
     return traces, {
         "height": max(len(chart.categories) * row_height, LOWEST_PLOT) + AXIS,
@@ -67,7 +65,7 @@ def _bars(chart: Chart) -> tuple[list[Json], Json]:
         "bargap": 10 / row_height,
         "bargroupgap": 0.18,
         "barcornerradius": 2,
-        "xaxis": {"range": [0, chart.highest], "title": _title(chart.unit), "dtick": _whole_step(chart.highest)},
+        "xaxis": {"range": [0, chart.highest], "title": _title(chart.unit), "dtick": step},
         "yaxis": _named_axis(chart.categories, downwards=True),
     }
 
@@ -78,7 +76,7 @@ def _lines(chart: Chart) -> tuple[list[Json], Json]:
             "type": "scatter",
             "mode": "lines+markers",
             "x": series.places,
-            "y": [mark.value for mark in series.marks if mark],
+            "y": [mark.value for mark in series.shown],
             "line": {"color": series.color, "width": 2, "dash": "dot" if series.secondary else "solid"},
             "error_y": _whiskers(series),
             **_points(chart, k),
@@ -93,28 +91,27 @@ def _lines(chart: Chart) -> tuple[list[Json], Json]:
 
 
 def _grid(chart: Chart) -> tuple[list[Json], Json]:
-    points = [_points(chart, k) for k in range(len(chart.series))]
-    red, green, blue = bytes.fromhex(chart.series[0].color.removeprefix("#"))
-    trace = {
-        "type": "heatmap",
-        "z": [[round(chart.shade(mark), 3) for mark in series.marks if mark] for series in chart.series],
-        "zmin": 0,
-        "zmax": 1,
-        "colorscale": [[opacity, f"rgba({red},{green},{blue},{opacity})"] for opacity in (0, 1)],
-        "showscale": False,
-        "xgap": 2,
-        "ygap": 2,
-        "text": [[mark.text for mark in series.marks if mark] for series in chart.series],
-        "texttemplate": "%{text}",
-        "textfont": {"size": 12},
-        "hoverinfo": "text",
-        "hovertext": [row["hovertext"] for row in points],
-        "customdata": [row["customdata"] for row in points],
-    }
-    return [trace], {
+    """Each cell is a bar that starts at its column."""
+    traces = [
+        {
+            "type": "bar",
+            "orientation": "h",
+            "base": [column - 0.48 for column in series.places],
+            "x": [0.96] * len(series.places),
+            "y": [k] * len(series.places),
+            "marker": {"color": series.color, "opacity": [round(chart.shade(mark), 3) for mark in series.shown]},
+            "text": [mark.text for mark in series.shown],
+            "insidetextanchor": "middle",
+            **_points(chart, k),
+        }
+        for k, series in enumerate(chart.series)
+    ]
+    return traces, {
         "height": CELL * len(chart.series) + AXIS,
+        "barmode": "overlay",
+        "bargap": 0.06,
         "xaxis": _named_axis(chart.categories) | {"title": _title(chart.category_unit)},
-        "yaxis": _named_axis([series.name for series in chart.series], downwards=True) | {"title": _title(chart.unit)},
+        "yaxis": _named_axis(chart.categories, downwards=True) | {"title": _title(chart.unit)},
     }
 
 
@@ -130,7 +127,7 @@ def _points(chart: Chart, k: int) -> Json:
 
 
 def _whiskers(series: Series) -> Json:
-    spans = [(mark.value, *mark.interval) for mark in series.marks if mark and mark.interval]
+    spans = [(mark.value, *mark.interval) for mark in series.shown if mark.interval]
     return {
         "visible": bool(spans),
         "array": [round(high - value, 2) for value, _, high in spans],
@@ -161,8 +158,3 @@ def _title(text: str) -> Json:
 def _label(text: str, width: int) -> str:
     """Plotly reads tags in its labels, and a user's name must stay text."""
     return "<br>".join(html.escape(line, quote=False) for line in textwrap.wrap(text, width))
-
-
-def _whole_step(highest: float) -> int | None:
-    """Left alone, Plotly would mark half a pair on a short axis."""
-    return 1 if highest < 5 else None

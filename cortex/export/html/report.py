@@ -4,24 +4,22 @@ from __future__ import annotations
 
 import html
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from cortex.data.dataset import Pair
 from cortex.evaluation.compared import ComparedPair
-from cortex.export.html.plots import PLOTLY_JS
+from cortex.evaluation.results import Results
 from cortex.export.html.templating import SCRIPTS, environment, static_text
 from cortex.export.html.viewer import Viewer
-
-if TYPE_CHECKING:
-    from cortex.evaluation.results import Results
-    from cortex.export.tables.overview_tables import SplitView
+from cortex.export.tables.overview_tables import SplitView
 
 PER_GROUP = 3
 
 
 def report_html(view: SplitView, pairs: Sequence[ComparedPair]) -> str:
+    from plotly.offline import get_plotlyjs
+
     has_charts = view.overview.charts or view.probe_charts
-    scripts = [PLOTLY_JS.read_text(encoding="utf-8"), static_text("chart.js")] if has_charts else []
+    scripts = [get_plotlyjs(), static_text("chart.js")] if has_charts else []
     return _document(pairs, scripts, view=view)
 
 
@@ -43,13 +41,6 @@ def example_pairs(results: Results) -> list[Pair]:
 
 
 def _document(pairs: Sequence[ComparedPair], scripts: Sequence[str] = (), **values: object) -> str:
-    return (
-        environment()
-        .get_template("report.html")
-        .render(
-            viewers=[Viewer.of(pair) for pair in pairs],
-            css=static_text("base.css", "viewer.css", "overview.css"),
-            scripts=[*scripts, static_text(*SCRIPTS)],
-            **values,
-        )
-    )
+    styles, viewers = static_text("base.css", "viewer.css", "overview.css"), list(map(Viewer.of, pairs))
+    template = environment().get_template("report.html")
+    return template.render(values, viewers=viewers, css=styles, scripts=[*scripts, static_text(*SCRIPTS)])

@@ -11,15 +11,13 @@ from PIL import Image
 from cortex.data.images.loading import encode_jpeg
 from cortex.evaluation.errors.causes import CAUSES
 from cortex.evaluation.judges.judging import OUTCOMES, VERDICTS
+from cortex.export.html.plots import plotly_figure
+from cortex.export.tables.table import spaced
 from cortex.plurals import counted, decimal
-from cortex.systems.names import system_title
+from cortex.systems.names import role_of, system_title
 
 HERE = Path(__file__).parent
 SCRIPTS = ("heat.js", "viewer.js")
-
-
-def spaced(name: str) -> str:
-    return name.replace("_", " ")
 
 
 def environment(*folders: Path) -> jinja2.Environment:
@@ -34,7 +32,7 @@ def environment(*folders: Path) -> jinja2.Environment:
         auto_reload=False,
     )
     templates.filters |= {"system_title": system_title, "spaced": spaced, "thousands": "{:,}".format}
-    templates.filters |= {"counted": counted, "decimal": decimal}
+    templates.filters |= {"counted": counted, "decimal": decimal, "plotly": plotly_figure, "role_of": role_of}
     templates.globals |= {"VERDICTS": VERDICTS, "OUTCOMES": OUTCOMES, "CAUSES": CAUSES}
     templates.filters["paired"] = lambda first, second: list(zip(first, second, strict=True))
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}

@@ -20,7 +20,7 @@ from cortex.explanation import Explanation, SystemInfo
 from cortex.export.html.templating import image_uri
 from cortex.plurals import counted
 from cortex.rte.table import TableSentences
-from cortex.systems.names import role_of, system_title
+from cortex.systems.names import system_title
 
 FINEST = 96  # cells a side that a page gets; a finer map is made coarser
 IN_SIGHT = 3  # sentences of each image, at least; the others can be folded
@@ -66,7 +66,6 @@ class Viewer(NamedTuple):
     reader: str | None  # the system whose sentences are on show
     sentences: dict[str, SentenceList]  # by side
     words: dict[str, list[tuple[Token, int | None]]]  # by system; each with its decoder step, or its change
-    labels: dict[str, str]  # by system, what it is
     causes: dict[str, Diagnosis]  # by system that is wrong, where its sentences and maps can tell why
     outlines: dict[str, str]  # by side, an SVG path around the true change
     origins: dict[str, str]  # by trained system, what taught its maps
@@ -104,7 +103,6 @@ class Viewer(NamedTuple):
             reader=reader,
             sentences={side: SentenceList.of(sentences) for side, sentences in rows.items()},
             words={name: _with_steps(answer.tokens, answer.explanation) for name, answer in answers.items()},
-            labels={name: role_of(name, answer.info) for name, answer in answers.items()},
             causes={name: diagnose(answers[name].explanation, scene, change) for name in wrong if scene or change},
             outlines={side: _path(lines) for side, lines in change.outlines.items()} if change and outline else {},
             origins={name: map_origin(answer.info) for name, answer in answers.items() if answer.info.probabilities},

@@ -14,11 +14,10 @@ from cortex.evaluation.judges.judging import NOT_CHECKED, OUTCOMES, PARTLY_CHECK
 from cortex.evaluation.probes.maps import MAP_MEASURES, POINTING_NOTE
 from cortex.evaluation.probes.names import CAUSES, DISTRACTORS, MAPS
 from cortex.evaluation.probes.suite import SplitProber
-from cortex.export.figures.charts import Chart, Mark, probe_chart
-from cortex.export.html.templating import spaced
+from cortex.export.figures.charts import Chart, probe_chart
 from cortex.export.overview import Overview, ScoreCard
 from cortex.export.tables.score_tables import score_table
-from cortex.export.tables.table import Cell, Column, Row, Table
+from cortex.export.tables.table import Cell, Column, Row, Table, spaced
 from cortex.plurals import counted
 from cortex.systems.names import system_title
 
@@ -32,6 +31,10 @@ PROBE_COLUMNS = {
     "CIDEr": "CIDEr",
     "captions_changed": "Captions changed %",
 }
+FIRST_STAGE = (
+    "Each error is counted at the first stage that failed: the sentences, where a scene graph can check them, "
+    "and then whether the change map peaks on the true change."
+)
 STRICT = "In these tests, a vague caption such as “the cube moved” does not count as right."
 
 
@@ -73,12 +76,17 @@ class SplitView:
         return self.found.get(CAUSES, {})
 
     @property
-    def cause_notes(self) -> list[str]:
-        controls = [found.control_note(system_title(name)) for name, found in self.causes.items() if found.controls]
-        by_reason: dict[str, list[str]] = {}
-        for name, reason in self.without_causes.items():
-            by_reason.setdefault(reason, []).append(system_title(name))
-        return [*(f"{', '.join(titles)}: {reason}." for reason, titles in by_reason.items()), *controls]
+    def cause_table(self) -> Table:
+        """It has no rows where no cause was found, and its notes then say why."""
+        lines: list[list[object]] = [["System", "Errors", *CAUSE_LABELS.values()]]
+        notes = [FIRST_STAGE] if self.causes else []
+        for name, found in self.causes.items():
+            selections = [{"system": name, "cause": cause} for cause in CAUSE_LABELS]
+            counts = [Cell(len(found.pairs_with(one["cause"])), selection=one) for one in selections]
+            lines.append([system_title(name), len(found.by_pair), *counts])
+            notes += [found.control_note(system_title(name))] if found.controls else []
+        notes += [f"{system_title(name)}: {reason}." for name, reason in self.without_causes.items()]
+        return Table.of("Which stage failed first", lines, notes)
 
     @property
     def input_tables(self) -> dict[str, Table]:
@@ -109,7 +117,8 @@ class SplitView:
         if kind == "slices":
             return [_chart_table(chart, overview.judge_notes) for chart in overview.accuracy_charts]
         if kind == "causes":
-            return [_cause_table(self.causes, [*self.cause_notes, *overview.judge_notes])] if self.causes else []
+            table = self.cause_table
+            return [replace(table, notes=[*table.notes, *overview.judge_notes])] if table.rows else []
         return list(filter(None, [*self.input_tables.values(), *map(_chart_table, self.probe_charts), self.map_table]))
 
     @property
@@ -161,7 +170,7 @@ def _chart_table(chart: Chart, notes: Sequence[str] = ()) -> Table:
     """The values of a chart of percentages."""
     rows = []
     for series in chart.series:
-        rows.append(Row(series.name, list(map(_mark_cell, series.marks))))
+        rows.append(Row(series.name, [Cell(mark and mark.value, mark and mark.interval) for mark in series.marks]))
         if any(mark and mark.partly for mark in series.marks):
             rows.append(Row(series.name, [Cell(mark and mark.partly) for mark in series.marks], spaced(PARTLY_CHECKED)))
     if chart.kind == "bars":
@@ -172,15 +181,3 @@ def _chart_table(chart: Chart, notes: Sequence[str] = ()) -> Table:
             rows += [Row("Pairs", cells, name) for name, cells in sizes.items()]
     columns = [Column(category, chart.category_unit) for category in chart.categories]
     return Table(f"{chart.title}, {chart.unit}", columns, rows, notes or chart.notes)
-
-
-def _cause_table(causes: Mapping[str, Causes], notes: Sequence[str]) -> Table:
-    rows = [
-        [system_title(name), len(found.by_pair), *(len(found.pairs_with(cause)) for cause in CAUSE_LABELS)]
-        for name, found in causes.items()
-    ]
-    return Table.of("Which stage failed first", [["Method", "Errors", *CAUSE_LABELS.values()], *rows], notes)
-
-
-def _mark_cell(mark: Mark | None) -> Cell:
-    return Cell(mark.value, mark.interval) if mark else Cell(None)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from cortex.annotations.ratings.files import TIE
 from cortex.annotations.ratings.statistics import RatingSummary
-from cortex.export.tables.table import Cell, Column, Row, Table
+from cortex.export.tables.table import Cell, Table
 from cortex.plurals import counted, decimal
 from cortex.systems.names import system_title
 
@@ -28,26 +28,16 @@ def conclusion(summary: RatingSummary) -> str:
 
 def rating_tables(summary: RatingSummary, notes: Sequence[str] = ()) -> list[Table]:
     """`notes` go under the table of wins."""
-    tables = [_wins(summary, notes)]
-    if summary.agreement:
-        tables.append(_agreement(summary))
-    return tables
+    return [_wins(summary, notes), _agreement(summary)] if summary.agreement else [_wins(summary, notes)]
 
 
 def _wins(summary: RatingSummary, notes: Sequence[str]) -> Table:
     pairs_won = summary.sign_test.pairs_won
     pairs_won = pairs_won | {TIE: summary.pairs - sum(pairs_won.values())}
-    rows = [
-        Row(
-            "Tie" if outcome == TIE else system_title(outcome),
-            [
-                Cell(count),
-                Cell(summary.shares[outcome], summary.intervals[outcome], bold=outcome == summary.winner),
-                Cell(pairs_won[outcome]),
-            ],
-        )
-        for outcome, count in summary.wins.items()
-    ]
+    lines: list[list[object]] = [["Preferred", "Ratings", "% of ratings", "Pairs won"]]
+    for outcome, count in summary.wins.items():
+        share = Cell(summary.shares[outcome], summary.intervals[outcome], bold=outcome == summary.winner)
+        lines.append(["Tie" if outcome == TIE else system_title(outcome), count, share, pairs_won[outcome]])
     sizes = counted(summary.ratings, "rating"), counted(summary.pairs, "pair"), counted(summary.raters, "rater")
     own_notes = [
         conclusion(summary),
@@ -57,8 +47,7 @@ def _wins(summary: RatingSummary, notes: Sequence[str]) -> Table:
     ]
     if summary.first_chosen is not None:
         own_notes.append(f"The caption shown first got {summary.first_chosen:.0f}% of the choices that were no tie.")
-    columns = [Column("Ratings"), Column("% of ratings"), Column("Pairs won")]
-    return Table("Blind comparison: {} of {} by {}.".format(*sizes), columns, rows, [*own_notes, *notes], "Preferred")
+    return Table.of("Blind comparison: {} of {} by {}.".format(*sizes), lines, [*own_notes, *notes])
 
 
 def _alpha_note(alpha: float | None) -> str:
@@ -68,13 +57,11 @@ def _alpha_note(alpha: float | None) -> str:
 
 
 def _agreement(summary: RatingSummary) -> Table:
-    rows = [
-        Row(measure, [Cell(pairs), Cell(agreed), Cell(100 * agreed / pairs if pairs else None)])
-        for measure, (pairs, agreed) in summary.agreement.items()
-    ]
+    lines: list[list[object]] = [["Measure", "Pairs", "Same choice", "% same"]]
+    for measure, (pairs, agreed) in summary.agreement.items():
+        lines.append([measure, pairs, agreed, 100 * agreed / pairs if pairs else None])
     note = (
         "Only pairs count on which the raters and the measure both prefer a system, so chance is 50%. "
         "The verdict prefers a correct caption to a wrong one."
     )
-    columns = [Column("Pairs"), Column("Same choice"), Column("% same")]
-    return Table("Agreement of each measure with the raters.", columns, rows, [note], "Measure")
+    return Table.of("Agreement of each measure with the raters.", lines, [note])

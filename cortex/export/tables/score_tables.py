@@ -17,8 +17,7 @@ from cortex.evaluation.metrics.floor import FLOOR
 from cortex.evaluation.metrics.registry import METRICS
 from cortex.evaluation.metrics.scores import PARTLY, RIGHT, SHUFFLED, SLICE_CIDER
 from cortex.evaluation.metrics.splits import SEMANTIC, TOTAL
-from cortex.export.html.templating import spaced
-from cortex.export.tables.table import Cell, Column, Row, Table
+from cortex.export.tables.table import Cell, Column, Row, Table, spaced
 from cortex.plurals import counted
 from cortex.systems.names import system_title
 

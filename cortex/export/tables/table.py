@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
@@ -31,6 +31,7 @@ class Cell(NamedTuple):
     places: int = 1
     bold: bool = False  # only for a system that is ahead of all others
     signed: bool = False
+    selection: Mapping[str, str] | None = None  # the filter that lists its pairs
 
     @property
     def text(self) -> str:
@@ -71,7 +72,7 @@ class Table:
     columns: Sequence[Column]
     rows: Sequence[Row]
     notes: Sequence[str] = ()
-    corner: str = "Method"
+    corner: str = "System"
 
     @classmethod
     def of(cls, title: str, lines: Sequence[Sequence[Any]], notes: Sequence[str] = (), places: int = 1) -> Table:
@@ -94,18 +95,21 @@ def format_tables(tables: Sequence[Table], style: str = "table", intervals: bool
     return "\n".join(_text(table, intervals, markdown=style == "markdown") for table in tables)
 
 
+def spaced(name: str) -> str:
+    return name.replace("_", " ")
+
+
 def one_line(text: str) -> str:
     return " ".join("".join(character if character.isprintable() else " " for character in text).split())
 
 
-def _csv_lines(table: Table) -> list[list[object]]:
-    lines: list[list[object]] = []
+def _csv_lines(table: Table) -> Iterator[list[object]]:
     for row in table.rows:
         for column, cell in zip(table.columns, row.cells, strict=True):
-            numbers = ["n/a" if cell.value is None else cell.value, cell.sd, *(cell.interval or (None, None))]
-            shown = ["" if number is None else number for number in numbers]
-            lines.append([table.title, row.label, column.group, column.name, *shown])
-    return lines + [[table.title, "", "", "note", note, "", "", ""] for note in table.notes]
+            value, ends = "n/a" if cell.value is None else cell.value, cell.interval or ("", "")
+            yield [table.title, row.label, column.group, column.name, value, "" if cell.sd is None else cell.sd, *ends]
+    for note in table.notes:
+        yield [table.title, "", "", "note", note, "", "", ""]
 
 
 def _text(table: Table, intervals: bool, markdown: bool) -> str:

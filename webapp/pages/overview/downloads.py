@@ -23,16 +23,16 @@ LONGEST_FILE_NAME = 80
 
 
 def export_chart(request: PageRequest, title: str, columns: Columns = 1, format: PictureFormat = "pdf") -> None:
-    from cortex.export.figures.chart_figure import chart_warnings, draw_chart
+    from cortex.export.figures.chart_figure import print_chart
 
     view = SplitResults(request).view()
     chart = next((chart for chart in (*view.overview.charts, *view.probe_charts) if chart.title == title), None)
     if chart is None:
         raise CortexError("That chart is no longer on the page.")
     notes = [f"{view.overview.heading}.", *chart.notes, *view.overview.judge_notes, *view.caveats]
-    chart = chart._replace(notes=list(dict.fromkeys(notes)))
-    request.reply.message = " ".join(chart_warnings(chart))
-    request.offer(_file_name(title, format), draw_chart(chart, format, columns))
+    drawn = print_chart(chart._replace(notes=list(dict.fromkeys(notes))), format, columns)
+    request.reply.message = " ".join(drawn.warnings)
+    request.offer(_file_name(title, format), drawn.content)
 
 
 def export_report(request: PageRequest) -> None:

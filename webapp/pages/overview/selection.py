@@ -13,8 +13,8 @@ from cortex.data.dataset import Pair
 from cortex.evaluation.errors.causes import CAUSES as CAUSE_LABELS
 from cortex.evaluation.probes.names import CAUSES
 from cortex.evaluation.results import FACETS
-from cortex.export.html.templating import spaced
 from cortex.export.overview import group_labels
+from cortex.export.tables.table import spaced
 from cortex.storage.digests import fingerprint
 from cortex.storage.memory import MB, BoundedCache
 from cortex.systems.names import system_title

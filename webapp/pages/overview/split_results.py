@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Any
+from typing import TypeVar
 
 from cortex.annotations.overrides import Overrides, OverrideStore
 from cortex.errors import CortexError
@@ -22,6 +22,7 @@ from webapp.jobs.tasks import BackgroundTask, at_once
 from webapp.pages.overview.state import Filter
 
 BYTES_PER_SCORED_CAPTION, BYTES_PER_JUDGED_CAPTION = 3000, 300
+T = TypeVar("T")
 
 
 class SplitResults:
@@ -87,26 +88,19 @@ class SplitResults:
         dataset, split = request.dataset, request.chosen.split
         digests = tuple((name, *(run.digest for run in runs)) for name, runs in groups.items())
         size = BYTES_PER_SCORED_CAPTION * sum(len(run.captions) for runs in groups.values() for run in runs)
-        key = ("groups", dataset, split, digests)
+        key: tuple[Hashable, ...] = ("groups", dataset, split, digests)
         scoring = self._computed(
             key, "Scoring the groups", size, lambda: Scoring(dataset, [], split, groups=groups, title=system_title)
         )
-        if scoring is None:
-            return None
-        card: ScoreCard | None = self._computed(
-            (*key, overrides.digest), "Judging the groups", 0, lambda: ScoreCard.of(scoring, overrides)
-        )
-        return card
+        key += (overrides.digest,)
+        return scoring and self._computed(key, "Judging the groups", 0, lambda: ScoreCard.of(scoring, overrides))
 
     def _judged(self) -> Overview | None:
         request, ready = self.request, self.runs.ready
         dataset, split, pairs = request.dataset, request.chosen.split, request.pairs
         key = ("overview", dataset, split, *((run.name, run.digest) for run in ready))
         size = BYTES_PER_SCORED_CAPTION * sum(len(run.captions) for run in ready)
-        overview: Overview | None = self._computed(
-            key, "Judging and scoring", size, lambda: Overview(Results(dataset, pairs, ready), split)
-        )
-        return overview
+        return self._computed(key, "Judging and scoring", size, lambda: Overview(Results(dataset, pairs, ready), split))
 
     def _overruled(self, judged: Overview) -> Overview | None:
         """With this visitor's own verdicts, and with any metric that was added since."""
@@ -117,19 +111,17 @@ class SplitResults:
         key = ("overruled", judged, overrides.digest, *metrics)
         size = BYTES_PER_JUDGED_CAPTION * sum(len(run.captions) for run in self.runs.ready)
         # Overview waits for this short work, since a page that vanished for a moment would lose the visitor's place.
-        overview: Overview | None = self._computed(
-            key, "Counting again", size, lambda: judged.overruled(overrides), wait=self.request.page == "overview"
-        )
-        return overview
+        wait = self.request.page == "overview"
+        return self._computed(key, "Counting again", size, lambda: judged.overruled(overrides), wait)
 
-    def _computed(self, key: Hashable, label: str, nbytes: int, compute: Callable[[], Any], wait: bool = False) -> Any:
+    def _computed(self, key: Hashable, label: str, nbytes: int, work: Callable[[], T], wait: bool = False) -> T | None:
         """The result of work that runs no model. None until it is there."""
         task = self.tasks.get(key)
         if task is None:
-            task = self.tasks.start(key, BackgroundTask(label, lane="scores", nbytes=nbytes), at_once(compute))
+            task = self.tasks.start(key, BackgroundTask(label, lane="scores", nbytes=nbytes), at_once(work))
         if wait:
             task.ended.wait()
-        result = self.request.result_of(task)
+        result: T | None = self.request.result_of(task)
         if result is None:
             self.pending.append(task)
         return result

@@ -74,7 +74,9 @@ def start_study(
 
 
 def export_study(request: PageRequest, key: str, format: Literal["csv", "latex"]) -> None:
-    study = _own_study(request, key)
+    study = next((study for study in StudyStore().of_owner(request.owner) if study.key == key), None)
+    if study is None:
+        raise CortexError("You have no such comparison.")
     ratings = _ratings(request, study)
     if not ratings:
         raise CortexError("Nobody has rated yet.")
@@ -91,13 +93,6 @@ def delete_study(request: PageRequest, key: str) -> None:
 
 def restore_study(request: PageRequest, key: str) -> None:
     StudyStore().set_deleted(request.owner, key, False)
-
-
-def _own_study(request: PageRequest, key: str) -> Study:
-    for study in StudyStore().of_owner(request.owner):
-        if study.key == key:
-            return study
-    raise CortexError("You have no such comparison.")
 
 
 def _shown(request: PageRequest, study: Study) -> ShownStudy:

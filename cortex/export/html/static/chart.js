@@ -7,19 +7,6 @@ const CHART_CONFIG = {
   showTips: false,
   typesetMath: false,
 };
-let plotlyLoaded;
-
-function loadPlotly() {
-  plotlyLoaded ??= new Promise((resolve, reject) => {
-    if (window.Plotly) return resolve(); // a report holds it
-    const onerror = () => {
-      plotlyLoaded = null;
-      reject();
-    };
-    document.head.append(Object.assign(document.createElement("script"), { src: "plotly.min.js", onload: resolve, onerror }));
-  });
-  return plotlyLoaded;
-}
 
 class PlotlyChart extends HTMLElement {
   static observedAttributes = ["data-figure"];
@@ -42,7 +29,7 @@ class PlotlyChart extends HTMLElement {
   async #draw() {
     if (!this.checkVisibility()) return;
     try {
-      await loadPlotly();
+      if (!window.Plotly) await import(new URL("plotly.min.js", document.baseURI)); // a report holds it
     } catch {
       this.parentElement.querySelector(".values").open = true;
       return;

@@ -4,6 +4,7 @@ let revealed;
 
 on("shown", ({ old, command }) => {
   const heading = page.querySelector("#pairs");
+  page.classList.toggle("with-list", Boolean(heading)); // with :has(), each step of Plotly would restyle the page
   const selection = heading?.dataset.selection;
   const wasPressed = command === "select" && old.page === "overview";
   const isFiltering = heading?.closest("[data-region]").contains(document.activeElement);
