@@ -43,7 +43,7 @@ class Lost(NamedTuple):
 
 
 class Catalog:
-    """Each dict is replaced and never changed, since other threads may be reading it."""
+    """Each dict and list is replaced and never changed, since other threads may be reading it."""
 
     def __init__(self, contents: AppConfig, options: RunOptions, allow_code: bool) -> None:
         self.options = options
@@ -51,18 +51,22 @@ class Catalog:
         self.systems = _bundled(contents, options)
         self.files: dict[str, NamedFile | OwnFile] = {}
         self.added: dict[Key, Addition] = {}  # on the page, and so removable there
-        self.lost: dict[Key, Lost] = {}
+        self._lost: list[Lost] = []
         self.unsaved = ""  # why additions are not remembered
         self.remembered = Remembered(data_dir() / "added.json")
         self._lock = threading.RLock()
 
         for path in contents.datasets:
             self._open(path)
-        examples = self._open("examples")
+        examples = self._open("examples")  # which replaces the dict
         self.examples = self.datasets[examples]
         self._public_datasets, self._public_systems = set(self.datasets), set(self.systems)
         named = [self.offer(spec, options, allow_code, at_start=True) for spec in contents.systems]
-        self._restore_all()  # before the files, which may be for a remembered dataset
+        try:
+            for entry in self.remembered.entries():  # before the files, which may be for a remembered dataset
+                self._reopen_or_note(entry)
+        except CortexError as error:
+            self.unsaved = str(error)
         files = self._open_files(contents)
 
         self.default_systems = [*named, *files][:MAX_SYSTEMS] or list(OPENING_SYSTEMS)
@@ -76,6 +80,16 @@ class Catalog:
         """Without the owner's uploads."""
         return {name: file for name, file in self.files.items() if isinstance(file, NamedFile)}
 
+    @property
+    def lost(self) -> dict[Key, Lost]:
+        """One with the name of an open entry gets another, so that removing it cannot remove that one."""
+        lost: dict[Key, Lost] = {}
+        for one in self._lost:
+            kind, name, _ = one.entry
+            name = f"{name} (earlier)" if (kind, name) in self.added else name
+            lost[kind, _numbered(name, [taken for _, taken in lost])] = one
+        return lost
+
     def for_visitors(self) -> Catalog:
         """A copy to read from, with only what was named at the start, and none of the owner's code."""
         view = copy.copy(self)
@@ -86,42 +100,28 @@ class Catalog:
             for name, system in self.systems.items()
             if name in self._public_systems or name.removesuffix(AUTHORS_PROTOCOL) in self._public_systems
         }
-        view.added, view.lost, view.unsaved = {}, {}, ""
+        view.added, view._lost, view.unsaved = {}, [], ""
         return view
 
     def add_dataset(self, path: str) -> str:
-        with self._lock:
-            known = set(self.datasets)
-            name = self._open(path)
-            if name not in known:
-                is_one_path = os.path.exists(os.path.expanduser(path))
-                parts = [path] if is_one_path else path.split(",", 1)
-                self._remember(Addition("dataset", name, {"path": ",".join(_absolute(part.strip()) for part in parts)}))
-            return name
+        parts = [path] if os.path.exists(os.path.expanduser(path)) else path.split(",", 1)
+        absolute = path if path == "examples" else ",".join(_absolute(part.strip()) for part in parts)
+        return self._add(Addition("dataset", "", {"path": absolute}))
 
     def add_system(self, spec: str, options: RunOptions) -> str:
         """For the page, which never names code. Starts loading, and returns the system's name at once."""
-        with self._lock:
-            known = set(self.systems)
-            if kind_of(spec) in ("file", "folder"):
-                spec = _absolute(spec)
-            name = self.offer(spec, options)
-            if name not in known:
-                chosen = {option: value for option, value in asdict(options).items() if option not in MACHINE_OPTIONS}
-                self._remember(Addition("system", name, {"spec": spec, "options": chosen}))
-            return name
+        spec = _absolute(spec) if kind_of(spec) in ("file", "folder") else spec
+        chosen = {option: value for option, value in asdict(options).items() if option not in MACHINE_OPTIONS}
+        return self._add(Addition("system", "", {"spec": spec, "options": chosen}))
 
     def add_file(self, file: OwnFile) -> None:
-        with self._lock:
-            keep(file.paths, for_owner=True)
-            self.files = {**self.files, file.name: file}
-            self._remember(Addition("file", file.name, file.model_dump(mode="json", exclude={"name"})))
+        self._add(Addition("file", file.name, file.model_dump(mode="json", exclude={"name"})))
 
     def rename_file(self, name: str, new_name: str) -> None:
         with self._lock:
             entry = self.added["file", name]
             self._withdraw(entry)
-            self.restore(entry._replace(name=new_name))
+            self._add(entry._replace(name=new_name))
 
     def offer(
         self, spec: str, options: RunOptions, allow_code: bool = False, at_start: bool = False, name: str = ""
@@ -161,17 +161,15 @@ class Catalog:
                 in_use = {path for other in self.remembered.entries() for path in _uploads(other)}
                 release(_uploads(entry) - in_use)
             if lost:
-                self.lost = _without(self.lost, (kind, name))
+                self._lost = [other for other in self._lost if other != lost]
             else:
                 self._withdraw(entry)
             return entry
 
-    def restore(self, entry: Addition) -> str:
-        """Returns its name, which is another if the old one has been taken."""
+    def restore(self, entry: Addition) -> None:
+        """Also one that cannot be opened now, which is then listed as lost."""
         with self._lock:
-            entry = entry._replace(name=self._reopen_or_note(entry))
-            self._save(entry)
-            return entry.name
+            self._save(entry._replace(name=self._reopen_or_note(entry)))
 
     def free_name(self, name: str, also_taken: Collection[str] = (), but: str = "") -> str:
         """For a prediction file, which is often named after a system. The name `but` counts as free."""
@@ -196,9 +194,8 @@ class Catalog:
             self._hide_upload_of(file)
             dataset, matched = best_fit(file, datasets)
             name = self.free_name(file.name)
-            self.files[name] = opened[name] = NamedFile(
-                dataset.name, replace(matched, name=name), file.path, file.system
-            )
+            matched = replace(matched, name=name)
+            self.files[name] = opened[name] = NamedFile(dataset.name, matched, file.path, file.system)
         return opened
 
     def _hide_upload_of(self, named: PredictionFile) -> None:
@@ -227,59 +224,39 @@ class Catalog:
         else:
             self.files = _without(self.files, name)
 
-    def _restore_all(self) -> None:
-        try:
-            for entry in self.remembered.entries():
-                self._reopen_or_note(entry)
-        except CortexError as error:
-            self.unsaved = str(error)
+    def _add(self, entry: Addition) -> str:
+        with self._lock:
+            name = self._reopen(entry)
+            if added := self.added.get((entry.kind, name)):
+                self._save(added)
+            return name
 
     def _reopen_or_note(self, entry: Addition) -> str:
-        known = set(self.datasets if entry.kind == "dataset" else [*self.systems, *self.files])
         try:
-            name = self._reopen(entry)
+            return self._reopen(entry)
         except (ValueError, OSError, LookupError, TypeError) as error:
-            self._note_lost(Lost(entry, str(error)), entry.name)
+            self._lost = [*self._lost, Lost(entry, str(error))]
             return entry.name
-        if name not in known:
-            self._note_added(entry._replace(name=name))
-        return name
 
     def _reopen(self, entry: Addition) -> str:
+        """Returns its name, which is another if its own has been taken, or if it is open already."""
         kind, name, details = entry
+        known = set(self.datasets if kind == "dataset" else [*self.systems, *self.files])
         if kind == "dataset":
-            return self._open(details["path"], name)
-        if kind == "system":
-            options = RunOptions(
-                **details["options"] | {option: getattr(self.options, option) for option in MACHINE_OPTIONS}
-            )
-            return self.offer(details["spec"], options, name=name)
-        if same := next((other for other in self.added.values() if other.details == details), None):
-            return same.name
-        file = OwnFile(name=self.free_name(name), **details)
-        keep(file.paths, for_owner=True)
-        self.files = {**self.files, file.name: file}
-        return file.name
-
-    def _note_added(self, entry: Addition) -> None:
-        """A lost entry of the same name gets another, so that removing it cannot remove this one."""
-        key = entry.kind, entry.name
-        self.added = {**self.added, key: entry}
-        if lost := self.lost.get(key):
-            self.lost = _without(self.lost, key)
-            if lost.entry.details != entry.details:
-                self._note_lost(lost, entry.name)
-
-    def _note_lost(self, lost: Lost, name: str) -> None:
-        kind = lost.entry.kind
-        if (kind, name) in self.added:
-            name = f"{name} (earlier)"
-        name = _numbered(name, [taken for _, taken in self.lost])
-        self.lost = {**self.lost, (kind, name): lost}
-
-    def _remember(self, entry: Addition) -> None:
-        self._note_added(entry)
-        self._save(entry)
+            name = self._open(details["path"], name)
+        elif kind == "system":
+            machine = {option: getattr(self.options, option) for option in MACHINE_OPTIONS}
+            name = self.offer(details["spec"], RunOptions(**details["options"] | machine), name=name)
+        elif same := next((other for other in self.added.values() if other.details == details), None):
+            name = same.name
+        else:
+            name = self.free_name(name)
+            keep(details["paths"], for_owner=True)
+            self.files = {**self.files, name: OwnFile(name=name, **details)}
+        if name not in known:
+            self.added = {**self.added, (kind, name): entry._replace(name=name)}
+        self._lost = [lost for lost in self._lost if lost.entry.details != details]
+        return name
 
     def _save(self, entry: Addition) -> None:
         try:

@@ -29,6 +29,7 @@ class Remembered:
 
     def __init__(self, path: Path) -> None:
         self.path, self.set_aside = path, path.with_suffix(".damaged.json")
+        self._lock = FileLock(path.with_suffix(".lock"))
 
     def entries(self) -> list[Addition]:
         if not self.path.is_file():
@@ -45,15 +46,12 @@ class Remembered:
         raise DamagedListError(f"{self.path}: is damaged.")
 
     def add(self, entry: Addition) -> None:
-        with self._lock():
+        with self._lock:
             self._write([*self._others(entry), entry])
 
     def remove(self, entry: Addition) -> None:
-        with self._lock():
+        with self._lock:
             self._write(self._others(entry))
-
-    def _lock(self) -> FileLock:
-        return FileLock(self.path.with_suffix(".lock"))
 
     def _others(self, entry: Addition) -> list[Addition]:
         try:

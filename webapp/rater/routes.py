@@ -13,6 +13,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
@@ -40,12 +41,6 @@ class Step(BaseModel):
     choice: str | None = None
 
 
-class RefusedError(Exception):
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
-
-
 def rater_routes(workspace: Workspace) -> list[Route]:
     def page(request: Request) -> Response:
         """The page is the same for every study, so it needs no login."""
@@ -57,11 +52,11 @@ def rater_routes(workspace: Workspace) -> list[Route]:
     async def step(request: Request) -> Response:
         try:
             if not await request.app.is_authenticated(request):  # Gradio's own check of --login
-                raise RefusedError(401, "Log in first.")
+                raise HTTPException(401, "Log in first.")
             sent = await _read_step(request)
             answer = await run_in_threadpool(_answer, workspace, request.path_params["key"], sent)
-        except RefusedError as refusal:
-            return JSONResponse({"error": str(refusal)}, refusal.status, HEADERS)
+        except HTTPException as refusal:
+            return JSONResponse({"error": refusal.detail}, refusal.status_code, HEADERS)
         except CortexError as error:  # it names a file, which is for the server's owner to see
             logging.getLogger(__name__).error("%s", error)
             return JSONResponse({"error": STORE_FAILED}, 503, HEADERS)
@@ -82,14 +77,14 @@ async def _read_step(request: Request) -> Step:
     async for chunk in request.stream():
         body += chunk
         if len(body) > MAX_BODY:
-            raise RefusedError(413, "That request is too large.")
+            raise HTTPException(413, "That request is too large.")
     try:
         step = Step.model_validate_json(body)
         step.rater = rater_name(step.rater)
     except ValidationError as error:
-        raise RefusedError(400, "The page sent something that the server cannot read. Reload it.") from error
+        raise HTTPException(400, "The page sent something that the server cannot read. Reload it.") from error
     except CortexError as error:
-        raise RefusedError(400, str(error)) from error
+        raise HTTPException(400, str(error)) from error
     return step
 
 
@@ -97,15 +92,15 @@ def _answer(workspace: Workspace, key: str, step: Step) -> dict[str, Any]:
     store = StudyStore()
     study = store.find(key)
     if study is None:
-        raise RefusedError(404, NO_SUCH_STUDY)
+        raise HTTPException(404, NO_SUCH_STUDY)
     turns, position = study.turns(step.rater), step.position
     if position is not None and not 0 <= position < len(turns) + (step.choice is None):
-        raise RefusedError(400, "This comparison has no such pair.")
+        raise HTTPException(400, "This comparison has no such pair.")
     if step.choice is not None:
         if position is None or step.choice not in CHOICES:
-            raise RefusedError(400, "A choice is first, second or tie, and belongs to a pair.")
+            raise HTTPException(400, "A choice is first, second or tie, and belongs to a pair.")
         if not store.choose(study, step.rater, turns[position], step.choice):
-            raise RefusedError(403, f"This comparison has its limit of {MAX_RATERS} raters.")
+            raise HTTPException(403, f"This comparison has its limit of {MAX_RATERS} raters.")
     choices = store.choices(study, step.rater)
     unrated = [k for k, turn in enumerate(turns) if turn.item not in choices]
     if position is None or step.choice is not None:

@@ -4,29 +4,17 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from cortex.errors import CortexError
 from cortex.plurals import counted
-from cortex.systems.names import role_of
 from webapp.catalog.catalog import MAX_SYSTEMS
 from webapp.catalog.prediction_files import OwnFile
 from webapp.catalog.remembered import Addition
 from webapp.frame.chosen import use_dataset
 from webapp.frame.request import PageRequest
 from webapp.framework.page import Page, Regions
-from webapp.jobs.tasks import BackgroundTask
 from webapp.pages.sources.uploaded_files import FILE_COMMANDS, warn_if_unsaved
-
-
-class Listed(NamedTuple):
-    kind: str
-    name: str
-    about: str
-    lines: list[str]
-    removable: bool
-    task: BackgroundTask | None = None
-    retry: bool = False
 
 
 def answers(request: PageRequest) -> Regions:
@@ -37,14 +25,12 @@ def answers(request: PageRequest) -> Regions:
         orphan_notes, notes_problem = [], str(error)
     index = request.dataset.index
     loose = {filed.dataset for filed in orphan_notes if filed.by_name_only and index.find(filed.key.pair)}
-    files = request.files
+    request.reply.waiting |= any(offered.loading for offered in catalog.systems.values())
     loaded = {
-        "datasets": [_listed_dataset(request, name) for name in catalog.datasets],
-        "systems": [_listed_system(request, name) for name in catalog.systems]
-        + [_listed_file(request, name, in_use=True) for name in files],
-        "other_files": [_listed_file(request, name, in_use=False) for name in request.all_files if name not in files],
-        "lost": catalog.lost,
-        "unsaved": catalog.unsaved,
+        "catalog": catalog,
+        "files": {name: _report(request, name) for name in request.files},
+        "other_files": [name for name in request.all_files if name not in request.files],
+        "uploads": [name for name, file in request.all_files.items() if isinstance(file, OwnFile)],
         "orphan_notes": orphan_notes,
         "loose_names": sorted(loose),
         "notes_problem": notes_problem,
@@ -52,33 +38,11 @@ def answers(request: PageRequest) -> Regions:
     return {"loaded": loaded, "loaders": {}}
 
 
-def _listed_dataset(request: PageRequest, name: str) -> Listed:
-    dataset = request.catalog.datasets[name]
-    about = f"{dataset.layout} layout · {counted(len(dataset.pairs), 'pair')}"
-    return Listed("dataset", name, about, dataset.report(), _was_added(request, "dataset", name))
-
-
-def _listed_system(request: PageRequest, name: str) -> Listed:
-    offered = request.catalog.systems[name]
-    request.reply.waiting |= offered.loading
-    loaded = offered.task.result if offered.task else None
-    about = role_of(name, loaded.info if loaded else None)
-    return Listed("system", name, about, [], _was_added(request, "system", name), offered.task, offered.can_retry)
-
-
-def _listed_file(request: PageRequest, name: str, in_use: bool) -> Listed:
-    removable = isinstance(request.all_files[name], OwnFile)
-    if not in_use:
-        return Listed("file", name, "a prediction file of another dataset", [], removable)
+def _report(request: PageRequest, file: str) -> list[str]:
     try:
-        lines = request.matched(name).report(request.dataset)
+        return request.matched(file).report(request.dataset)
     except CortexError as error:
-        lines = [str(error)]
-    return Listed("file", name, "prediction file", lines, removable)
-
-
-def _was_added(request: PageRequest, kind: str, name: str) -> bool:
-    return not request.policy.hosted and (kind, name) in request.catalog.added
+        return [str(error)]
 
 
 def load_dataset(request: PageRequest, location: str) -> None:
