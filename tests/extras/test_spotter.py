@@ -101,12 +101,20 @@ def test_a_retake_and_a_small_copy_are_no_change():
     assert explained(coffee, as_jpeg(coffee.resize((160, 120)))).caption == "there is no change"
 
 
-def test_a_smaller_copy_still_shows_the_thing_that_moved():
+@pytest.mark.parametrize(
+    ("cosine", "halvings", "told"),
+    [
+        (0.83, 0, {("drop", "ball"), ("add", "egg")}),
+        (0.83, 1, {("move", "ball")}),
+        (0.83, -1, {("move", "egg")}),
+        (0.805, 1, {("drop", "ball"), ("add", "egg")}),  # as alike as a book and a flower on one table
+    ],
+)
+def test_a_smaller_copy_shows_the_thing_that_moved_and_the_sharper_photo_names_it(cosine, halvings, told):
     first, second = scene(("ellipse", RED, LEFT)), scene(("ellipse", RED, (200, 70, 290, 110)))
-    looks = Look(np.array([1, 0]), "ball"), Look(np.array([0.83, 0.56]), "ball")  # the second is blurred
-    finding = find(lined_up(first, second), None)
-    events = [events_of(finding, lambda _, photo: looks[photo], halvings) for halvings in (0, 1)]
-    assert [sorted(event.kind for event in each) for each in events] == [["add", "drop"], ["move"]]
+    looks = Look(np.array([1, 0]), "ball"), Look(np.array([cosine, np.sqrt(1 - cosine**2)]), "egg")
+    events = events_of(find(lined_up(first, second), None), lambda _, photo: looks[photo], halvings)
+    assert {(event.kind, event.names[0]) for event in events} == told
 
 
 def test_it_says_which_part_was_not_compared():

@@ -24,7 +24,7 @@ SAME_PATTERN = 0.3  # correlation; a region with a larger lead needs more
 SOME_FOREIGN, MOSTLY_FOREIGN = 0.12, 0.6  # shares of a region
 SLIVER = 3  # pixels; half the width of a strip that is too thin to be part of a thing
 SAME_LOOK = 0.86  # cosine
-LOST_BY_HALVING, MAX_HALVINGS = 0.06, 2  # of that cosine: a blurred view of a thing looks less like a sharp one
+LOST_BY_HALVING, MAX_HALVINGS = 0.035, 2  # of that cosine: a blurred view of a thing looks less like a sharp one
 SAME_COLOR = 25  # Lab units
 LIGHTNESS_WEIGHT = 0.5  # a thing that moves is lit differently
 
