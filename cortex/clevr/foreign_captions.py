@@ -35,6 +35,9 @@ def evidence(matched: Predictions, dataset: Dataset) -> str | None:
         return f"{len(said):,} of its captions name CLEVR's objects, such as a {said[0]}, and no reference does"
     if covers_part and has_strays and not said and min(len(expected), len(texts)) >= FEWEST_CAPTIONS:
         return f"the references name CLEVR's objects, such as a {expected[0]}, and none of its captions does"
+    is_scattered = covers_part and matched.unmatched and matched.ignores_splits(dataset)
+    if is_scattered and not said and len(texts) >= FEWEST_CAPTIONS and dataset.layout.startswith("CLEVR"):
+        return "its ids ignore the splits, some are unknown, and none of its captions names one of CLEVR's objects"
     return _absent_objects(sample, dataset, has_strays) if covers_part or has_strays else None
 
 
