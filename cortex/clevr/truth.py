@@ -119,8 +119,9 @@ class GraphFiles:
     def facets(self, pair: Pair, scene: Any) -> dict[str, str]:
         if scene is None:
             overlap = self._overlaps.get(canonical(pair.id).removesuffix(TWIN)) if self._overlaps else None
-            known = overlap is not None and pair.change_type != NO_CHANGE
-            return _named(shift=sum(overlap < edge for edge in OVERLAP_EDGES)) if known and overlap is not None else {}
+            if overlap is None or pair.change_type == NO_CHANGE:
+                return {}
+            return _named(shift=sum(overlap < edge for edge in OVERLAP_EDGES))
         graph: PairGraph = scene.graph
         shown = [_shown(graph.view(side), item) for side in ("before", "after") if (item := graph.changed(side))]
         return _named(

@@ -9,7 +9,7 @@ from pycocoevalcap.rouge.rouge import Rouge
 
 from cortex.evaluation.metrics import ngrams
 from cortex.evaluation.metrics.cider import Cider
-from cortex.evaluation.metrics.rouge import rouge_l
+from cortex.evaluation.metrics.registry import rouge_l
 
 WORDS = st.sampled_from(["a", "red", "cube", "moved", "é"])
 CANDIDATES = st.lists(WORDS | st.just("unseen"), max_size=7).map(" ".join)

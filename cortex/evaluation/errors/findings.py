@@ -6,6 +6,7 @@ Many rates are compared, so one counts only if it passes Bonferroni's correction
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -28,21 +29,18 @@ REPEAT_WEIGHT = 0.7  # a second finding of one kind counts for less, so that one
 
 class Findings:
     def __init__(
-        self,
-        results: Results,
-        frequent: FrequentCaptions,
-        scores: pd.DataFrame | None,
-        title: Callable[[str], str],
+        self, results: Results, frequent: FrequentCaptions, scores: pd.DataFrame | None, title: Callable[[str], str]
     ) -> None:
         self._results, self._title = results, title
         self.comparisons = frequent.comparisons
         gaps = [] if scores is None else list(scores[scores["versus"] != ""].itertuples())
+        slices = product(range(len(results.names)), results.known_facets)
         kinds = [
             frequent.too_few,
             list(self._floor(gaps)),
             frequent.topics,
             list(self._winner(gaps)),
-            list(self._slices()),
+            [found for k, facet in slices for found in self._weak_slices(k, facet)],
             list(self._commonest_errors()),
         ]
         ranked = []
@@ -83,11 +81,6 @@ class Findings:
             f"{self._title(results.names[1 - better])} gets wrong; the reverse holds for {losses:,}."
         )
         yield Finding("winner", text, only_right[better], 0.6 + (wins - losses) / len(results.pairs))
-
-    def _slices(self) -> Iterator[Finding]:
-        for k in range(len(self._results.names)):
-            for facet in self._results.known_facets:
-                yield from self._weak_slices(k, facet)
 
     def _weak_slices(self, k: int, facet: str) -> Iterator[Finding]:
         results, name = self._results, self._results.names[k]

@@ -59,7 +59,7 @@ def tokenize(captions: Sequence[str]) -> list[str]:
     jar = JARS / "tokenizer" / ptbtokenizer.STANFORD_CORENLP_3_4_1_JAR
     arguments = ["-cp", str(jar), "edu.stanford.nlp.process.PTBTokenizer", "-preserveLines", "-lowerCase"]
     text = "".join(f"{one_line(caption)}\n" for caption in captions)
-    lines = _run("The tokenizer", arguments, text).split("\n")[:-1]
+    lines = _run("The tokenizer", _command("The tokenizer", arguments), text).split("\n")[:-1]
     if len(lines) != len(captions):
         raise CortexError(f"The tokenizer returned {len(lines)} lines for {len(captions)} captions.")
     dropped = set(ptbtokenizer.PUNCTUATIONS)
@@ -120,7 +120,7 @@ atexit.register(Meteor.stop)
 
 def spice(candidates: Sequence[str], references: Sequence[Sequence[str]]) -> np.ndarray:
     """(pairs,) F-scores."""
-    _require_java("SPICE")
+    command = _command("SPICE", ["-Xmx8G", "-jar", str(JARS / "spice" / "spice-1.0.jar")])
     found = re.search(r'version "(?:1\.)?(\d+)', version())
     if found and int(found[1]) > LAST_JAVA_FOR_SPICE:
         raise CortexError(f"SPICE needs Java 8 to 14, whose script engine it uses, and this is Java {found[1]}.")
@@ -133,24 +133,19 @@ def spice(candidates: Sequence[str], references: Sequence[Sequence[str]]) -> np.
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "in.json"), Path(folder, "out.json")
         source.write_text(json.dumps(items))
-        jar = str(JARS / "spice" / "spice-1.0.jar")
-        _run("SPICE", ["-Xmx8G", "-jar", jar, str(source), "-out", str(target), "-silent"], "")
+        _run("SPICE", [*command, str(source), "-out", str(target), "-silent"], "")
         results = {int(item["image_id"]): item["scores"]["All"]["f"] for item in json.loads(target.read_text())}
     return np.array([results[n] or 0 for n in range(len(items))], float)
 
 
-def _require_java(program: str) -> None:
+def _command(program: str, arguments: Sequence[str]) -> list[str]:
     if not has_java():
         raise CortexError(f"{program} {INSTALL}.")
-
-
-def _command(program: str, arguments: Sequence[str]) -> list[str]:
-    _require_java(program)
     return ["java", *OPTIONS, *arguments]
 
 
-def _run(program: str, arguments: Sequence[str], text: str) -> str:
-    done = subprocess.run(_command(program, arguments), input=text, capture_output=True, encoding="utf-8", check=False)
+def _run(program: str, command: Sequence[str], text: str) -> str:
+    done = subprocess.run(command, input=text, capture_output=True, encoding="utf-8", check=False)
     if done.returncode:
         raise CortexError(f"{program} failed in Java: {' '.join(done.stderr.split())[:200]}")
     return done.stdout

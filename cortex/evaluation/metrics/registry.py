@@ -6,22 +6,24 @@ resample is a weighted sum of rows.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+from rapidfuzz.distance import LCSseq
 
 from cortex.errors import CortexError
 from cortex.evaluation.metrics import java
 from cortex.evaluation.metrics.corpus import Corpus
-from cortex.evaluation.metrics.rouge import rouge_l
 from cortex.extensions import extension
 
 # The columns of BLEU's statistics, and pycocoevalcap's guards against dividing by zero.
 MATCHED_GRAMS, ALL_GRAMS, CAPTION_LENGTH, REFERENCE_LENGTH = slice(0, 4), slice(4, 8), 8, 9
 TINY, SMALL = 1e-15, 1e-9
+
+RECALL_WEIGHT = 1.2**2  # of ROUGE-L, over precision
 
 # METEOR 1.5's English parameters, and the weights of its exact, stem, synonym and paraphrase matches.
 ALPHA, BETA, GAMMA, DELTA = 0.85, 0.2, 0.6, 0.75
@@ -83,6 +85,15 @@ def _meteor(sums: np.ndarray) -> np.ndarray:
         harmonic_mean = 1 / ((1 - ALPHA) / precision + ALPHA / recall)
         fragmentation = sums[..., CHUNKS] / sums[..., MATCHED_WORDS].mean(-1)
         return np.asarray(np.nan_to_num(harmonic_mean * (1 - GAMMA * fragmentation**BETA)))
+
+
+def rouge_l(candidate: str, references: Sequence[str]) -> float:
+    """As pycocoevalcap's, with a faster longest common subsequence."""
+    words, others = candidate.split(" "), [reference.split(" ") for reference in references]
+    common = [LCSseq.similarity(words, other) for other in others]
+    precision = max(common) / len(words)
+    recall = max(length / len(other) for length, other in zip(common, others, strict=True))
+    return (1 + RECALL_WEIGHT) * precision * recall / (recall + RECALL_WEIGHT * precision) if precision else 0.0
 
 
 def _rouge(corpus: Corpus) -> np.ndarray:
