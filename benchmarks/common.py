@@ -50,14 +50,18 @@ def find_browser() -> str | None:
     return next((path for name in names if name and (path := shutil.which(name))), None)
 
 
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
 @contextmanager
 def running(
     command: Sequence[str] = (sys.executable, "app.py"), env: Mapping[str, str] | None = None, folder: Path = ROOT
 ) -> Iterator[tuple[str, int]]:
     """The app on a free loopback port: its address and process id."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     url, settings = f"http://127.0.0.1:{port}", {"GRADIO_SERVER_PORT": str(port), "GRADIO_SERVER_NAME": "127.0.0.1"}
     settings |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": os.devnull}  # it must need no download
     process = subprocess.Popen(

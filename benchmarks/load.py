@@ -1,6 +1,6 @@
 """20 visitors at once on loopback, picking and uploading. Each answer is checked against its own images.
 
-python -m benchmarks.load [--checkout FOLDER] [--without batcher|trim|switch]
+python -m benchmarks.load [--checkout FOLDER] [--without turns|trim|switch]
 """
 
 from __future__ import annotations
@@ -32,10 +32,10 @@ from benchmarks.common import ROOT, running, table
 from cortex.data.dataset import Pair
 from cortex.data.layouts.folders import open_dataset
 
-VISITORS, REQUESTS, UPLOAD_SHARE = 20, 60, 0.25
+VISITORS, REQUESTS, UPLOAD_SHARE = 20, 100, 0.25
 # For A/B runs: what takes each of these out of the server.
 WITHOUT = {
-    "batcher": "import cortex.systems.scheduler as s; s.PAIRS_OF_A_PAGE = 0",
+    "turns": "import webapp.server as s; s.TURN_SECONDS = 0",
     "trim": "import cortex.garbage_collection as g; g.return_free_memory = lambda: None",
     "switch": "import sys; sys.setswitchinterval = lambda seconds: None",
 }
@@ -93,8 +93,10 @@ def true_captions(checkout: Path) -> dict[str, str]:
         return {record["image_id"]: record["caption"] for record in json.loads(file.read_text())}
 
 
-def visit(url: str, pairs: Sequence[Pair], requests: int, seed: int) -> list[tuple[Pair, float, dict[str, Any]]]:
-    """Each request's pair, seconds and answer. They are checked later, so as to leave the cores to the server."""
+def visit(
+    url: str, pairs: Sequence[Pair], captions: Mapping[str, str], requests: int, seed: int
+) -> list[tuple[float, str]]:
+    """Each request's seconds, and its fault if it had one."""
     visitor, random, done = Visitor(url), Random(seed), []
     for _ in range(requests):
         pair, start = random.choice(pairs), time.perf_counter()
@@ -104,7 +106,10 @@ def visit(url: str, pairs: Sequence[Pair], requests: int, seed: int) -> list[tup
             visitor.state["own_pairs"] = visitor.state["own_pairs"][-3:]  # as if older ones were removed
         else:
             answer = visitor.send("open_pair", pair=pair.id)
-        done.append((pair, time.perf_counter() - start, answer))
+        seconds, fault = time.perf_counter() - start, answer["error"]
+        if not fault and not is_own_result(answer, pair, captions[pair.id]):
+            fault = f"another result for {pair.id}"
+        done.append((seconds, fault))
     return done
 
 
@@ -122,18 +127,13 @@ def main() -> None:
         env = {"CORTEX_HOME": home, "GRADIO_TEMP_DIR": home, "SPACE_ID": "load/test", "PYTHONPATH": str(checkout)}
         with running(command, env, checkout) as (url, process), ThreadPoolExecutor(VISITORS) as pool:
             server = psutil.Process(process)
-            Visitor(url).send("go")  # the start is no part of this measure
             cpu_before = sum(server.cpu_times()[:2])
-            visits = pool.map(partial(visit, url, pairs, arguments.requests), range(VISITORS))
+            visits = pool.map(partial(visit, url, pairs, captions, arguments.requests), range(VISITORS))
             done = [request for requests in visits for request in requests]
             cpu, memory = sum(server.cpu_times()[:2]) - cpu_before, server.memory_info().rss
 
-    seconds = np.array([taken for _, taken, _ in done])
-    faults = [
-        answer["error"] or f"another result for {pair.id}"
-        for pair, _, answer in done
-        if answer["error"] or not is_own_result(answer, pair, captions[pair.id])
-    ]
+    seconds = np.array([taken for taken, _ in done])
+    faults = [fault for _, fault in done if fault]
     table(
         ["Measure", "Result"],
         ["Requests, errors or wrong results", f"{len(done):,}, {len(faults)} {faults[:3] or ''}"],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import gc
 import itertools
 import json
@@ -10,12 +11,10 @@ import sys
 import threading
 import time
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs
 
-import anyio
 import gradio as gr
 from starlette.responses import FileResponse
 from starlette.routing import Route
@@ -39,6 +38,7 @@ from webapp.workspace import Workspace
 
 ZERO_GPU_SCRIPT = Path(__file__).parent / "hosting" / "zero_gpu.js"
 QUEUE_SIZE, WORKERS = 64, 4
+TURN_SECONDS = 0.3  # enough for the bundled systems on a new pair
 SWEEP_SECONDS = 600  # between two searches for expired uploads
 TRIM_EVERY = 40  # requests
 # A model gives up the GIL at each of its steps, and by default waits 5 ms for it behind a page being drawn.
@@ -76,25 +76,33 @@ class Serving:
 
 
 class PageRequests:
-    """Answers WORKERS requests at once, lets QUEUE_SIZE wait, and tells any others to try again."""
+    """Requests take turns, in the order in which they came. Side by side they only fight over the GIL.
+
+    A slow one goes on beside the next, up to WORKERS at once. QUEUE_SIZE may wait, and others are told to try again.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._numbers = itertools.count(1)
-        self._admitted = 0  # counted here, because the limiter learns of a request only after others may have come
-
-    @cached_property
-    def _workers(self) -> anyio.CapacityLimiter:
-        return anyio.CapacityLimiter(WORKERS)  # on the server's own event loop
+        self._admitted = 0
+        self._turn, self._workers = asyncio.Lock(), asyncio.Semaphore(WORKERS)
 
     async def answer(self, sent: str, direct: bool) -> dict[str, Any]:
         if self._admitted >= WORKERS + QUEUE_SIZE:
             return {"busy": True}
-        self._admitted += 1
+        self._admit(1)
         try:
-            return await anyio.to_thread.run_sync(self._respond, sent, direct, limiter=self._workers)
+            async with self._workers:
+                async with self._turn:
+                    work = asyncio.ensure_future(asyncio.to_thread(self._respond, sent, direct))
+                    await asyncio.wait([work], timeout=TURN_SECONDS)
+                return await work
         finally:
-            self._admitted -= 1
+            self._admit(-1)
+
+    def _admit(self, count: int) -> None:
+        self._admitted += count
+        self.workspace.tasks.crowded = self._admitted > WORKERS
 
     def _respond(self, sent: str, direct: bool) -> dict[str, Any]:
         if next(self._numbers) % TRIM_EVERY == 0:

@@ -15,7 +15,8 @@ POLL_SECONDS = 0.5
 def warm_up(workspace: Workspace) -> None:
     """Compare loads the models. Overview starts only its short runs, as it does for any visitor."""
     visitor = {"visitor": secrets.token_hex(16)}
+    overview = visitor | {"command": "go", "arguments": {"page": "overview"}}
     respond(workspace, visitor | {"command": "follow_link"})
     time.sleep(HEAD_START)
-    while respond(workspace, visitor | {"command": "go", "arguments": {"page": "overview"}})["waiting"]:
+    while workspace.tasks.crowded or respond(workspace, overview)["waiting"]:
         time.sleep(POLL_SECONDS)

@@ -40,7 +40,7 @@ class Workspace:
             raise CortexError(f"{code[0]}: a hosted app runs nobody's own code. Add --login and --trusted to share it.")
         self.gate, self.tasks = Gate(policy, trusted), Tasks()
         self.catalog = Catalog(contents, options, allow_code=not policy.hosted)
-        self.runner = Runner(options.open_store(), memory=48 * MB, serving=True)
+        self.runner = Runner(options.open_store(), memory=96 * MB, serving=True)
         self.opening_pair = contents.opening_pair
         self.prefetching = True
         self.last_request = 0.0

@@ -49,13 +49,14 @@ class Runner:
 
     def explain(self, system: System, pairs: Sequence[InputPair]) -> list[Explanation]:
         if self._explanations is None:
-            return self.scheduler.explain(system, pairs)
+            return self.scheduler.run(system, system.explain, pairs)
         identity = self._identity(system)
         keys = [(identity, pair.key) for pair in pairs]
         found = {key: explanation for key in keys if (explanation := self._explanations.get(key))}
         missing = {key: pair for key, pair in zip(keys, pairs, strict=True) if key not in found}
         if missing:
-            for key, explanation in zip(missing, self.scheduler.explain(system, [*missing.values()]), strict=True):
+            fresh = self.scheduler.run(system, system.explain, [*missing.values()])
+            for key, explanation in zip(missing, fresh, strict=True):
                 found[key] = explanation
                 self._explanations.put(key, explanation)
         return [found[key] for key in keys]

@@ -1,30 +1,51 @@
 """What the handlers allow, whatever the page shows."""
 
+import asyncio
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import gradio
 import httpx
 import pytest
 import torch
-from conftest import Local, serving, stand_in_server, write
+from conftest import ROOT, Local, serving, stand_in_server, write
 from gradio_client import Client, handle_file
 
 import cortex
-from benchmarks.common import running
+from benchmarks.common import free_port
 from benchmarks.load import Visitor
+from cortex.data.app_config import AppConfig
 from cortex.encoders import devices
 from cortex.files import bundled
 from webapp import server
+from webapp.jobs.tasks import BackgroundTask, Tasks, at_once
 from webapp.site import respond
 from webapp.workspace import Policy
 
 
+@contextmanager
+def served(**env):
+    """By `serve` itself, but in this process, which has imported everything already."""
+    apps = []
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in (env | {"GRADIO_SERVER_NAME": "127.0.0.1", "GRADIO_SERVER_PORT": str(free_port())}).items():
+            patch.setenv(name, value)
+        patch.setattr(gradio.Blocks, "block_thread", lambda app: apps.append(app))
+        for name in ("warm_up", "_sweep_uploads", "gc.freeze", "sys.setswitchinterval"):  # they would outlast the test
+            patch.setattr(f"webapp.server.{name}", lambda *_: None)
+        server.serve(AppConfig.read(ROOT / "cortex.yaml"))
+    try:
+        yield apps[0].local_url.rstrip("/")
+    finally:
+        apps[0].close(verbose=False)
+
+
 @pytest.fixture(scope="module")
 def url():
-    with running(env={"SPACE_ID": "someone/cortex"}) as (address, _):
+    with served(SPACE_ID="someone/cortex") as address:
         yield address
 
 
@@ -117,6 +138,40 @@ def test_a_full_queue_says_so(monkeypatch):
     assert turned_away
 
 
+@pytest.mark.parametrize(("turn", "order"), [(60, "aabb"), (0, "abba")])
+def test_requests_take_turns_but_a_slow_one_holds_up_no_other(turn, order, monkeypatch):
+    events, second_ended = [], threading.Event()
+
+    def respond(_, sent, policy):
+        events.append(name := sent["visitor"])
+        if name == "a":
+            second_ended.wait(0.2 if turn else 60)
+        events.append(name)
+        second_ended.set()
+        return {}
+
+    async def both():
+        first = asyncio.create_task(requests.answer('{"visitor": "a"}', False))
+        while not events:
+            await asyncio.sleep(0.001)
+        await asyncio.gather(first, requests.answer('{"visitor": "b"}', False))
+
+    monkeypatch.setattr(server, "respond", respond)
+    monkeypatch.setattr(server, "TURN_SECONDS", turn)
+    requests = server.PageRequests(Local().workspace)
+    asyncio.run(both())
+    assert "".join(events) == order
+
+
+def test_while_requests_queue_only_work_that_a_page_waits_for_goes_on():
+    tasks = Tasks()
+    tasks.crowded = True
+    first, second = (tasks.start(key, BackgroundTask(key, awaited_at=0), at_once(int)) for key in "ab")
+    assert tasks.get("a").ended.wait(60) and first.result == 0 and second.running
+    tasks.crowded = False
+    assert second.ended.wait(60)
+
+
 def test_the_api_is_off_if_gradio_would_fetch_addresses(monkeypatch, capsys):
     async def unguarded(data, block):
         raise ValueError("no host")
@@ -127,7 +182,7 @@ def test_the_api_is_off_if_gradio_would_fetch_addresses(monkeypatch, capsys):
 
 
 def test_the_login_in_the_environment_guards_the_pages_own_call():
-    with running(env={"CORTEX_LOGIN": "me:secret"}) as (address, _):
+    with served(CORTEX_LOGIN="me:secret") as address:
         assert httpx.post(f"{address}/gradio_api/component_server/", json={}).status_code == 401
 
 

@@ -37,10 +37,6 @@ class Answers:
         self._wanted: set[Hashable] = set()
         self._patience = PATIENCE
 
-    @property
-    def still_working(self) -> bool:
-        return "cancel" in self.remedies.values()
-
     def outcomes(
         self, systems: Mapping[str, System], pair: InputPair, also_without_sentences: bool = False
     ) -> dict[str, Outcome | str]:
@@ -93,7 +89,7 @@ class Answers:
 
     def require_all(self) -> None:
         """For a download. Those asked for so far are worked out even if the visitor moves on."""
-        if self.still_working:
+        if "cancel" in self.remedies.values():
             for task in filter(None, map(self._tasks.get, self._wanted)):
                 task.owner = ""
             raise CortexError("A system is still working on these pairs. Try again in a moment.")

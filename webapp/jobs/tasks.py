@@ -1,6 +1,6 @@
 """Work that outlasts a request: it runs in a thread, reports its progress, and can be cancelled.
 
-Nothing is scheduled here. `Scheduler` decides when each model may run.
+While requests queue, only the tasks that a page waits for go on. `Scheduler` decides when each model may run.
 """
 
 from __future__ import annotations
@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextvars
 import logging
 import threading
+import time
 import uuid
 from collections.abc import Callable, Generator, Hashable
 from dataclasses import dataclass, field
@@ -19,6 +20,8 @@ from cortex.storage.memory import MB, BoundedCache
 from cortex.systems.scheduler import in_background, is_cancelled
 
 MAX_IN_LANE = 24
+AWAITED_SECONDS = 3  # after a page asked for a task; one that waits for it asks again sooner
+PAUSE_SECONDS = 0.2
 KEPT_BYTES = 256 * MB  # of finished tasks
 # Each counts as at least the first, which bounds their number. One page needs several results at once, so none
 # counts as more than the second.
@@ -33,6 +36,7 @@ class BackgroundTask:
     owner: str = ""
     lane: str = ""  # at most MAX_IN_LANE tasks of one lane are unfinished at a time
     nbytes: int = 0  # that its result will take, roughly
+    awaited_at: float = field(default_factory=time.monotonic)
     done: int = 0
     result: Any = None
     partial_result: Any = None  # what another task can carry on from, if this one stops early
@@ -46,11 +50,14 @@ class BackgroundTask:
     def running(self) -> bool:
         return not (self.ended.is_set() or self.cancelled)
 
-    def run(self, work: Work) -> None:
+    def run(self, work: Work, crowded: Callable[[], bool] = lambda: False) -> None:
         try:
             steps = work()
             while not self.cancelled:
-                self.done += next(steps)
+                if crowded() and time.monotonic() - self.awaited_at > AWAITED_SECONDS:
+                    time.sleep(PAUSE_SECONDS)
+                else:
+                    self.done += next(steps)
         except StopIteration as finished:
             self.result = finished.value
         except CortexError as error:
@@ -61,11 +68,13 @@ class BackgroundTask:
         finally:
             self.ended.set()
 
-    def start(self, work: Work, then: Callable[[], None] = lambda: None) -> BackgroundTask:
+    def start(
+        self, work: Work, crowded: Callable[[], bool] = lambda: False, then: Callable[[], None] = lambda: None
+    ) -> BackgroundTask:
         def run() -> None:
             in_background.set(True)
             is_cancelled.set(lambda: self.cancelled)
-            self.run(work)
+            self.run(work, crowded)
             then()
 
         # ZeroGPU finds the visitor, whose quota it charges, in the request's context.
@@ -97,11 +106,14 @@ class Tasks:
         self._tasks: WeakValueDictionary[Hashable, BackgroundTask] = WeakValueDictionary()
         self._finished: BoundedCache[BackgroundTask] = BoundedCache(KEPT_BYTES, _counted_bytes)
         self._lock = threading.Lock()
+        self.crowded = False  # requests are waiting for their turn
 
-    def get(self, key: Hashable) -> BackgroundTask | None:
+    def get(self, key: Hashable, awaited: bool = True) -> BackgroundTask | None:
         with self._lock:
             self._finished.get(key)  # the most recently wanted are kept longest
-            return self._tasks.get(key)
+            if (task := self._tasks.get(key)) and awaited:
+                task.awaited_at = time.monotonic()
+            return task
 
     def matching(self, which: Callable[[Any, BackgroundTask], bool]) -> list[BackgroundTask]:
         with self._lock:
@@ -119,7 +131,7 @@ class Tasks:
                 return task
             self._finished.pop(key)
             self._tasks[key] = task
-            return task.start(work, then=lambda: self._keep(key, task))
+            return task.start(work, lambda: self.crowded, then=lambda: self._keep(key, task))
 
     def cancel(self, which: Callable[[Hashable, BackgroundTask], bool], forget: bool = False) -> None:
         with self._lock:

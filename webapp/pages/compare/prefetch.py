@@ -20,7 +20,7 @@ def prefetch(workspace: Workspace, systems: Sequence[System], upcoming: Sequence
 
     def work() -> None:
         try:
-            if workspace.last_request > asked:
+            if workspace.last_request > asked or workspace.tasks.crowded:
                 return  # the server has real work to do
             pair = workspace.inputs(upcoming[0])
             cheap = {system.id: system for system in systems if system.info.cheap}
