@@ -27,6 +27,7 @@ SHAPES: dict[str, Callable[[Image.Image], Image.Image]] = {
     "centre crop": lambda image: image.crop((80, 0, 400, 320)),
     "corner crop": lambda image: image.crop((0, 0, 330, 200)),
     "crop at the old size": lambda image: image.crop((90, 50, 450, 290)).resize(image.size),
+    "small crop at the old size": lambda image: image.crop((100, 60, 370, 240)).resize(image.size),
     "stretched": lambda image: image.resize((320, 320)),
     "with bars": lambda image: ImageOps.pad(image, (400, 400), color="white"),
 }
@@ -47,13 +48,16 @@ def crops(data: Path, every: int) -> Results:
 
 
 def views(data: Path, every: int) -> Results:
-    """CLEVR-Change's camera moves a little between the two images, and that is no crop."""
-    folders = (sorted((data / "clevr-change" / name).iterdir()) for name in ("images", "nsc_images"))
-    for before, after in list(zip(*folders, strict=True))[::every]:
-        yield "Two whole views are read as they are", not framing_of(InputPair.checked(before, after)).images
-        cropped = SHAPES["centre crop"](Image.open(after).convert("RGB"))
-        for system, caption in cortex.compare(before, cropped).captions.items():
-            yield f"No invented change: another view, cropped, {system}", quick_type(caption) == NO_CHANGE
+    """CLEVR-Change's camera moves between the two images, and that is no crop."""
+    folders = (sorted((data / "clevr-change" / name).iterdir()) for name in ("images", "nsc_images", "sc_images"))
+    for before, unchanged, changed in list(zip(*folders, strict=True))[::every]:
+        yield "Two whole views are read as they are", not framing_of(InputPair.checked(before, unchanged)).images
+        for name in ("whole", "centre crop", "corner crop", "crop at the old size"):
+            reshaped = SHAPES.get(name, lambda image: image)
+            said = [cortex.compare(before, reshaped(Image.open(after)), "cortex") for after in (unchanged, changed)]
+            kinds = [quick_type(comparison.captions["cortex"]) for comparison in said]
+            yield f"No invented change: another view, {name}", kinds[0] == NO_CHANGE
+            yield f"A true change is reported: another view, {name}", kinds[1] != NO_CHANGE
 
 
 def kinds(data: Path, every: int) -> Results:

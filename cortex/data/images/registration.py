@@ -26,7 +26,9 @@ MIN_CROP_MATCHES = 6
 EXACT_TOLERANCE, EXACT_AGREEMENT = 0.7, 0.6
 ZOOM_SIZE, ZOOMS = (60, 40), np.geomspace(0.4, 0.95, 16)
 SLIDE_SIDE, SLIDE_SIGMA = 96, 2
-MIN_CORRELATION, ZOOM_CORRELATION = 0.4, 0.95
+MIN_CORRELATION = 0.4
+# Thumbnails of a crop correlate at least so well. A camera's own zoom is slight, so a slight one must fit better.
+SLIGHT_ZOOM, SLIGHT_ZOOM_CORRELATION, ZOOM_CORRELATION = 0.78, 0.955, 0.9
 
 THUMBNAIL = 6  # the light is fitted, and camera moves are compared, at a size this many times smaller
 MISMATCH = 20  # levels of 255, at which a thumbnail's pixel counts as wholly different
@@ -117,8 +119,8 @@ def _may_be_zoomed(first: Image.Image, second: Image.Image) -> bool:
         smaller = cv2.resize(part, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
         return float(cv2.matchTemplate(whole, smaller, cv2.TM_CCOEFF_NORMED).max())
 
-    best = max(max(correlation(one, other, zoom), correlation(other, one, zoom)) for zoom in ZOOMS)
-    return best > max(ZOOM_CORRELATION, correlation(one, other, 1))
+    best, zoom = max((max(correlation(one, other, zoom), correlation(other, one, zoom)), zoom) for zoom in ZOOMS)
+    return best > max(SLIGHT_ZOOM_CORRELATION if zoom > SLIGHT_ZOOM else ZOOM_CORRELATION, correlation(one, other, 1))
 
 
 def _crop_by_keypoints(first: Image.Image, second: Image.Image, exact: bool) -> np.ndarray | None:
