@@ -1,16 +1,14 @@
 // On ZeroGPU, a request needs the visitor's headers to use their own quota. The Hugging Face page around the Space
 // gives them. Gradio asks for them only for queued events (gradio#7877), so the page's own call asks here.
 
-const HEADERS_WAIT_MS = 2000;
-
 // Gradio sets `supports_zerogpu_headers` once it has checked that the parent page is Hugging Face's.
+// Like Gradio, this waits for the answer however long it takes. A request without it would use another quota.
 function signInHeaders() {
   if (!window.supports_zerogpu_headers) return {};
   return new Promise((resolve) => {
     const channel = new MessageChannel();
     channel.port1.onmessage = ({ data }) => resolve(data);
     window.parent.postMessage("zerogpu-headers", "*", [channel.port2]);
-    setTimeout(() => resolve({}), HEADERS_WAIT_MS);
   });
 }
 
