@@ -18,6 +18,7 @@ from cortex.errors import CortexError
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared" / "data"
+IDLE_PAGE = "#cortex-page[aria-busy=false]:not(:has(progress, [data-region=waiting]))"
 DESKTOP = {"width": 1440, "height": 900}
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -213,8 +214,10 @@ def page(tab, url):
 
 def idle(page):
     """Waits until the page has no command on its way, and nothing that it is waiting for."""
-    page.wait_for_timeout(30)
-    page.wait_for_selector("#cortex-page[aria-busy=false]:not(:has(progress, [data-region=waiting]))", timeout=120_000)
+    page.bring_to_front()  # Chromium gives a tab behind another one frame a second, and a click waits for two
+    page.wait_for_timeout(15)
+    # This looks at every frame, where `wait_for_selector` soon looks only twice a second.
+    page.wait_for_function("(selector) => document.querySelector(selector)", arg=IDLE_PAGE, timeout=120_000)
 
 
 def follow(page, address):

@@ -249,6 +249,7 @@ def test_two_tabs_keep_both_verdicts_and_both_edits_and_erasing_them_can_be_undo
     follow(page, "?pair=2&panel=verdict")
     tabs = [page, second_tab(page)]
     forms = [tab.locator("[data-overrule=matcher]") for tab in tabs]
+    page.bring_to_front()
     forms[0].locator("select").select_option("ambiguous")
     page.reload()
     expect(forms[0].locator("select")).to_have_value("ambiguous")
@@ -256,6 +257,7 @@ def test_two_tabs_keep_both_verdicts_and_both_edits_and_erasing_them_can_be_undo
     for form, reason in zip(forms, ("two of them", "it moved"), strict=True):
         form.locator("[name=reason]").fill(reason)
     for tab, form in zip(tabs, forms, strict=True):
+        tab.bring_to_front()
         form.get_by_text("Save", exact=True).click()
         idle(tab)
     card = tabs[1].locator(MATCHER)
@@ -267,10 +269,12 @@ def test_two_tabs_keep_both_verdicts_and_both_edits_and_erasing_them_can_be_undo
     forms[1].get_by_text("Take back").click()
 
     for tab in tabs:
+        tab.bring_to_front()
         open_tool(tab, "edit")
     for tab, text in zip(tabs, ("A hut.", "A barn."), strict=True):
         tab.fill("#edit-after", text)
     for tab in tabs:
+        tab.bring_to_front()
         tab.click("#run-edits")
         idle(tab)
     tabs[1].close()

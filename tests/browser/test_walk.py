@@ -163,6 +163,7 @@ class Walker:
         for tab in (self.other, self.page):
             self.type_into(tab, REASON, self.reasons, pair)
         for tab in (self.other, self.page):
+            tab.bring_to_front()
             tab.click("[data-overrule=matcher] button >> nth=0")
             idle(tab)
 
@@ -296,6 +297,7 @@ class Walker:
 
     def check_link(self):
         follow(self.other, self.page.url)
+        self.page.bring_to_front()
         for tab in (self.page, self.other):
             tab.mouse.move(0, 0)
         assert self.other.evaluate(SCREEN) == self.page.evaluate(SCREEN)
@@ -335,19 +337,20 @@ class Walker:
 
 @pytest.mark.usefixtures("own_home")
 def test_a_random_walk_loses_nothing_and_misstates_nothing(visit, examples, few, tmp_path, monkeypatch):
-    workspaces = [
-        Local(datasets=[few], systems=["matcher", "dirl"]).workspace
-    ]  # a restart forgets all that is in memory, as a new workspace does
+    workspaces = []
 
     def restart():
-        workspaces.append(Local(datasets=[few], systems=["matcher", "dirl"]).workspace)
+        """A new workspace has forgotten all that was in memory."""
+        workspaces[:] = [Local(datasets=[few], systems=["matcher", "dirl"]).workspace]
 
+    restart()
     monkeypatch.setattr(server, "respond", lambda _, *request: respond(workspaces[-1], *request))
     with serving(workspaces[0]) as url:
         page = visit(f"{url}/?pair=0", ".viewer", viewport={"width": 1024, "height": 640})
         other = page.context.new_page()
         other.goto(page.url)
         other.wait_for_selector(".viewer")
+        page.bring_to_front()
         walker = Walker(page, other, Random(SEED), examples, tmp_path, restart)
         actions = [name for name in dir(Walker) if name.startswith("do_")]
         every_one = walker.dice.sample(actions, len(actions))
