@@ -35,6 +35,8 @@ EXTENSIONS: dict[str, dict[str, str]] = {
     },
     # Systems that are no checkpoint. Each has `load(device)`.
     "system": {"spotter": "cortex.extras.spotter.system:Spotter"},
+    # The system for uploads that no other knows, and the gigabytes that its first use downloads.
+    "photos": {"system": "cortex.extras.names:SPOTTER", "download": "cortex.extras.spotter.download:GIGABYTES"},
     "names": {"extras": "cortex.extras.names:NAMES"},
     "network": {"matcher": "cortex.extras.matcher.model:build_matcher"},
     "source": {"describer": "cortex.clevr.describer.source:Describer"},

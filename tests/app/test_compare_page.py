@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import threading
+from html import unescape
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from PIL import Image
 from test_app import card, downloaded, text_of
 
 import cortex
+from cortex.data import inputs
 from cortex.data.inputs import SIDES, InputPair
 from cortex.evaluation.same_scene import scene_warnings
 from cortex.files import bundled
@@ -167,6 +169,48 @@ def test_a_cover_stays_with_its_pair_until_it_is_removed_and_applies_to_the_edit
     assert visitor.send("step", back=True)["state"]["cover"] is None
 
 
+@pytest.mark.parametrize("swap", [False, True])
+def test_undoing_a_reset_keeps_the_edits_that_were_made_since(swap):
+    def fields():
+        page = visitor.send("go", panel="edit")["html"]
+        return [unescape(text) for text in re.findall(r"<textarea[^>]*>(.*?)</textarea>", page, re.DOTALL)]
+
+    visitor = Local(systems=["matcher"])
+    visitor.send("open_pair", pair="0")
+    before, after = fields()
+    visitor.send("edit_sentences", before=before, after=f"{after}\nA hut.")
+    visitor.send("reset_sentences")
+    later = [before.partition("\n")[2], f"{after}\nA barn."]
+    if swap:
+        visitor.send("swap")
+    visitor.send("edit_sentences", **dict(zip(SIDES, later[:: -1 if swap else 1], strict=True)))
+    assert "both edits are kept" in visitor.send("undo")["message"]
+    assert fields() == [later[0], f"{after}\nA hut.\nA barn."] and len(visitor.state["edits"]) == 1
+
+
+def test_undo_takes_back_covers_in_order_and_keeps_an_image_that_was_added_since(examples):
+    visitor = Local(systems=["dirl"])
+    visitor.send("open_pair", pair="0")
+    visitor.send("cover_region", side="after", left=10, top=0, right=50, bottom=40)
+    visitor.send("remove_cover")
+    visitor.send("cover_region", side="after", left=20, top=0, right=50, bottom=40)
+    assert [visitor.send("undo")["state"]["cover"] for _ in range(3)] == [None, ["after", 0.1, 0, 0.5, 0.4], None]
+
+    (first, second), other = uploads(examples.pairs[0]), uploads(examples.pairs[4])[0]
+    visitor.send("add_images", paths=[first])
+    visitor.send("add_images", paths=[other], side="before", keep_other=True)
+    assert not visitor.send("add_images", paths=[second])["undo"], "it replaced nothing"
+    assert visitor.send("undo")["state"]["own_pairs"][0]["images"] == {"before": first, "after": second}
+
+
+def test_an_upload_is_decoded_once(pair, monkeypatch):
+    visitor, decoded, load = Local(systems=["dirl"]), [], inputs.load_image
+    visitor.send("go")
+    monkeypatch.setattr(inputs, "load_image", lambda source, *more: decoded.append(source) or load(source, *more))
+    visitor.send("add_images", paths=uploads(pair))
+    assert len(decoded) == 2
+
+
 def test_an_edit_shows_wherever_its_pair_does(pair):
     visitor = Local(systems=["matcher", "dirl"])
     visitor.send("add_images", paths=uploads(pair))
@@ -196,13 +240,13 @@ def test_a_link_and_the_browsers_storage_of_release_0_3_open_whole():
 def test_the_next_pair_is_worked_out_before_it_is_asked_for(monkeypatch):
     visitor, runs = Local(systems=["dirl"], prefetch=True), []
     scheduler = visitor.workspace.runner.scheduler
-    explain = scheduler.explain
+    run = scheduler.run
 
-    def recorded(system, pairs):
+    def recorded(system, method, pairs):
         runs.append((pairs[0].pair_id, threading.current_thread()))
-        return explain(system, pairs)
+        return run(system, method, pairs)
 
-    monkeypatch.setattr(scheduler, "explain", recorded)
+    monkeypatch.setattr(scheduler, "run", recorded)
     first = visitor.send("go")["state"]["pair"]
     with prefetch._busy:  # free again when that work has ended
         second = visitor.send("step")["state"]["pair"]

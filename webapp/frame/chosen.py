@@ -49,6 +49,8 @@ def _validate_dataset(request: PageRequest) -> None:
     wanted, catalog = request.chosen.dataset, request.catalog
     if wanted in catalog.datasets:
         return
+    if renamed := [name for name, dataset in catalog.datasets.items() if wanted and dataset.former_name == wanted]:
+        return request.change(dataset=renamed[0])  # as release 0.3 named it in links
     default = catalog.default_dataset
     request.change(dataset=default if default in catalog.datasets else next(iter(catalog.datasets)))
     if wanted:

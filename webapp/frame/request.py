@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from cortex.annotations.notes import LOCAL_OWNER, Note, Notes
@@ -16,7 +16,7 @@ from webapp.frame.state import Chosen, OwnFiles
 from webapp.framework.request import Request
 from webapp.framework.state import State
 from webapp.hosting.access import Policy, browser_id
-from webapp.hosting.uploads import keep, release
+from webapp.hosting.uploads import keep
 from webapp.jobs.answers import Answers
 from webapp.jobs.tasks import BackgroundTask
 from webapp.workspace import Workspace
@@ -29,6 +29,7 @@ class PageRequest(Request):
         self.token = token  # a secret of the visitor's browser
         self.tab = f"{token}/{tab}"
         self.answers = Answers(workspace, self, self.tab)
+        self._kept_uploads: set[str] = set()
 
     def for_visitor(self, text: str) -> str:
         return self.workspace.without_paths(text, self.policy).encode(errors="replace").decode()
@@ -40,19 +41,15 @@ class PageRequest(Request):
         if self.policy.hosted:
             raise CortexError("This server is shared, so only its owner can load paths and models.")
 
-    def keep_uploads(self, paths: Iterable[str]) -> bool:
+    def keep_uploads(self, paths: Collection[str]) -> bool:
         """For those that the state names. False, with a message, if one is no longer there."""
         try:
-            keep(paths, for_owner=not self.policy.shared)
+            keep(set(paths) - self._kept_uploads, for_owner=not self.policy.shared)
         except CortexError as error:
             self.reply.problems.append(str(error))
             return False
+        self._kept_uploads.update(paths)
         return True
-
-    def release_uploads(self, paths: Iterable[str]) -> None:
-        """A visitor's expire by themselves, and another person may have sent the same file."""
-        if not self.policy.shared:
-            release(paths)
 
     @property
     def owner(self) -> str:

@@ -85,7 +85,8 @@ class Site:
         *earlier, step = request.undo_steps
         if step.command != "undo" and self._run(request, step.command, step.arguments):
             follow_link(request, step.link)
-            request.reply = Reply(f"Undone: {step.label}", request.reply.problems)
+            remark = "" if request.reply.undo else request.reply.message  # else it only names the undoing
+            request.reply = Reply(f"Undone: {step.label} {remark}".strip(), request.reply.problems)
         request.change(undo_steps=earlier)
 
     def _run_once(self, request: Request, sent: Mapping[str, Any]) -> bool:

@@ -40,14 +40,14 @@ class Folders(NamedTuple):
 
 def uploaded(path: object) -> Path:
     """By the last two parts of `path`, since the file moves."""
-    given = Path(str(path)[:MAX_PATH].replace("\0", ""))
-    content_hash = given.parent.name
+    parent, name = os.path.split(str(path)[:MAX_PATH].replace("\0", ""))
+    content_hash = os.path.basename(parent)
     if not re.fullmatch(HASH, content_hash):
         raise CortexError("Only uploaded files can be opened here.")
     for folder in _folders():
-        if os.path.isfile(file := os.path.join(folder, content_hash, given.name)):
+        if os.path.isfile(file := os.path.join(folder, content_hash, name)):
             return Path(file)
-    raise CortexError(f"{given.name}: is no longer on the server, so it was closed. Upload it again.")
+    raise CortexError(f"{name}: is no longer on the server, so it was closed. Upload it again.")
 
 
 def keep(paths: Iterable[str], for_owner: bool) -> None:

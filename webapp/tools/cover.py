@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Annotated
 
 from pydantic import Field
 
 from cortex.data.inputs import SIDES
+from cortex.errors import CortexError
 from cortex.evaluation.compared import ComparedPair
 from cortex.evaluation.probes.one_pair import covered
 from webapp.frame.request import PageRequest
 from webapp.framework.state import InBrowser, InLink, Text, at_most
-from webapp.pages.compare.on_screen import keeping, kept_for, key_of, on_screen
+from webapp.pages.compare.on_screen import Keys, keeping, kept_for, keys_of, on_screen
 from webapp.pages.compare.state import Side
 from webapp.tools.tool import Panel, Tool, image_readers, rerun
 
@@ -31,19 +33,19 @@ class Covers(InBrowser, frozen=True):
 def answers(request: PageRequest, compared: ComparedPair) -> Panel:
     systems, pair, cover = image_readers(request, compared), compared.inputs, request.state[Cover].cover
     if cover is None:
-        return Panel({"key": key_of(pair), "again": None})
+        return Panel({"key": keys_of(pair)[0], "again": None})
     images = dict(zip(SIDES, pair.images, strict=True))
     images[cover[0]] = covered(images[cover[0]], cover[1:])
     run = rerun(request, compared, systems, pair.with_images(*images.values()), "a covered area")
-    return Panel({"key": key_of(pair), "again": run}, run.compared)
+    return Panel({"key": keys_of(pair)[0], "again": run}, run.compared)
 
 
 def recall(request: PageRequest) -> None:
     """A cover stays on its image when the pair is swapped."""
-    box, is_turned = kept_for(request.state[Covers].covers, on_screen(request)[0])
-    if box and is_turned:
-        box = ("after" if box[0] == "before" else "before", *box[1:])
-    request.change(cover=box)
+    request.change(cover=None)
+    if covers := request.state[Covers].covers:
+        with suppress(CortexError):  # the viewer tells of an image that cannot be read
+            request.change(cover=kept_for(covers, keys_of(on_screen(request)[0]), _turned))
 
 
 def cover_region(
@@ -51,22 +53,27 @@ def cover_region(
 ) -> None:
     left, right = sorted((left, right))
     top, bottom = sorted((top, bottom))
-    _put(request, (side, left / 100, top / 100, right / 100, bottom / 100), "Moved the cover.")
+    _put(request, (side, left / 100, top / 100, right / 100, bottom / 100), "Covered a region.")
 
 
 def remove_cover(request: PageRequest) -> None:
     _put(request, None, "Removed the cover.")
 
 
-def restore_cover(request: PageRequest, key: str, box: Box) -> None:
-    request.change(covers=request.state[Covers].covers | {key: box})
+def restore_cover(request: PageRequest, keys: Keys, box: Box | None) -> None:
+    request.change(covers=keeping(request.state[Covers].covers, keys, box))
 
 
 def _put(request: PageRequest, box: Box | None, undo_label: str) -> None:
-    pair, old = on_screen(request)[0], request.state[Cover].cover
-    request.change(cover=box, covers=keeping(request.state[Covers].covers, pair, box))
-    if old and old != box:
-        request.offer_undo(undo_label, restore_cover, key=key_of(pair), box=old)
+    """A first cover is a step too. Else the Undo of an earlier one's removal would overwrite it."""
+    keys, old = keys_of(on_screen(request)[0]), request.state[Cover].cover
+    request.change(cover=box, covers=keeping(request.state[Covers].covers, keys, box))
+    if old != box:
+        request.offer_undo(undo_label, restore_cover, keys=keys, box=old)
+
+
+def _turned(box: Box) -> Box:
+    return ("after" if box[0] == "before" else "before", *box[1:])
 
 
 TOOL = Tool(

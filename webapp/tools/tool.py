@@ -24,7 +24,6 @@ from webapp.pages.compare.on_screen import run_again, systems_in
 class Panel:
     values: Values = field(default_factory=dict)  # for the tool's template, which also gets `compared`
     shown: ComparedPair | None = None  # for the viewer, in place of the pair on screen
-    problem: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

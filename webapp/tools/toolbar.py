@@ -5,34 +5,20 @@ from __future__ import annotations
 from cortex.errors import CortexError
 from cortex.evaluation.compared import ComparedPair
 from webapp.frame.request import PageRequest
-from webapp.framework.page import Values
 from webapp.pages.compare.stars import stars_of
 from webapp.pages.compare.state import OpenPair
 from webapp.tools import cover, distract, edit, influence, note, overlay, share, verdict
-from webapp.tools.tool import Panel, Tool
+from webapp.tools.tool import Panel
 
 TOOLS = [edit.TOOL, note.TOOL, share.TOOL, verdict.TOOL, influence.TOOL, cover.TOOL, distract.TOOL, overlay.TOOL]
 
 
-def open_tool(request: PageRequest) -> Tool | None:
-    return next((tool for tool in TOOLS if tool.name == request.state[OpenPair].panel), None)
-
-
-def open_panel(request: PageRequest, compared: ComparedPair) -> Panel:
-    tool = open_tool(request)
+def answers(request: PageRequest, compared: ComparedPair) -> Panel:
+    """The open tool's panel, with the values of the row of tools."""
+    tool = next((tool for tool in TOOLS if tool.name == request.state[OpenPair].panel), None)
+    values = {"tools": TOOLS, "open_tool": tool, "compared": compared, "stars": stars_of(request), "problem": ""}
     try:
-        return tool.answers(request, compared) if tool else Panel()
+        panel = tool.answers(request, compared) if tool else Panel()
     except CortexError as error:
-        return Panel(problem=str(error))
-
-
-def answers(request: PageRequest, compared: ComparedPair, panel: Panel) -> Values:
-    return {
-        "tools": TOOLS,
-        "open_tool": open_tool(request),
-        "compared": compared,
-        "has_edits": bool(compared.altered),
-        "stars": stars_of(request),
-        "problem": panel.problem,
-        **panel.values,
-    }
+        panel = Panel({"problem": str(error)})
+    return Panel(values | panel.values, panel.shown)

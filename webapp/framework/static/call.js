@@ -3,6 +3,8 @@
 
 const RETRY_MS = 1500;
 const POLL_MS = 500;
+// Reloading the page around a frame resets the frame's address, so the tab remembers where each address led.
+const FRAMED_PLACE = `place ${location.search}`;
 const queue = []; // one at a time, so that each sees the state that the last one left
 let place = {}; // the fields of the link
 let link = "";
@@ -113,7 +115,7 @@ function setPlace(values) {
 function showLink(next) {
   const theme = new URLSearchParams(location.search).get("__theme");
   link = next;
-  if (isFramed) framedPlace.set(link);
+  if (isFramed) storedInTab.set(FRAMED_PLACE, link);
   history.replaceState(history.state, "", link + (theme ? `&__theme=${encodeURIComponent(theme)}` : ""));
 }
 
@@ -153,5 +155,5 @@ function start() {
   document.addEventListener("visibilitychange", () => document.hidden || refresh());
   window.addEventListener("storage", ({ key }) => SETTINGS.stored.some((name) => key?.endsWith(name)) && refresh());
   on("shown", ({ old }) => old.page || autosave()); // what was being typed when the page was reloaded
-  send("follow_link", { query: (isFramed && framedPlace.get()) || location.search }, { quiet: true });
+  send("follow_link", { query: (isFramed && storedInTab.get(FRAMED_PLACE)) || location.search }, { quiet: true });
 }

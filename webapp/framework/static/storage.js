@@ -1,23 +1,28 @@
 // What outlives a page: the visitor's key, the stored parts of their state, and whatever they have typed and not yet sent.
 // All tabs share it. Where the browser blocks storage, it lasts as long as the page.
 
-const fallback = new Map();
-const stored = {
-  get(name) {
-    try {
-      return JSON.parse(localStorage.getItem(`cortex 1 ${name}`)) ?? fallback.get(name);
-    } catch {
-      return fallback.get(name);
-    }
-  },
-  set(name, value) {
-    try {
-      localStorage.setItem(`cortex 1 ${name}`, JSON.stringify(value));
-    } catch {
-      fallback.set(name, value);
-    }
-  },
-};
+function storageIn(area) {
+  const fallback = new Map();
+  return {
+    get(name) {
+      try {
+        return JSON.parse(window[area].getItem(`cortex 1 ${name}`)) ?? fallback.get(name);
+      } catch {
+        return fallback.get(name);
+      }
+    },
+    set(name, value) {
+      try {
+        window[area].setItem(`cortex 1 ${name}`, JSON.stringify(value));
+      } catch {
+        fallback.set(name, value);
+      }
+    },
+  };
+}
+
+const stored = storageIn("localStorage");
+const storedInTab = storageIn("sessionStorage");
 
 const KEY_BYTES = 18;
 const inHex = (byte) => byte.toString(16).padStart(2, "0");
@@ -46,25 +51,6 @@ function keepBrowserData(sent, answered) {
     stored.set(name, Array.isArray(answered[name]) ? items : Object.fromEntries(items));
   }
 }
-
-// Reloading the page around a frame resets the frame's address, so the tab remembers where each address led.
-const framedPlace = {
-  key: `cortex 1 place ${location.search}`,
-  get() {
-    try {
-      return sessionStorage.getItem(this.key);
-    } catch {
-      return null;
-    }
-  },
-  set(link) {
-    try {
-      sessionStorage.setItem(this.key, link);
-    } catch {
-      // Storage is blocked, so a reload starts afresh.
-    }
-  },
-};
 
 // A draft is {value, base}: what is typed into a field with data-draft, and what the field held before that.
 // A field with data-brief, like the search box, has one only until it is sent, and only in this tab.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -10,23 +10,25 @@ from typing import TypeVar
 
 from cortex.annotations.overrides import OverrideStore
 from cortex.data.dataset import Pair
-from cortex.data.inputs import SIDES, InputPair, checked_sentences
+from cortex.data.inputs import SIDES, InputImage, InputPair, checked_sentences
 from cortex.errors import CortexError
 from cortex.evaluation.compared import ComparedPair
 from cortex.evaluation.judges.judging import Truth
 from cortex.evaluation.probes.sentence_match import SentenceCheck, SentenceMatch
 from cortex.evaluation.same_scene import scene_warnings
 from cortex.explanation import Outcome, System
-from cortex.extras.names import SPOTTER
+from cortex.extensions import extension
 from cortex.storage.digests import fingerprint
 from webapp.frame.request import PageRequest
 from webapp.jobs.tasks import BackgroundTask
 from webapp.pages.compare.own_images import own_files
 from webapp.pages.compare.state import Kept, OpenPair, Texts
 
+SPOTTER: str = extension("photos", "system")
 EDITED = "your edited sentences"
 LACKS_SENTENCES = "It reads sentences about each image, and has none for these."
 Item = TypeVar("Item")
+Keys = tuple[str, str]  # under which the browser keeps a pair's edits and cover: as it is shown, and turned round
 
 
 def on_screen(request: PageRequest) -> tuple[InputPair, Truth | None]:
@@ -41,7 +43,7 @@ def of_dataset(request: PageRequest, row: Pair, swapped: bool) -> tuple[InputPai
     with suppress(CortexError):  # the panel of verdicts tells of a damaged file
         overrides = OverrideStore(request.owner).on(request.dataset, row)
     pair, truth = request.workspace.inputs(row), Truth.of(request.dataset, row, overrides)
-    return (_turned(pair), truth.swapped()) if swapped else (pair, truth)
+    return (pair.with_images(pair.after, pair.before), truth.swapped()) if swapped else (pair, truth)
 
 
 def compare_on_screen(request: PageRequest) -> ComparedPair:
@@ -89,34 +91,33 @@ def systems_in(request: PageRequest, compared: ComparedPair) -> dict[str, System
 
 
 def edits_of(request: PageRequest, pair: InputPair) -> Texts | None:
-    texts, is_turned = kept_for(request.state[Kept].edits, pair)
-    return {"before": texts.get("after", []), "after": texts.get("before", [])} if texts and is_turned else texts
-
-
-def key_of(pair: InputPair) -> str:
-    """Under which the browser keeps a pair's edits and its cover."""
-    after_side = pair.after.place and pair.after.place[1]
-    return fingerprint([image.source and image.digest for image in pair.images], after_side)
-
-
-def kept_for(kept: Mapping[str, Item], pair: InputPair) -> tuple[Item | None, bool]:
-    """What is kept for the pair, and whether that was made with its images the other way round."""
     with suppress(CortexError):  # the viewer tells of an image that cannot be read
-        for is_turned, way in enumerate([pair, _turned(pair)] if kept else []):
-            if key_of(way) in kept:
-                return kept[key_of(way)], bool(is_turned)
-    return None, False
+        return kept_for(request.state[Kept].edits, keys_of(pair), turned_texts)
+    return None
 
 
-def keeping(kept: Mapping[str, Item], pair: InputPair, item: Item | None) -> dict[str, Item]:
+def turned_texts(texts: Texts) -> Texts:
+    return {"before": texts.get("after", []), "after": texts.get("before", [])}
+
+
+def keys_of(pair: InputPair) -> Keys:
+    def key(first: InputImage, second: InputImage) -> str:
+        digests = [image.source and image.digest for image in (first, second)]
+        return fingerprint(digests, second.place and second.place[1])
+
+    return key(pair.before, pair.after), key(pair.after, pair.before)
+
+
+def kept_for(kept: Mapping[str, Item], keys: Keys, turn: Callable[[Item], Item]) -> Item | None:
+    """`turn` is for an item that was made with the images the other way round."""
+    key, turned_key = keys
+    return turn(kept[turned_key]) if key not in kept and turned_key in kept else kept.get(key)
+
+
+def keeping(kept: Mapping[str, Item], keys: Keys, item: Item | None) -> dict[str, Item]:
     """`kept`, with `item` in place of whatever it has for the pair."""
-    keys = key_of(pair), key_of(_turned(pair))
     others = {key: other for key, other in kept.items() if key not in keys}
     return others if item is None else others | {keys[0]: item}
-
-
-def _turned(pair: InputPair) -> InputPair:
-    return pair.with_images(pair.after, pair.before)
 
 
 def _outcomes(request: PageRequest, pair: InputPair, names: list[str]) -> dict[str, Outcome | str]:
@@ -140,8 +141,9 @@ def _sentence_matches(request: PageRequest, compared: ComparedPair) -> dict[str,
             continue
         check = SentenceCheck(workspace.runner, system, request.dataset)
         if check.is_cheap and workspace.prefetching:
-            key, new = ("sentences", system.id, request.dataset), BackgroundTask("Checking the maps", lane="sentences")
-            match = (workspace.tasks.get(key) or workspace.tasks.start(key, new, partial(measure, check))).result
+            key, new = ("sentences", system.id, request.dataset), BackgroundTask("Checking the maps", awaited_at=0)
+            task = workspace.tasks.get(key, awaited=False) or workspace.tasks.start(key, new, partial(measure, check))
+            match = task.result
         else:
             match = check.kept()
         if match:

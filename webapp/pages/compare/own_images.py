@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import re
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
-from cortex.data.inputs import SIDES, InputImage, other_side
+from cortex.data.inputs import SIDES, other_side
 from cortex.data.readers.fields import words_in
 from cortex.errors import CortexError
 from webapp.frame.request import PageRequest
-from webapp.hosting.uploads import as_upload, uploaded
+from webapp.hosting.uploads import as_upload, release, uploaded
 from webapp.pages.compare.state import FRESH_PAIR, Kept, OpenPair, OwnPair, Side
 
 PHOTOS = Path(__file__).parent / "photos"
@@ -31,7 +32,7 @@ def own_files(request: PageRequest) -> dict[str, Path] | None:
     """The files of the uploaded pair or photo example on screen, by the side on which they show."""
     photo = request.state[OpenPair].own.removeprefix(PHOTO_PREFIX)
     if own := own_pair(request):
-        files = {str(side): uploaded(path) for side, path in own.images.items()}
+        files = _files(own.images)
     elif photo in photo_examples():
         files = {side: PHOTOS / f"{photo}-edited-{side}.jpg" for side in SIDES}
     else:
@@ -63,23 +64,24 @@ def add_images(request: PageRequest, paths: list[str], side: Side | None = None,
     """Two files are a pair. One waits for the second, unless it is to replace one image of the pair on screen."""
     if not 1 <= len(paths) <= len(SIDES):
         raise CortexError(f"Choose one image or two, not {len(paths)}.")
+    try:
+        if request.keep_uploads(paths):  # first, so that they are decoded once, at the place where they stay
+            _add_images(request, paths, side, keep_other)
+    finally:
+        _release_unused(request, paths)
+
+
+def _add_images(request: PageRequest, paths: list[str], side: Side | None, keep_other: bool) -> None:
+    own, kept = own_pair(request), {}
     if len(paths) == len(SIDES):
-        kept: dict[str, Path] = {}
         given = dict(zip(SIDES, in_order(paths), strict=True))
     else:
-        kept = _files_on_screen(request)
-        is_waiting = own_pair(request) is not None and len(kept) == 1
-        if not (keep_other or is_waiting):
-            kept = {}
+        if keep_other or (own and len(own.images) == 1):
+            kept = _files_on_screen(request)
         given = {side or ("after" if "before" in kept else "before"): paths[0]}
-    readable = _readable(request, given)
-    if readable:
-        replacing = own_pair(request) if kept else None
-        others = {
-            side: str(file) if replacing else as_upload(file) for side, file in kept.items() if side not in readable
-        }
-        _show_images(request, others | readable, replacing)
-    _release_unused(request, paths)
+    if readable := _readable(request, given):
+        others = {side: str(file) if own else as_upload(file) for side, file in kept.items() if side not in readable}
+        _show_images(request, others | readable, own if kept else None)
 
 
 def remove_own_pair(request: PageRequest) -> None:
@@ -90,14 +92,16 @@ def remove_own_pair(request: PageRequest) -> None:
 
 
 def restore_own_pair(request: PageRequest, own: OwnPair) -> None:
-    """Undoes a removal or a replacement."""
-    pairs = request.state[Kept].own_pairs
-    request.change(own_pairs=[other for other in pairs if other.id != own.id] + [own])
+    """Undoes a removal or a replacement. A second image that was added since stays."""
+    now = next((other.images for other in request.state[Kept].own_pairs if other.id == own.id), {})
+    put_own_pair(request, own.model_copy(update={"images": now | own.images}))
+    _release_unused(request, now.values())
 
 
 def put_own_pair(request: PageRequest, own: OwnPair) -> None:
-    """In place of the one with its id."""
-    request.change(own_pairs=[own if other.id == own.id else other for other in request.state[Kept].own_pairs])
+    """In place of the one with its id, or else as the last."""
+    by_id = {other.id: other for other in request.state[Kept].own_pairs} | {own.id: own}
+    request.change(own_pairs=list(by_id.values()))
 
 
 def in_order(paths: list[str]) -> list[str]:
@@ -118,6 +122,11 @@ def _natural(name: str) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
+def _files(images: Mapping[Any, str]) -> dict[str, Path]:
+    """Uploads are compared by these, because a file moves and so has several paths."""
+    return {side: uploaded(path) for side, path in images.items()}
+
+
 def _swapped(files: dict[str, Path]) -> dict[str, Path]:
     return {other_side(side): file for side, file in files.items()}
 
@@ -134,42 +143,37 @@ def _files_on_screen(request: PageRequest) -> dict[str, Path]:
 def _show_images(request: PageRequest, images: dict[str, str], replacing: OwnPair | None) -> None:
     """Images that are open already are not added again."""
     pairs = request.state[Kept].own_pairs
-    same = next((own for own in pairs if own.images == images), None)
+    same = next((own for own in pairs if _files(own.images) == _files(images)), None)
+    shown = same or OwnPair.model_validate(
+        {"id": replacing.id if replacing else uuid.uuid4().hex[:8], "images": images}
+    )
+    put_own_pair(request, shown)
     if same:
-        shown, pairs = same, [own for own in pairs if own == same or own != replacing]
-    elif replacing:
-        shown = OwnPair.model_validate({"id": replacing.id, "images": images})
-        pairs = [shown if own == replacing else own for own in pairs]
-    else:
-        shown = OwnPair.model_validate({"id": uuid.uuid4().hex[:8], "images": images})
-        pairs = [*pairs, shown]
-    request.change(FRESH_PAIR, page="compare", own=shown.id, own_pairs=pairs)
-    if replacing and not set(replacing.images.values()) <= set(images.values()):
+        request.change(own_pairs=[own for own in pairs if own == same or own != replacing])
+    request.change(FRESH_PAIR, page="compare", own=shown.id)
+    if replacing and not set(_files(replacing.images).values()) <= set(_files(images).values()):
         request.offer_undo("Replaced the image.", restore_own_pair, own=replacing)
         _release_unused(request, replacing.images.values())
 
 
 def _release_unused(request: PageRequest, paths: Iterable[str]) -> None:
+    """Only the owner's. A visitor's expire by themselves, and another person may have sent the same file."""
+    if request.policy.shared:
+        return
     used = {uploaded(path) for own in request.state[Kept].own_pairs for path in own.images.values()}
     used |= {path for file in request.own_files for path in file.on_disk()}
     for path in paths:
         with suppress(CortexError):  # it is gone already
             if uploaded(path) not in used:
-                request.release_uploads([path])
+                release([path])
 
 
 def _readable(request: PageRequest, given: dict[str, str]) -> dict[str, str]:
-    """Two files are first tried as the pair that the page will show, so that they are decoded once."""
-    if len(given) == len(SIDES):
-        with suppress(CortexError):
-            for image in request.workspace.uploaded_inputs(*(uploaded(given[side]) for side in SIDES)).images:
-                image.checked()
-            return given
-    readable = {}
-    for side, path in given.items():
+    files, readable = _files(given), {}
+    for side, file in files.items():
         try:
-            InputImage(uploaded(path)).checked()
-            readable[side] = path
+            request.workspace.uploaded_image(file, files.get(other_side(side))).checked()
+            readable[side] = given[side]
         except CortexError as error:
             request.reply.problems.append(str(error))
     return readable

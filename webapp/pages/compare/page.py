@@ -9,7 +9,6 @@ from cortex.data.inputs import SIDES
 from cortex.errors import CortexError, install_command
 from cortex.evaluation.compared import ComparedPair
 from cortex.export.html.viewer import Viewer
-from cortex.extras.names import SPOTTER
 from cortex.systems.names import MAP_CONTROL
 from webapp.catalog.catalog import MAX_SYSTEMS
 from webapp.frame.chosen import say_lacking
@@ -17,7 +16,7 @@ from webapp.frame.request import PageRequest
 from webapp.frame.state import Chosen
 from webapp.framework.page import Page, Regions, Values
 from webapp.pages.compare import own_images, picker, stars
-from webapp.pages.compare.on_screen import EDITED, LACKS_SENTENCES, compare_on_screen
+from webapp.pages.compare.on_screen import EDITED, LACKS_SENTENCES, SPOTTER, compare_on_screen
 from webapp.pages.compare.state import FRESH_PAIR, NO_CHOICE, Kept, Maps, OpenPair
 from webapp.tools import toolbar
 from webapp.tools.edit import TRUE
@@ -51,10 +50,10 @@ def answers(request: PageRequest) -> Regions:
         request.reply.waiting = True
         return {"waiting": {}}
     compared = compare_on_screen(request)
-    panel = toolbar.open_panel(request, compared)
+    panel = toolbar.answers(request, compared)
     return {
-        "picker": picker.answers(request),
-        "panels": toolbar.answers(request, compared, panel),
+        "picker": picker.answers(request, compared.inputs),
+        "panels": panel.values,
         "viewer": _viewer(request, panel.shown or compared),
     }
 

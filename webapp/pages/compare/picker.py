@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from cortex.data.dataset import Pair
-from cortex.extras.spotter.namer import GIGABYTES
+from cortex.data.inputs import InputPair
+from cortex.extensions import extension
 from webapp.frame.chosen import say_lacking
 from webapp.frame.request import PageRequest
 from webapp.framework.page import Values
@@ -14,7 +15,7 @@ from webapp.pages.compare.on_screen import compare_on_screen
 from webapp.pages.compare.own_images import own_pair, photo_examples, put_own_pair
 from webapp.pages.compare.prefetch import prefetch
 from webapp.pages.compare.stars import stars_of
-from webapp.pages.compare.state import FRESH_PAIR, NO_CHOICE, Kept, Maps, OpenPair, OwnPair
+from webapp.pages.compare.state import FRESH_PAIR, NO_CHOICE, Kept, Maps, OpenPair
 from webapp.pages.overview.selection import SelectedPairs
 
 THUMBNAILS = 14
@@ -28,7 +29,7 @@ class Thumbnail(NamedTuple):
     current: bool
 
 
-def answers(request: PageRequest) -> Values:
+def answers(request: PageRequest, on_show: InputPair) -> Values:
     selected = SelectedPairs(request)
     pairs = selected.pairs  # None while it is worked out
     shown, known = request.state[OpenPair], pairs or []
@@ -39,10 +40,10 @@ def answers(request: PageRequest) -> Values:
     return {
         "total": None if pairs is None else len(pairs),
         "position": position,
-        "thumbnails": _thumbnails(request, known, position or 0),
+        "thumbnails": _thumbnails(request, known, position or 0, on_show),
         "own": own_pair(request),
         "photos": photo_examples(),
-        "gigabytes": GIGABYTES,
+        "gigabytes": extension("photos", "download"),
         "filter": selected.in_words,
         "is_outdated": selected.is_outdated,
         "stars": stars_of(request),
@@ -98,19 +99,16 @@ def swap(request: PageRequest) -> None:
         put_own_pair(request, own.model_copy(update={"swapped": swapped}))
 
 
-def _thumbnails(request: PageRequest, pairs: list[Pair], position: int) -> list[Thumbnail]:
-    shown = request.state[OpenPair]
-    thumbnails = [_own_thumbnail(request, pair) for pair in request.state[Kept].own_pairs]
+def _thumbnails(request: PageRequest, pairs: list[Pair], position: int, on_show: InputPair) -> list[Thumbnail]:
+    shown, thumbnails = request.state[OpenPair], []
+    decoded = {str(image.source): image for image in on_show.images}
+    for own in request.state[Kept].own_pairs:
+        path = uploaded(own.images.get("after") or own.images["before"])
+        uri = request.workspace.thumbnail(path, decoded.get(str(path)))
+        thumbnails.append(Thumbnail({"own": own.id}, uri, "yours", f"Your pair {path.name}", own.id == shown.own))
     start = position - position % THUMBNAILS
     for pair in pairs[start : start + THUMBNAILS]:
         uri = request.workspace.thumbnail(pair.after or pair.before)
         current = pair.id == shown.pair and not shown.own
         thumbnails.append(Thumbnail({"pair": pair.id}, uri, pair.change_type or pair.id, f"Pair {pair.id}", current))
     return thumbnails
-
-
-def _own_thumbnail(request: PageRequest, pair: OwnPair) -> Thumbnail:
-    path, *others = (uploaded(pair.images[side]) for side in ("after", "before") if side in pair.images)
-    image = request.workspace.uploaded_image(path, others[0] if others else None)
-    uri = request.workspace.thumbnail(path, image)
-    return Thumbnail({"own": pair.id}, uri, "yours", f"Your pair {path.name}", pair.id == request.state[OpenPair].own)

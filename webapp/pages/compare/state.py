@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from cortex.data.identity import PairKey
 from webapp.framework.state import InBrowser, InLink, Text, at_most
@@ -33,7 +33,7 @@ class Maps(InLink, frozen=True):
 
 class OwnPair(BaseModel, frozen=True):
     id: Text
-    images: dict[Side, Text]  # uploads; one may be missing still
+    images: Annotated[dict[Side, Text], Field(min_length=1)]  # uploads; one may be missing still
     swapped: bool = False  # as it was last seen
 
 
@@ -48,7 +48,7 @@ class Kept(InBrowser, frozen=True):
     stars: Annotated[list[Star], at_most(100, "At most {} pairs can be starred. Take a star off first.")] = []
     edits: Annotated[
         dict[Text, Texts], at_most(50, "Sentences can be edited on at most {} pairs. Reset some first.")
-    ] = {}  # by `key_of` the pair
+    ] = {}  # by one of the pair's `keys_of`
 
 
 NO_CHOICE = {"sentence": "", "word": ""}
