@@ -83,6 +83,17 @@ def test_a_clevr_model_may_caption_all_of_another_dataset(examples, tmp_path):
     assert len(file_of(said).match_some(photos).captions) == 10
 
 
+def test_a_clevr_dataset_without_references_refuses_only_a_file_with_every_sign(tmp_path):
+    write(tmp_path / "split.json", {"train": list(range(80)), "test": list(range(80, 100))})
+    dataset, scattered = open_references(tmp_path), range(1, 100, 5)
+    cars = {str(n): f"{n} cars left" for n in scattered}
+    with pytest.raises(CortexError, match=r"another dataset.*ignore the splits"):
+        file_of(cars | {"100": "a van left"}).match_some(dataset)
+    cubes = {str(n): f"the red cube moved {n} steps" for n in [*scattered, 100]}
+    one_split = {str(n): f"{n} cars left" for n in [*range(80, 88), 100]}
+    assert [len(file_of(said).match_some(dataset).captions) for said in (cars, cubes, one_split)] == [20, 20, 8]
+
+
 def test_the_real_files_fit_their_own_datasets_only(shared, examples):
     folder = shared / "captions"
     datasets = {
