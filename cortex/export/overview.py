@@ -87,7 +87,8 @@ class Overview:
 
         judged = [k for k in systems if results.judged(k).any()]
         self.is_judged = bool(judged)
-        self.accuracy_charts = [accuracy_chart(results, facet) for facet in self.facets if judged]
+        accuracies = [accuracy_chart(results, facet) for facet in self.facets]
+        self.accuracy_charts = [chart for chart in accuracies if chart.categories]
         self.main_charts = list(filter(None, [verdict_chart(results), *self.accuracy_charts[:1]])) if judged else []
         self.confusion_charts = [confusion_chart(results, k) for k in judged if "type" in self.facets]
 

@@ -87,37 +87,42 @@ def test_find_where_one_beats_the_other_learn_why_and_put_it_in_a_paper(page, vi
     assert report.locator("canvas").first.evaluate(PAINTED_AT) or report.locator("canvas").last.evaluate(PAINTED_AT)
 
 
-@pytest.mark.usefixtures("own_home")
-def test_free_text_without_images_says_what_each_view_lacks(visit, tmp_path):
-    write(
-        tmp_path / "spot/annotations/test.json",
-        [{"img_id": str(n), "sentences": ["the van is gone"]} for n in range(3)],
-    )
-    said = write(tmp_path / "said.csv", "id,caption\n" + "".join(f"{n},a van is here\n" for n in range(3)))
-    with serving(Local(datasets=[str(tmp_path / "spot")], predictions=[str(said)]).workspace) as address:
-        page = visit(address, "[data-system=said]")
-        for text in ("its before image is missing", "No maps", "wrong type", "Judged by: the van is gone"):
-            expect(page.locator(".viewer")).to_contain_text(text)
-        page.click("#page-overview")
-        for text in (
-            "By thing that changed",
-            "None of the chosen systems has maps",
-            "shuffled",
-        ):
-            expect(page.locator("#cortex-page")).to_contain_text(text)
-
-
 @pytest.fixture(scope="module")
 def address(examples, tmp_path_factory):
-    files = told_files(examples, tmp_path_factory.mktemp("files"))
-    with serving(Local(predictions=files).workspace) as url:
+    folder = tmp_path_factory.mktemp("files")
+    references = [{"img_id": f"v{n}", "sentences": ["the van is gone"]} for n in range(3)]
+    write(folder / "spot/annotations/test.json", references)
+    said = write(folder / "said.csv", "id,caption\n" + "".join(f"v{n},a van is here\n" for n in range(3)))
+    files = [*told_files(examples, folder), str(said)]
+    with serving(Local(datasets=["examples", str(folder / "spot")], predictions=files).workspace) as url:
         yield f"{url}/?tab=overview"
 
 
-def test_a_bar_lists_its_pairs_beside_it_by_mouse_and_by_keyboard(visit, address):
-    page = visit(address.removesuffix("?tab=overview"), ".viewer", viewport={"width": 1280, "height": 720})
-    assert page.evaluate("window.Plotly") is None, "it is loaded only for a chart"
-    page.click("#page-overview")
+@pytest.fixture(scope="module")
+def laptop(browser, address):
+    """One page for several tests, since loading Gradio takes longer than they do."""
+    errors = []
+    with browser.new_page(viewport={"width": 1280, "height": 720}) as page:
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(address.removesuffix("?tab=overview"))
+        page.wait_for_selector(".viewer", timeout=60_000)
+        assert page.evaluate("window.Plotly") is None, "it is loaded only for a chart"
+        yield page
+    assert not errors
+
+
+def test_free_text_without_images_says_what_each_view_lacks(laptop):
+    follow(laptop, "?dataset=spot&systems=said")
+    for text in ("its before image is missing", "No maps", "wrong type", "Judged by: the van is gone"):
+        expect(laptop.locator(".viewer")).to_contain_text(text)
+    laptop.click("#page-overview")
+    for text in ("By thing that changed", "None of the chosen systems has maps", "shuffled"):
+        expect(laptop.locator("#cortex-page")).to_contain_text(text)
+    expect(laptop.locator("#cortex-page")).not_to_contain_text("runs the systems again")
+
+
+def test_a_bar_lists_its_pairs_beside_it_by_mouse_and_by_keyboard(laptop, address):
+    follow(page := laptop, address)
     chart = page.locator(BY_TYPE)
     point_at_bar(page, 4)
     expect(chart.locator(".hoverlayer")).to_contain_text("move: 12 of 12")
@@ -146,6 +151,14 @@ def test_a_bar_lists_its_pairs_beside_it_by_mouse_and_by_keyboard(visit, address
         page.click("[title='Save By change type as a PDF, 1 column wide']")
     assert download.value.suggested_filename == "cortex-by-change-type.pdf"
 
+    page.click("#confusions summary")
+    cell = page.locator("#confusions .point").nth(5)  # true: color, said: no change
+    cell.scroll_into_view_if_needed()
+    cell.click(force=True)
+    expect(page.locator("#selection")).to_contain_text("said no change, change type: color")
+    page.go_back()
+    expect(page.locator("#pairs")).to_contain_text("12 selected")
+
     page.locator(".causes button").nth(1).click()
     expect(page.locator(".pairs .cause")).to_contain_text(["It looked elsewhere"] * 2)
     page.check("#table-form [name=intervals]")
@@ -171,8 +184,8 @@ def test_on_a_phone_a_link_shows_its_pairs_and_no_number_is_out_of_view(visit, a
     assert page.evaluate(hidden) == 0 and page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
-def test_a_selection_under_review_holds_and_back_returns_to_the_row(visit, address, examples, own_home):
-    page = visit(f"{address}&group=first", ".pairs", viewport={"width": 1280, "height": 720})
+def test_a_selection_under_review_holds_and_back_returns_to_the_row(laptop, address, examples, own_home):
+    follow(page := laptop, f"{address}&group=first")
     row = page.locator("#open-9")
     pair = examples.by_id[row.inner_text()]
     row.click()

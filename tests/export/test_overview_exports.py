@@ -136,6 +136,13 @@ def test_what_the_judge_does_not_check_is_never_a_zero(overview):
     assert values["Unsupported"] == "not checked"
 
 
+def test_captions_that_the_judge_cannot_read_are_no_errors_and_leave_no_empty_bars(examples):
+    said = {pair.id: "zxq" if pair.change_type == "move" else pair.references[0] for pair in examples.pairs}
+    errors, by_type = Overview(Results(examples, examples.pairs, [Predictions("a", said)])).main_charts
+    assert errors.categories == ["unparsed"] and "is no error" in errors.notes[0]
+    assert by_type.categories == ["color", "material", "add", "drop", "no change"]
+
+
 def test_a_persons_verdicts_count_everywhere(overview, examples):
     moves = [pair.id for pair in examples.pairs if pair.change_type == "move"]
     given = {pair_id: {"nothing has changed": Override("correct", "It barely moved.")} for pair_id in moves[:6]}

@@ -24,6 +24,7 @@ COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#99
 MOST_CATEGORIES = 8
 PALE = 0.35  # the opacity of a control, and of the partly checked part of a bar
 LIGHTEST, DARKEST = 0.06, 0.6  # text stays readable on both, in either theme
+UNPARSED_NOTE = "Unparsed is no error: the judge cannot read the caption, or has no reference to check it by."
 MEASURES = {"right": "right", "false_changes": "false changes", "captions_changed": "captions changed"}
 
 
@@ -109,12 +110,13 @@ def verdict_chart(results: Results) -> Chart | None:
             marks = [Mark(control[verdict], f"{control[verdict]:,}") for verdict in errors]
             series.append(Series(f"{series[-1].name}, {SHUFFLED}", _color(k), marks, secondary=True))
     highest = max(mark.value for one in series for mark in one.shown)
-    notes = [CONTROL_NOTE] if any(results.controls) else []
+    notes = [UNPARSED_NOTE] * ("unparsed" in errors) + [CONTROL_NOTE] * any(results.controls)
     return Chart("bars", "Errors by kind", list(map(spaced, errors)), series, "pairs", highest, notes=notes)
 
 
 def accuracy_chart(results: Results, facet: str) -> Chart:
-    values = results.values_of(facet)[:MOST_CATEGORIES]
+    judged = {value for k in range(len(results.names)) for value in results.table[facet][results.judged(k)].unique()}
+    values = [value for value in results.values_of(facet) if value in judged][:MOST_CATEGORIES]
     series = [
         _series(results, k, [_share_right(results, k, facet, value) for value in values])
         for k in range(len(results.names))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cortex.data.dataset import Point
 from cortex.data.inputs import MAX_SENTENCES, SIDES
 from cortex.errors import CortexError
 from cortex.evaluation.compared import Answer, ComparedPair
@@ -214,7 +215,8 @@ def _reader(panel: Panel) -> str:
 
 def _picture(panel: Panel, side: str, share: float, heat: np.ndarray | None, boxed: bool = True) -> Cell:
     """`heat` is a map from 0 to 1. The boxes are around the changes that were found, and the true one."""
-    compared, boxes = panel.compared, {}
+    compared = panel.compared
+    boxes: dict[str, Sequence[Sequence[Point]]] = {}
     if boxed:
         found = [change for answer in compared.shown.values() for change in answer.explanation.changes or ()]
         boxes[FOUND_BOX] = [corners_of(change.areas[side]) for change in found]

@@ -154,8 +154,9 @@ class Sheet:
         axes.set_xlabel(label, loc="left", labelpad=2, color=QUIET)
         if cell.paint:
             cell.paint(axes)
-        from_corner = Affine2D().scale(1 / POINTS_PER_INCH) + axes.figure.dpi_scale_trans
-        place: dict[str, Any] = {"transform": from_corner + ScaledTranslation(0, 1, axes.transAxes), "in_layout": False}
+        in_points = Affine2D().scale(1 / POINTS_PER_INCH) + axes.figure.dpi_scale_trans
+        from_corner = ScaledTranslation(0, 1, axes.transAxes)  # type: ignore[arg-type]
+        place: dict[str, Any] = {"transform": in_points + from_corner, "in_layout": False}
         for number, line in enumerate(lines):
             x, y = 0.0, -number * LINE - SIZE
             for piece in line:

@@ -86,16 +86,10 @@ class Viewer(NamedTuple):
         reader = focus if focus in readers else next(iter(readers), None)
         first = mapped_system(compared, focus) or next(iter(mapped), None)
         rival = beside if beside in mapped and beside != first else None
-        rows = (
-            answers[reader].sentences if reader else marked_sentences(table_sentences(compared.inputs), compared.truth)
-        )
-        systems = {}
-        for name in mapped:
-            reads_these = answers[name].sentences == rows
-            systems[name] = _map_data(name, answers[name], with_sentence_maps=reads_these and name in (reader, rival))
-            systems[name]["readsShownSentences"] = reads_these
-        scene = compared.truth.scene if compared.truth else None
-        change = compared.true_change
+        truth = compared.truth
+        rows = answers[reader].sentences if reader else marked_sentences(table_sentences(compared.inputs), truth)
+        systems = {name: _map_data(name, answers[name], rows, in_view=name in (reader, rival)) for name in mapped}
+        scene, change = truth.scene if truth else None, compared.true_change
         wrong = [name for name in compared.shown if _is_wrong(answers[name]) and (name in mapped or name in readers)]
         return cls(
             compared,
@@ -194,19 +188,21 @@ def _packed(grids: Sequence[np.ndarray] | np.ndarray) -> list[dict[str, Any]]:
     ]
 
 
-def _map_data(name: str, answer: Answer, with_sentence_maps: bool) -> dict[str, Any]:
-    explanation = answer.explanation
+def _map_data(name: str, answer: Answer, shown_sentences: object, in_view: bool) -> dict[str, Any]:
+    """The maps of sentences are many, so only the systems in view send theirs."""
+    explanation, reads_these = answer.explanation, answer.sentences == shown_sentences
     data: dict[str, Any] = {
         "title": system_title(name),
         "words": _word_data(explanation),
         "changeMeaning": f"{explanation.change_means}.",
         "itda": answer.info.itda is not None,
         "itdaMeaning": ITDA_MEANINGS[answer.info.itda],
+        "readsShownSentences": reads_these,
     }
     for kind, sides in explanation.maps.items():
         if kind == "change":
             data[kind] = {side: _packed([grid])[0] for side, grid in sides.items()}
-        elif kind != "words" and with_sentence_maps:
+        elif kind != "words" and reads_these and in_view:
             data[kind] = {side: _packed(grids) for side, grids in sides.items()}
     if explanation.kept:
         data["kept"] = {side: _packed([cells.astype(float)])[0] for side, cells in explanation.kept.items()}

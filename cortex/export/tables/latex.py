@@ -72,12 +72,10 @@ def wrapped(text: str, width: int) -> list[str]:
     return list(map(escaped, textwrap.wrap(text, width, break_on_hyphens=False, break_long_words=width > LONGEST_WORD)))
 
 
-def stacked(text: str, width: int, align: str) -> str:
+def stacked(text: str, width: int) -> str:
     """For a column's heading."""
     lines = wrapped(text, width)
-    if len(lines) < 2:
-        return "".join(lines)
-    return rf"\shortstack[{align}]{{" + r"\\".join(lines) + "}"
+    return r"\shortstack{" + r"\\".join(lines) + "}" if lines[1:] else "".join(lines)
 
 
 def line(cells: Sequence[str]) -> str:

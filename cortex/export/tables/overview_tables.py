@@ -85,7 +85,9 @@ class SplitView:
             counts = [Cell(len(found.pairs_with(one["cause"])), selection=one) for one in selections]
             lines.append([system_title(name), len(found.by_pair), *counts])
             notes += [found.control_note(system_title(name))] if found.controls else []
-        notes += [f"{system_title(name)}: {reason}." for name, reason in self.without_causes.items()]
+        for reason in dict.fromkeys(self.without_causes.values()):
+            titles = [system_title(name) for name, own in self.without_causes.items() if own == reason]
+            notes.append(f"{', '.join(titles)}: {'each ' if titles[1:] else ''}{reason}.")
         return Table.of("Which stage failed first", lines, notes)
 
     @property

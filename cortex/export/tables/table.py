@@ -161,7 +161,7 @@ def _latex(table: Table, intervals: bool) -> str:
 
 
 def _latex_header(table: Table) -> list[str]:
-    names = [latex.stacked(column.name, max(HEADING_WIDTH, len(column.name) // 2), "c") for column in table.columns]
+    names = [latex.stacked(column.name, max(HEADING_WIDTH, len(column.name) // 2)) for column in table.columns]
     header = [latex.line([latex.escaped(table.corner), *names])]
     if not any(column.group for column in table.columns):
         return header

@@ -59,27 +59,14 @@ def _follow_systems(request: PageRequest, before: list[str], now: list[str]) -> 
 
 def answers(request: PageRequest) -> Regions:
     split = SplitResults(request)
-    groups = {"scores": split.group_scores, "members": split.group_members}
-    regions: Regions = {"runs": _runs(request, split)}
-    if groups["members"]:
-        regions["groups"] = groups
+    heading = split_heading(request.dataset, request.chosen.split)
+    regions: Regions = {"runs": {"heading": heading, "pairs": request.pairs, "split": split}}
+    if split.group_members:
+        regions["groups"] = {"scores": split.group_scores, "members": split.group_members}
     if split.overview is None:
         return regions
     view = split.view()
     return regions | {"summary": _summary(request, split, view), "table": _table(request, split, view)}
-
-
-def _runs(request: PageRequest, split: SplitResults) -> Values:
-    return {
-        "heading": split_heading(request.dataset, request.chosen.split),
-        "pairs": len(request.pairs),
-        "unready": split.runs.unready,
-        "tasks": split.pending,
-        "unrun": split.runs.unrun,
-        "notes": [*split.caveats, *split.runs.coverage],
-        "problem": split.overrides_problem,
-        "has_results": split.overview is not None,
-    }
 
 
 def _summary(request: PageRequest, split: SplitResults, view: SplitView) -> Values:

@@ -88,12 +88,14 @@ class SplitResults:
         dataset, split = request.dataset, request.chosen.split
         digests = tuple((name, *(run.digest for run in runs)) for name, runs in groups.items())
         size = BYTES_PER_SCORED_CAPTION * sum(len(run.captions) for runs in groups.values() for run in runs)
-        key: tuple[Hashable, ...] = ("groups", dataset, split, digests)
+        key = ("groups", dataset, split, digests)
         scoring = self._computed(
             key, "Scoring the groups", size, lambda: Scoring(dataset, [], split, groups=groups, title=system_title)
         )
-        key += (overrides.digest,)
-        return scoring and self._computed(key, "Judging the groups", 0, lambda: ScoreCard.of(scoring, overrides))
+        if scoring is None:
+            return None
+        judged = (*key, overrides.digest)
+        return self._computed(judged, "Judging the groups", 0, lambda: ScoreCard.of(scoring, overrides))
 
     def _judged(self) -> Overview | None:
         request, ready = self.request, self.runs.ready

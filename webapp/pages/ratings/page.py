@@ -22,8 +22,6 @@ from webapp.framework.page import Page, Regions
 from webapp.jobs.split_runs import SplitRuns
 from webapp.rater.routes import ROUTE
 
-DEFAULT_PAIRS = 50
-
 
 class ShownStudy(NamedTuple):
     study: Study
@@ -41,11 +39,7 @@ def answers(request: PageRequest) -> Regions:
     except CortexError as error:
         studies, deleted, problem = [], [], str(error)
     values = {
-        "ready": [captions.name for captions in runs.ready],
-        "unready": runs.unready,
-        "unrun": runs.unrun,
-        "tasks": runs.pending,
-        "default_pairs": DEFAULT_PAIRS,
+        "runs": runs,
         "max_pairs": MAX_PAIRS,
         "studies": studies,
         "deleted": deleted,
