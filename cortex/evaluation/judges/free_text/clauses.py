@@ -206,7 +206,5 @@ def frame_near(clause: Phrases, index: int) -> Role | None:
     if at(clause, start).role in FRAMES and at(clause, start + 1).role in AUXILIARIES | EXISTENTIALS | {Role.HAS}:
         return clause[start].role  # "the first picture shows ..."
     opening = [at(clause, start - 2)] if at(clause, start - 1).text == "," else []  # "in the first picture, ..."
-    if start > 2 and at(clause, start - 3).role not in JOINTS:
-        opening = []
     nearest_first = [*clause[index:end], *reversed(clause[start:index]), *opening]
     return next((phrase.role for phrase in nearest_first if phrase.role in FRAMES), None)

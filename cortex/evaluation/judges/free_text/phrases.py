@@ -288,8 +288,6 @@ def _settle_role(phrases: Phrases, index: int) -> None:
         phrase.role = Role.EXCEPT  # "identical outside of a van that has moved"
         if following.text == "of":
             following.role = Role.FILLER
-    elif text == "that" and (previous.role in (Role.EXCEPT, Role.THERE_IS) or index == 0):
-        phrase.role = Role.FILLER
     elif (text in ("has", "have", "had") and noun_after(phrases, index, MODIFIERS | {Role.NOT}) is not None) or (
         text in ("wearing", "holding", "carrying") and previous.text in ("now", "no longer", "not")
     ):
@@ -405,7 +403,7 @@ def _settle_by_nouns(phrases: Phrases, index: int) -> None:
     phrase, previous = phrases[index], at(phrases, index - 1)
     if phrase.role not in CHANGES | {Role.BEFORE, Role.SAME, Role.BOTH}:
         return
-    opens_noun_phrase = previous.role in DETERMINERS | {Role.PREPOSITION, Role.WITH} or previous.text == "newly"
+    opens_noun_phrase = previous.role in DETERMINERS | {Role.PREPOSITION, Role.WITH}
     if phrase.text in TIME_ADVERBS:
         described = noun_after(phrases, index, ADJECTIVES | CHANGES | {Role.VERB})
         if described and (opens_noun_phrase or index == 0) and not has(phrases[index:described], DETERMINERS):

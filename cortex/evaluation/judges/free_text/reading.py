@@ -112,7 +112,7 @@ class _Reader:
             self._note_topic(sentence)
         claims: list[Claim] = []
         for clause in clauses_of(phrases):
-            found = self._claims_of(clause)
+            found = claims_of(self._with_topic(clause))
             if _is_contrast(clause, bool(sameness or self.sameness)) or (claims and has(clause, {Role.THERE_IS})):
                 found = [_stated(claim) for claim in found]
             if clause[0].role == Role.EXCEPT and not found and sameness:
@@ -126,15 +126,6 @@ class _Reader:
             self.seen_before |= {phrase.meaning for phrase in sentence if phrase.role in (Role.THING, Role.NOUN)}
         self.claims += claims
         self.sameness |= sameness
-
-    def _claims_of(self, clause: Phrases) -> list[Claim]:
-        resolved = self._with_topic(clause)
-        claims = claims_of(resolved)
-        added = (c.thing_span for c in self.claims if c.kinds == (ADD,) and c.strength == Strength.STATED)
-        if resolved is not clause and self.topic[-1].span in added:
-            # "A road was built. It is lined with trees." describes the road.
-            return [claim._replace(strength=Strength.DESCRIBED) for claim in claims]
-        return claims
 
     def _note_topic(self, clause: Phrases) -> None:
         subjects = subjects_of(clause)
