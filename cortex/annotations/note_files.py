@@ -50,7 +50,7 @@ def rows_on(notes: Notes, datasets: Sequence[Dataset]) -> list[NoteRow]:
 
 def rows_elsewhere(notes: Notes, datasets: Sequence[Dataset]) -> list[NoteRow]:
     """Another dataset of the same name is marked, so that an import does not put its notes on the open one."""
-    taken = {dataset.name.casefold() for dataset in datasets}
+    taken = _by_name(datasets)
     rows = []
     for filed in notes.elsewhere(datasets):
         name = f"{filed.dataset} (another)" if filed.dataset.casefold() in taken else filed.dataset
@@ -64,7 +64,7 @@ def notes_csv(rows: Iterable[tuple[str, str, Note]]) -> str:
 
 def import_notes(notes: Notes, path: Path, datasets: Sequence[Dataset]) -> Imported:
     """Merges every row or none. A row that names no dataset belongs to the first."""
-    by_name = {dataset.name.casefold(): dataset for dataset in reversed(datasets)} | {"": datasets[0]}
+    by_name = _by_name(datasets) | {"": datasets[0]}
     found: dict[tuple[Dataset, str], Note] = {}
     orphan_notes = []
     rows, remarks = _read_rows(path)
@@ -77,6 +77,12 @@ def import_notes(notes: Notes, path: Path, datasets: Sequence[Dataset]) -> Impor
             found[dataset, pair_id] = found.get((dataset, pair_id), Note()).merged(row.note)
     merges = notes.merge([(dataset, dataset.by_id[pair_id], note) for (dataset, pair_id), note in found.items()])
     return Imported(len(found), merges, orphan_notes, tuple(f"{path.name}: {remark}." for remark in remarks))
+
+
+def _by_name(datasets: Sequence[Dataset]) -> dict[str, Dataset]:
+    """The first that has a name, or else the first that had it in an earlier release."""
+    former = {dataset.former_name.casefold(): dataset for dataset in reversed(datasets) if dataset.former_name}
+    return former | {dataset.name.casefold(): dataset for dataset in reversed(datasets)}
 
 
 def _read_rows(path: Path) -> tuple[list[NoteRow], Sequence[str]]:

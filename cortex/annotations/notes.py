@@ -218,23 +218,24 @@ class Notes:
 
 def _by_pair(filed: Sequence[FiledNote], dataset: Dataset, only: Pair | None = None) -> dict[str, list[FiledNote]]:
     """Those that show on this dataset. A version 1 note does if the dataset's name leaves no doubt."""
-    name_is_clear = not _is_ambiguous(dataset, {one.dataset for one in filed})
+    name = _clear_name(dataset, {one.dataset for one in filed})
     found: dict[str, list[FiledNote]] = {}
     for one in filed:
         pair_id = dataset.index.find(one.key.pair) if one.by_name_only else one.key.pair
         if pair_id is None or (only and pair_id != only.id):
             continue
-        belongs = (name_is_clear and one.dataset == dataset.name) if one.by_name_only else one.key.is_in(dataset)
+        belongs = one.dataset == name if one.by_name_only else one.key.is_in(dataset)
         if belongs:
             found.setdefault(pair_id, []).append(one)
     return found
 
 
-def _is_ambiguous(dataset: Dataset, names: Collection[str]) -> bool:
-    """Datasets of one name are called "test", "test 2" and so on, in the order in which they are opened."""
+def _clear_name(dataset: Dataset, names: Collection[str]) -> str | None:
+    """In version 1, datasets of one name were "test", "test 2" and so on, in the order in which they were opened."""
     if NUMBER.search(dataset.name) and dataset.name != (dataset.file or dataset.root).stem:
-        return True
-    return any(name != dataset.name and NUMBER.sub("", name) == dataset.name for name in names)
+        return None
+    own = dataset.former_name or dataset.name
+    return None if any(name != own and NUMBER.sub("", name) == own for name in names) else own
 
 
 def _as_one(notes: Iterable[FiledNote]) -> Note:

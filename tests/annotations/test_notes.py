@@ -153,6 +153,18 @@ def test_old_notes_under_an_ambiguous_name_are_tied_only_when_asked(cli, own_hom
     assert [(filed.dataset, filed.note.text) for filed in copy.all()] == rows
 
 
+def test_notes_under_a_tables_former_name_still_show_and_import(notes, tmp_path):
+    folder(tmp_path / "mine", "a")
+    table = open_dataset(write(tmp_path / "mine/pairs.csv", "id,before,after\n1,before/1.png,after/1.png\n"))
+    write(notes.path, (Path(__file__).parents[1] / "released/0.1.0/notes.sqlite").read_bytes())
+    with sqlite3.connect(notes.path) as database:
+        database.execute("INSERT INTO notes VALUES ('me', 'pairs', '1', '', 'stored')")
+    database.close()
+    assert (table.name, notes.on(table)) == ("mine", {"1": Note((), "stored")})
+    import_notes(notes, write(tmp_path / "in.csv", "dataset,pair,note\npairs,1,exported\n"), [table])
+    assert notes.on(table) == {"1": Note((), "stored\nexported")}
+
+
 KILLED = """
 import os, signal, sys
 from pathlib import Path
