@@ -124,8 +124,10 @@ def _plot_files(file: str, probes: list[str]) -> dict[str, Output]:
 
 def _plot(found: Found, plots: Mapping[str, Output]) -> None:
     for probe, out in plots.items():
-        from cortex.export.figures.chart_figure import draw_chart
+        from cortex.export.figures.chart_figure import print_chart
         from cortex.export.figures.charts import probe_chart
 
         if by_system := {name: results[probe] for name, results in found.items() if probe in results}:
-            out.write(draw_chart(probe_chart(probe, by_system), out.path.suffix[1:].lower()))
+            drawn = print_chart(probe_chart(probe, by_system), out.path.suffix[1:].lower())
+            out.write(drawn.content)
+            options.warn(drawn.warnings)
