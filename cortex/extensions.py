@@ -25,7 +25,7 @@ EXTENSIONS: dict[str, dict[str, str]] = {
         "free text": "cortex.evaluation.judges.free_text.judge:FreeTextJudge",
     },
     "lexicon": {"clevr": "cortex.clevr.judge:Lexicon"},  # which words and sentences mean the same
-    "embedding": {"sentences": "cortex.encoders.sentence_embeddings:embed"},  # needs torch
+    "embedding": {"sentences": "cortex.encoders.text_encoders:embed"},  # needs torch
     "command": {name: f"cortex.clevr.commands.{name}" for name in ("generate", "rebuild", "experiments")},
     # Frozen parts that ship as a folder, by the "format" in its config.json.
     "part": {

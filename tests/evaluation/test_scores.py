@@ -178,7 +178,7 @@ def test_similarity_is_the_cosine_with_the_closest_reference(tmp_path, monkeypat
     from tiny_models import save_text_model
 
     save_text_model(tmp_path, ["a", "cube", "ball", "moved"], pooling={"pooling_mode_mean_tokens": True})
-    monkeypatch.setattr("cortex.encoders.sentence_embeddings.MODEL", str(tmp_path))
+    monkeypatch.setattr("cortex.encoders.text_encoders.MINI_LM", str(tmp_path))
 
     def similarity(*references):
         return scored({"1": "a cube"}, {"1": references}, ["Similarity"]).score("Similarity")
