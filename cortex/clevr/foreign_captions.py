@@ -24,7 +24,7 @@ OBJECT = re.compile(rf"\b(?:(?:{SIZE}) )?(?:{COLOR}) (?:(?:{MATERIAL}) )?(?:{SHA
 
 def evidence(matched: Predictions, dataset: Dataset) -> str | None:
     """A file whose ids fit is never doubted, since a weak model may write anything."""
-    covers_part, has_strays = matched.coverage(dataset) <= 0.5, len(matched.unmatched) >= len(matched.captions)
+    covers_part, mostly_unknown = matched.coverage(dataset) <= 0.5, len(matched.unmatched) >= len(matched.captions)
     sample = {pair_id: text.lower() for pair_id, text in islice(matched.captions.items(), SAMPLED)}
     texts = set(sample.values())
     references = {text.lower() for pair_id in sample for text in dataset.by_id[pair_id].references}
@@ -33,15 +33,15 @@ def evidence(matched: Predictions, dataset: Dataset) -> str | None:
     has_clevr_ids = any(canonical(spelling).endswith(TWIN) for spelling in matched.unmatched[:SAMPLED])
     if speaks_clevr and (covers_part or has_clevr_ids) and not _may_be_clevr(dataset):
         return f"{len(said):,} of its captions name CLEVR's objects, such as a {said[0]}, and no reference does"
-    if covers_part and has_strays and not said and min(len(expected), len(texts)) >= FEWEST_CAPTIONS:
+    if covers_part and mostly_unknown and not said and min(len(expected), len(texts)) >= FEWEST_CAPTIONS:
         return f"the references name CLEVR's objects, such as a {expected[0]}, and none of its captions does"
     is_scattered = covers_part and matched.unmatched and matched.ignores_splits(dataset)
     if is_scattered and not said and len(texts) >= FEWEST_CAPTIONS and dataset.layout.startswith("CLEVR"):
         return "its ids ignore the splits, some are unknown, and none of its captions names one of CLEVR's objects"
-    return _absent_objects(sample, dataset, has_strays) if covers_part or has_strays else None
+    return _absent_objects(sample, dataset, mostly_unknown) if covers_part or mostly_unknown else None
 
 
-def _absent_objects(captions: Mapping[str, str], dataset: Dataset, has_strays: bool) -> str | None:
+def _absent_objects(captions: Mapping[str, str], dataset: Dataset, mostly_unknown: bool) -> str | None:
     """A weak model names absent objects too, but in the words that it learnt from this kind of dataset."""
     checked, absent = set(), dict[str, str]()
     for pair_id, text in captions.items():
@@ -57,7 +57,7 @@ def _absent_objects(captions: Mapping[str, str], dataset: Dataset, has_strays: b
     if len(absent) < max(FEWEST_CAPTIONS, ABSENT_SHARE * len(checked)):
         return None
     in_other_words = [text for text in absent if set(re.findall("[a-z]+", text)) - {*WORDS, "unk"}]
-    if not has_strays and len(in_other_words) < len(absent) / 2:
+    if not mostly_unknown and len(in_other_words) < len(absent) / 2:
         return None
     examples = "; ".join(list(absent.values())[:2])
     return (

@@ -105,7 +105,7 @@ def test_any_text_is_read_within_its_own_words_and_agrees_with_itself(text):
     assert judged(text, text).verdict == ("correct" if words_of(text) else "unparsed")
 
 
-def test_the_real_runs_give_up_their_habits(shared):
+def test_the_findings_on_the_real_runs(shared):
     dataset = open_dataset(shared / "captions/spot-the-diff")
     files = sorted((shared / "captions/spot-the-diff/predictions").iterdir())
     overview = Overview(Results(dataset, dataset.in_split("test"), [read_predictions(f).match(dataset) for f in files]))

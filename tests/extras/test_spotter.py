@@ -21,7 +21,7 @@ from cortex.errors import CortexError
 from cortex.extras.spotter import download
 from cortex.extras.spotter.captions import phrases_for
 from cortex.extras.spotter.events import events_of
-from cortex.extras.spotter.features import Features
+from cortex.extras.spotter.features import PatchFeatures
 from cortex.extras.spotter.finding import find
 from cortex.extras.spotter.namer import Look, Namer, known_things
 from cortex.extras.spotter.system import Spotter
@@ -250,7 +250,7 @@ def test_a_name_needs_good_evidence(tiny_models):
 
 
 def test_features_forgive_a_small_shift_and_not_a_new_thing(tiny_models):
-    features = Features("cpu")
+    features = PatchFeatures("cpu")
     before = scene(("ellipse", RED, LEFT))
     shifted = ("ellipse", RED, (41, 60, 101, 120))
     distances = features.distances(before, scene(shifted, ("rectangle", BLUE, RIGHT)))
@@ -287,7 +287,7 @@ def test_features_decide_where_pixels_cannot(elsewhere, peak, method, boxes):
 def spotter():
     downloaded(download.NAMER)
     downloaded(download.FEATURES)
-    return Spotter(Namer("cpu"), Features("cpu"))
+    return Spotter(Namer("cpu"), PatchFeatures("cpu"))
 
 
 @pytest.mark.download

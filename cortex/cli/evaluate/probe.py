@@ -79,7 +79,7 @@ def _probe(
     """Its figures, or why there are none."""
     from cortex.annotations.overrides import OverrideStore
     from cortex.evaluation.probes.maps import MapProbe, MapResults
-    from cortex.evaluation.probes.over_split import Rerun, tallied
+    from cortex.evaluation.probes.over_split import RerunProbe, tallied
     from cortex.evaluation.probes.suite import has_places, obstacle
 
     if reason := obstacle(system.info, probe, has_places(dataset, pairs)):
@@ -89,7 +89,7 @@ def _probe(
         record = options.with_progress(maps.steps(), maps.total, label)
         options.warn(f"{label}: {warning}" for warning in record["warnings"])
         return MapResults(record["measures"]).to_dict() or "gave no change map for a pair whose change is marked"
-    rerun = Rerun(runner, system, dataset, pairs, probe)
+    rerun = RerunProbe(runner, system, dataset, pairs, probe)
     return tallied(options.with_progress(rerun.steps(), rerun.total, label), OverrideStore().on(dataset))
 
 

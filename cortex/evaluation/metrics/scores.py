@@ -124,9 +124,11 @@ class Scoring:
         if self._shuffled_rows:
             rows += self._shuffled_rows
             notes.append(CONTROL_NOTE)
-        unread = [f"{count['unparsed']:,} of {self.title(name)}" for name, count in counts.items() if count["unparsed"]]
-        if unread:
-            notes.append(f"{RIGHT} is of the captions that the judge can read. It cannot read {', '.join(unread)}.")
+        unparsed = [
+            f"{count['unparsed']:,} of {self.title(name)}" for name, count in counts.items() if count["unparsed"]
+        ]
+        if unparsed:
+            notes.append(f"{RIGHT} is of the captions that the judge can read. It cannot read {', '.join(unparsed)}.")
         if by_person:
             notes.append(f"A person gave {counted(by_person, 'verdict')} in its place.")
         return self._frame([*rows, *self._metric_rows], notes)

@@ -37,7 +37,7 @@ class Said(NamedTuple):
     true_type: str | None = None
 
 
-class Rerun:
+class RerunProbe:
     def __init__(self, runner: Runner, system: System, dataset: Dataset, pairs: Sequence[Pair], probe: str) -> None:
         self.runner, self.system, self.dataset = runner, system, dataset
         self.pairs = usable_pairs(system, pairs)

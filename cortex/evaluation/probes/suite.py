@@ -15,7 +15,7 @@ from cortex.evaluation.errors.causes import Causes, Diagnosis, find_causes
 from cortex.evaluation.judges.judging import Override
 from cortex.evaluation.probes.maps import MapProbe, MapResults
 from cortex.evaluation.probes.names import CAUSES, MAPS, PROBES, RERUNS
-from cortex.evaluation.probes.over_split import Rerun, tallied
+from cortex.evaluation.probes.over_split import RerunProbe, tallied
 from cortex.evaluation.probes.sampling import pairs_digest, result_key, sampled
 from cortex.evaluation.results import Results
 from cortex.explanation import System, SystemInfo
@@ -27,7 +27,7 @@ CONTROL_PAIRS = 24  # right captions of changed pairs, whose maps are set beside
 Record = dict[str, Any]
 
 
-class Plan(NamedTuple):
+class ProbePlan(NamedTuple):
     total: int
     steps: Callable[[], Generator[int, None, Record]]  # yields units done
 
@@ -76,15 +76,15 @@ class SplitProber:
         """For the work that `plan` gives."""
         return self._stored_as(name, probe) + (fingerprint(self.errors(name)) if probe == CAUSES else "")
 
-    def plan(self, name: str, probe: str) -> Plan:
+    def plan(self, name: str, probe: str) -> ProbePlan:
         system, dataset = self.systems[name], self.results.dataset
-        work: Plan | MapProbe | Rerun
+        work: ProbePlan | MapProbe | RerunProbe
         if probe == CAUSES:
             work = self._plan_causes(name)
         elif probe == MAPS:
             work = MapProbe(self.runner, system, dataset, self._sample(name), self.pairs)
         else:
-            work = Rerun(self.runner, system, dataset, self._sample(name), probe)
+            work = RerunProbe(self.runner, system, dataset, self._sample(name), probe)
         key = self._stored_as(name, probe)
 
         def run_and_store() -> Generator[int, None, Record]:
@@ -93,7 +93,7 @@ class SplitProber:
                 self.runner.store.put({key: record})
             return record
 
-        return Plan(work.total, run_and_store)
+        return ProbePlan(work.total, run_and_store)
 
     def kept(self, name: str, probe: str) -> Record | None:
         """What an earlier run of the plan gave. No model runs."""
@@ -119,7 +119,7 @@ class SplitProber:
         captions = self.results.systems[self.results.place_of(name)].captions
         return sampled([pair for pair in self.pairs if pair.id in captions], PROBED_PAIRS)
 
-    def _plan_causes(self, name: str) -> Plan:
+    def _plan_causes(self, name: str) -> ProbePlan:
         """Only the errors that have no diagnosis yet, such as one that a person has just found."""
         results, known = self.results, self._stored(name, CAUSES)
         wrong = [results.dataset.by_id[i] for i in self.errors(name) if not known or i not in known["by_pair"]]
@@ -132,7 +132,7 @@ class SplitProber:
             earlier = known or {"by_pair": {}, "controls": found.controls}
             return earlier | {"by_pair": earlier["by_pair"] | found.by_pair}
 
-        return Plan(len(wrong) + len(controls), steps)
+        return ProbePlan(len(wrong) + len(controls), steps)
 
     def _stored_as(self, name: str, probe: str) -> str:
         return result_key(self.systems[name], probe, self._digest(name))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from cortex.extras.spotter.events import Event
+from cortex.extras.spotter.events import PhotoEvent
 
 # By what kept the pixels from being compared: the caption of a refusal, and what was measured.
 OBSTACLES = {
@@ -38,7 +38,7 @@ def with_article(thing: str) -> str:
     return f"{'an' if thing[0] in 'aeiou' else 'a'} {thing}"
 
 
-def phrases_for(events: Sequence[Event]) -> list[str]:
+def phrases_for(events: Sequence[PhotoEvent]) -> list[str]:
     phrases: list[str] = []
     for event in events:
         phrase = _phrase(event, again=False)
@@ -46,7 +46,7 @@ def phrases_for(events: Sequence[Event]) -> list[str]:
     return phrases
 
 
-def _phrase(event: Event, again: bool) -> str:
+def _phrase(event: PhotoEvent, again: bool) -> str:
     old, new = event.names
     if not old:
         subject = "something else" if again else "something"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cortex.extras.spotter.evidence import Evidence, color_name
-from cortex.extras.spotter.finding import Finding
+from cortex.extras.spotter.finding import PhotoFinding
 from cortex.extras.spotter.namer import Look
 from cortex.extras.spotter.regions import PART_SHARE, Region, grown
 
@@ -29,7 +29,7 @@ SAME_COLOR = 25  # Lab units
 LIGHTNESS_WEIGHT = 0.5  # a thing that moves is lit differently
 
 
-class Event(NamedTuple):
+class PhotoEvent(NamedTuple):
     """Each tuple holds the first photo's, then the second photo's."""
 
     kind: str  # add, drop, move, color, replace or other
@@ -37,9 +37,9 @@ class Event(NamedTuple):
     names: tuple[str, str] = ("", "")  # empty where the evidence is weak
     colors: tuple[str, str] = ("", "")
 
-    def mirrored(self) -> Event:
+    def mirrored(self) -> PhotoEvent:
         kind = {"add": "drop", "drop": "add"}.get(self.kind, self.kind)
-        return Event(kind, self.regions[::-1], self.names[::-1], self.colors[::-1])
+        return PhotoEvent(kind, self.regions[::-1], self.names[::-1], self.colors[::-1])
 
 
 @dataclass(eq=False)
@@ -56,7 +56,7 @@ class Thing:
 
 
 @dataclass(eq=False)
-class Place:
+class PhotoPlace:
     """A region, with what its own pixels say. Only other places can show that its thing moved."""
 
     region: Region
@@ -64,7 +64,9 @@ class Place:
     things: list[Thing]  # the one that stands out most is first
 
 
-def events_of(finding: Finding, look_at: Callable[[Region, int], Look] | None, halvings: float = 0) -> list[Event]:
+def events_of(
+    finding: PhotoFinding, look_at: Callable[[Region, int], Look] | None, halvings: float = 0
+) -> list[PhotoEvent]:
     """The strongest is first. `halvings` is log2 of the first photo's size over the second's, along one side."""
     if not finding.regions:
         return []
@@ -90,7 +92,7 @@ def events_of(finding: Finding, look_at: Callable[[Region, int], Look] | None, h
     return sorted(events, key=lambda event: -max(region.weight for region in event.regions))
 
 
-def _places(region: Region, finding: Finding, evidence: Evidence) -> list[Place]:
+def _places(region: Region, finding: PhotoFinding, evidence: Evidence) -> list[PhotoPlace]:
     """One place; or several, where a thing that went touches a thing that came."""
     whole = _place(region, finding, evidence)
     if whole.kind in ("color", "move"):
@@ -105,34 +107,34 @@ def _places(region: Region, finding: Finding, evidence: Evidence) -> list[Place]
     return [whole]
 
 
-def _place(region: Region, finding: Finding, evidence: Evidence) -> Place:
+def _place(region: Region, finding: PhotoFinding, evidence: Evidence) -> PhotoPlace:
     lead = evidence.lead(region)
     strong, weak = (Thing(region, photo) for photo in ((1, 0) if lead > 0 else (0, 1)))
     if finding.method == "pixels":  # these two need pixels that lie on each other
         if evidence.pattern_agreement(region) > SAME_PATTERN * max(1, abs(lead)):
-            return Place(region, "color", [strong])
+            return PhotoPlace(region, "color", [strong])
         if abs(lead) < CLEAR_LEAD / 2 and evidence.flow_explains(region):
-            return Place(region, "move", [strong])
+            return PhotoPlace(region, "move", [strong])
 
     foreign = min(evidence.foreign_share(region, photo) for photo in (0, 1))
     things = [strong, weak] if foreign > SOME_FOREIGN else [strong]
     if foreign > MOSTLY_FOREIGN:
-        return Place(region, "replace", things)
+        return PhotoPlace(region, "replace", things)
     if abs(lead) < MIN_LEAD[finding.method]:
-        return Place(region, "other", things)
-    return Place(region, "add" if lead > 0 else "drop", things)
+        return PhotoPlace(region, "other", things)
+    return PhotoPlace(region, "add" if lead > 0 else "drop", things)
 
 
-def _moves(things: list[Thing], evidence: Evidence, halvings: float) -> tuple[list[Event], set[Thing]]:
+def _moves(things: list[Thing], evidence: Evidence, halvings: float) -> tuple[list[PhotoEvent], set[Thing]]:
     """Joins a thing that went to the same thing where it came. Also gives the things that this accounts for."""
-    events: list[Event] = []
+    events: list[PhotoEvent] = []
     moved: set[Thing] = set()
     same_look = SAME_LOOK - LOST_BY_HALVING * min(abs(halvings), MAX_HALVINGS)
 
     def join(*ends: Thing) -> None:
         first, second = sorted(ends, key=lambda end: end.photo)
         name = (second.name or first.name) if halvings < 0 else (first.name or second.name)  # the sharper photo's
-        events.append(Event("move", (first.region, second.region), (name, name)))
+        events.append(PhotoEvent("move", (first.region, second.region), (name, name)))
         moved.update(ends)
 
     pairs = [(one, other) for one, other in product(things, things) if one.photo < other.photo]
@@ -171,21 +173,21 @@ def _same_color(one: Thing, other: Thing, evidence: Evidence) -> bool:
     return bool(np.linalg.norm(gap * (LIGHTNESS_WEIGHT, 1, 1)) < SAME_COLOR)
 
 
-def _event_in_place(place: Place, evidence: Evidence) -> Event:
+def _event_in_place(place: PhotoPlace, evidence: Evidence) -> PhotoEvent:
     regions, strong = (place.region, place.region), place.things[0]
     if place.kind == "color":
         old, new = (color_name(evidence.color(place.region, photo)) for photo in (0, 1))
         name = strong.look.name if strong.look else ""  # a background can change color too
-        return Event("color", regions, (name, name), (old, new) if old != new else ("", ""))
+        return PhotoEvent("color", regions, (name, name), (old, new) if old != new else ("", ""))
 
     names = {thing.photo: thing.name for thing in place.things}
     old, new = names.get(0, ""), names.get(1, "")
     weak = place.things[-1]
     uncovered = weak.look is not None and weak.look.scenery  # a person who leaves is not replaced by a table
     if place.kind == "replace" or (old and new and old != new and not uncovered):
-        return Event("replace", regions, (old, new))
-    return Event(place.kind, regions, (strong.name, strong.name))
+        return PhotoEvent("replace", regions, (old, new))
+    return PhotoEvent(place.kind, regions, (strong.name, strong.name))
 
 
-def _came_or_went(thing: Thing) -> Event:
-    return Event("add" if thing.photo else "drop", (thing.region, thing.region), (thing.name, thing.name))
+def _came_or_went(thing: Thing) -> PhotoEvent:
+    return PhotoEvent("add" if thing.photo else "drop", (thing.region, thing.region), (thing.name, thing.name))

@@ -14,7 +14,7 @@ SEARCH = 2  # a patch may find its match this many patches away
 IMAGENET_MEAN, IMAGENET_STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 
 
-class Features:
+class PatchFeatures:
     def __init__(self, device: str) -> None:
         folder = fetch(FEATURES)
         from transformers import Dinov2Model

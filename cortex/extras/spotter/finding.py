@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from cortex.data.images.registration import Aligned, blur, detail_of, flow_between, grey, size_of, warped
-from cortex.extras.spotter.features import Features
+from cortex.extras.spotter.features import PatchFeatures
 from cortex.extras.spotter.regions import Region, color_difference, grown, regions_of
 
 MIN_SHARED = 0.2  # of the first photo
@@ -34,7 +34,7 @@ MAX_FEATURE_AREA = 0.06  # where more of the photo differs, the boxes show where
 VISIBLE = 10.0  # Lab units; where the colors differ less, the features count less
 
 
-class Finding(NamedTuple):
+class PhotoFinding(NamedTuple):
     aligned: Aligned
     method: str  # "pixels" or "features"; "none" if the photos could not be compared
     obstacle: str  # what kept the pixels from being compared: "unmatched", "apart", "shifted" or "different"
@@ -42,22 +42,22 @@ class Finding(NamedTuple):
     regions: list[Region]
 
 
-def find(aligned: Aligned, features: Features | None) -> Finding:
+def find(aligned: Aligned, features: PatchFeatures | None) -> PhotoFinding:
     difference = color_difference(aligned)
     if aligned.shared.mean() < MIN_SHARED:
-        return Finding(aligned, "none", "apart", difference, [])
+        return PhotoFinding(aligned, "none", "apart", difference, [])
     noise = _noise(difference, aligned)
     peak = max(MIN_PEAK, PEAK_OVER_NOISE * noise, PEAK_SHARE * float(difference.max()))
     regions = regions_of(difference, peak, edge=max(EDGE_SHARE * peak, EDGE_OVER_NOISE * noise))
     obstacle = _obstacle(aligned, difference, noise, regions)
     if not obstacle:
-        return Finding(aligned, "pixels", "", difference, regions)
+        return PhotoFinding(aligned, "pixels", "", difference, regions)
 
     score = _feature_difference(aligned, difference, features) if features else None
     if score is None or MAX_UNCHANGED_PEAK < score.max() <= MIN_FEATURE_PEAK:
-        return Finding(aligned, "none", obstacle, difference, [])
+        return PhotoFinding(aligned, "none", obstacle, difference, [])
     edge = float(max(FEATURE_EDGE_SHARE * score.max(), np.quantile(score, 1 - MAX_FEATURE_AREA)))
-    return Finding(aligned, "features", obstacle, score, regions_of(score, max(MIN_FEATURE_PEAK, edge), edge))
+    return PhotoFinding(aligned, "features", obstacle, score, regions_of(score, max(MIN_FEATURE_PEAK, edge), edge))
 
 
 def _noise(difference: np.ndarray, aligned: Aligned) -> float:
@@ -89,7 +89,7 @@ def _share_shifted(aligned: Aligned, strongest: Region) -> float:
     return float(detail[counted & shifted].sum() / (detail[counted].sum() + 1))
 
 
-def _feature_difference(aligned: Aligned, difference: np.ndarray, features: Features) -> np.ndarray | None:
+def _feature_difference(aligned: Aligned, difference: np.ndarray, features: PatchFeatures) -> np.ndarray | None:
     """(H, W), or None if even the features find nothing in common."""
     distances = features.distances(aligned.first, aligned.second)
     if not _have_something_in_common(aligned, distances):

@@ -16,10 +16,8 @@ import safetensors.numpy
 from PIL import Image
 
 from cortex.encoders.hub import hub_errors, import_transformers
-from cortex.extras.spotter.download import GIGABYTES, NAMER, fetch
+from cortex.extras.spotter.download import NAMER, fetch
 from cortex.extras.spotter.regions import grown
-
-__all__ = ["GIGABYTES", "Look", "Namer", "known_things", "views_of"]
 
 THINGS = Path(__file__).with_name("things.txt")
 THING_VECTORS = Path(__file__).with_name("things.safetensors")
@@ -33,7 +31,7 @@ BOX_MARGIN, CUTOUT_MARGIN = 1.15, 1.25
 RIM, FEATHER = 8, 5  # pixels of a cutout: what is kept around the thing, and the sigma of its soft edge
 
 
-class Entry(NamedTuple):
+class ListedThing(NamedTuple):
     phrase: str  # what is looked for
     name: str  # what is then said
     heading: str
@@ -57,7 +55,7 @@ class Look(NamedTuple):
         return self.heading in ("Furniture", "Fittings", "Buildings")
 
 
-def known_things() -> list[Entry]:
+def known_things() -> list[ListedThing]:
     entries, heading = [], ""
     for line in THINGS.read_text(encoding="utf-8").splitlines():
         if line.startswith("# "):
@@ -65,7 +63,7 @@ def known_things() -> list[Entry]:
             continue
         for thing in line.split(", "):
             phrases = thing.split("/")
-            entries += [Entry(phrase, phrases[0], heading) for phrase in phrases]
+            entries += [ListedThing(phrase, phrases[0], heading) for phrase in phrases]
     return entries
 
 

@@ -16,11 +16,11 @@ from cortex.data.inputs import SIDES, InputPair
 from cortex.encoders.devices import small_model_device
 from cortex.errors import CortexError
 from cortex.explanation import Change, Explanation, System, SystemInfo
-from cortex.extras.spotter import captions as wording
+from cortex.extras.spotter import captions
 from cortex.extras.spotter.download import GIGABYTES, downloaded_share
-from cortex.extras.spotter.events import Event, events_of
-from cortex.extras.spotter.features import Features
-from cortex.extras.spotter.finding import Finding, find
+from cortex.extras.spotter.events import PhotoEvent, events_of
+from cortex.extras.spotter.features import PatchFeatures
+from cortex.extras.spotter.finding import PhotoFinding, find
 from cortex.extras.spotter.namer import Look, Namer, views_of
 from cortex.extras.spotter.regions import Region
 from cortex.storage.digests import fingerprint
@@ -43,7 +43,11 @@ class Spotter(System):
     info = SystemInfo(any_scene=True, remark=REMARK)
 
     def __init__(
-        self, namer: Namer | None = None, features: Features | None = None, lacking: str = "", incomplete: bool = False
+        self,
+        namer: Namer | None = None,
+        features: PatchFeatures | None = None,
+        lacking: str = "",
+        incomplete: bool = False,
     ) -> None:
         self.namer, self.features, self.lacking = namer, features, lacking
         self.incomplete = incomplete  # loading it again may bring what it lacks
@@ -59,7 +63,7 @@ class Spotter(System):
         namer = None
         try:
             namer = Namer(device)
-            return cls(namer, Features(device))
+            return cls(namer, PatchFeatures(device))
         except CortexError as error:
             if namer:
                 need = "Comparing photos that do not line up needs one more download."
@@ -89,8 +93,8 @@ class Spotter(System):
             swapped, ordered = not swapped, InputPair(ordered.after, ordered.before)
             finding = _finding(ordered, self.features)
         if finding.method == "none":
-            caption, measured = wording.OBSTACLES[finding.obstacle]
-            warnings = [f"{measured} {wording.NOT_COMPARED}", self.lacking]
+            caption, measured = captions.OBSTACLES[finding.obstacle]
+            warnings = [f"{measured} {captions.NOT_COMPARED}", self.lacking]
             return Explanation(caption, changes=[], method="none", warnings=list(filter(None, warnings)))
 
         # From the aligned frame to each photo, in fractions.
@@ -101,7 +105,7 @@ class Spotter(System):
             homographies.reverse()
         return self._explanation(pair, finding, events, homographies)
 
-    def _events(self, pair: InputPair, finding: Finding, homographies: list[np.ndarray]) -> list[Event]:
+    def _events(self, pair: InputPair, finding: PhotoFinding, homographies: list[np.ndarray]) -> list[PhotoEvent]:
         def look_at(region: Region, photo: int) -> Look:
             assert self.namer
             # In the photo itself: the aligned one is smaller, relit and bent.
@@ -112,10 +116,10 @@ class Spotter(System):
         return events_of(finding, look_at if self.namer else None, halvings=np.log2(first / second) / 2)
 
     def _explanation(
-        self, pair: InputPair, finding: Finding, events: list[Event], homographies: list[np.ndarray]
+        self, pair: InputPair, finding: PhotoFinding, events: list[PhotoEvent], homographies: list[np.ndarray]
     ) -> Explanation:
         told = events[:MAX_CHANGES]
-        phrases = wording.phrases_for(told)
+        phrases = captions.phrases_for(told)
         to_before, to_after = homographies
         compared = {"before": _shared_outline(to_before, to_after), "after": _shared_outline(to_after, to_before)}
 
@@ -123,16 +127,16 @@ class Spotter(System):
         if told and not self.namer:
             warnings.append(self.lacking)
         if finding.method == "features":
-            _, measured = wording.OBSTACLES[finding.obstacle]
-            warnings.append(f"{measured} {wording.LESS_SURE}")
+            _, measured = captions.OBSTACLES[finding.obstacle]
+            warnings.append(f"{measured} {captions.LESS_SURE}")
         if len(events) > MAX_CHANGES:
-            warnings.append(wording.MORE_CHANGES)
+            warnings.append(captions.MORE_CHANGES)
         if finding.aligned.relighting > NOTABLE_RELIGHTING:
-            warnings.append(wording.RELIT)
-        warnings += [wording.not_compared(side, outline) for side, outline in compared.items()]
+            warnings.append(captions.RELIT)
+        warnings += [captions.not_compared(side, outline) for side, outline in compared.items()]
 
         return Explanation(
-            ", and ".join(phrases) or wording.no_change(finding.method, list(compared.values())),
+            ", and ".join(phrases) or captions.no_change(finding.method, list(compared.values())),
             maps={"change": _maps(finding, told, homographies)},
             change_means=f"how much the {finding.method} of the aligned photos differ, in the regions that stand out",
             changes=[_change(pair, event, phrase, homographies) for event, phrase in zip(told, phrases, strict=True)],
@@ -149,13 +153,13 @@ def _comes_second(photo: Image.Image, other: Image.Image) -> bool:
     return own < others
 
 
-def _finding_key(pair: InputPair, features: Features | None) -> tuple[str, str, bool]:
+def _finding_key(pair: InputPair, features: PatchFeatures | None) -> tuple[str, str, bool]:
     return pair.before.digest, pair.after.digest, bool(features)
 
 
 # Kept for a moment, so that the names start from what the preview found.
 @cached(LRUCache(2), _finding_key, threading.Lock())
-def _finding(pair: InputPair, features: Features | None) -> Finding:
+def _finding(pair: InputPair, features: PatchFeatures | None) -> PhotoFinding:
     return find(align(pair.before.image, pair.after.image), features)
 
 
@@ -172,7 +176,7 @@ def _shared_outline(to_this: np.ndarray, to_other: np.ndarray) -> np.ndarray:
     return cv2.approxPolyDP(cv2.convexHull(points[shared]), 1 / OUTLINE_STEPS, closed=True).reshape(-1, 2)
 
 
-def _change(pair: InputPair, event: Event, phrase: str, homographies: list[np.ndarray]) -> Change:
+def _change(pair: InputPair, event: PhotoEvent, phrase: str, homographies: list[np.ndarray]) -> Change:
     areas, boxes = {}, {}
     for side, image, region, homography in zip(SIDES, pair.images, event.regions, homographies, strict=True):
         outline = _mapped(region.outline, homography).clip(0, 1)
@@ -185,7 +189,7 @@ def _change(pair: InputPair, event: Event, phrase: str, homographies: list[np.nd
     return Change(event.kind, old, boxes["before"], phrase, areas, boxes["after"])
 
 
-def _maps(finding: Finding, events: list[Event], homographies: list[np.ndarray]) -> dict[str, np.ndarray]:
+def _maps(finding: PhotoFinding, events: list[PhotoEvent], homographies: list[np.ndarray]) -> dict[str, np.ndarray]:
     width, height = size_of(finding.score)
     size = width // MAP_CELL, height // MAP_CELL
     maps = {}

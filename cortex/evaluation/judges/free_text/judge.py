@@ -27,7 +27,7 @@ NOT_STATED = "No reference states this."
 CLOSE_ASPECTS = [set(pair) for pair in expand("color {light|saturation}, size framing, state {pose|light}")]
 
 
-class Evidence(NamedTuple):
+class Support(NamedTuple):
     claim: Claim
     reference: str
 
@@ -59,10 +59,10 @@ class References:
         self.facets = self._facets(pair.change_type)
         self.true_type = self.facets.get("type", pair.change_type)
 
-    def about(self, thing: str) -> list[Evidence]:
+    def about(self, thing: str) -> list[Support]:
         return [item for item in self.evidence if same_thing(item.claim.thing, thing)]
 
-    def agreeing_with(self, claim: Claim) -> list[Evidence]:
+    def agreeing_with(self, claim: Claim) -> list[Support]:
         return [item for item in self.about(claim.thing) if _same_change(claim, item.claim)]
 
     def _facets(self, stated_type: str | None) -> dict[str, str]:
@@ -89,7 +89,7 @@ class FreeTextJudge(Judge):
         references, said = References(truth.pair), read(caption)
         judge = _judge_no_change if said.unchanged else _judge_claims
         judgement = judge(caption, said, references) if said.understood else None
-        judgement = judgement or _judge_unread(caption, references)
+        judgement = judgement or _judge_unparsed(caption, references)
         if judgement.verdict == "correct" and not _same_words(caption, references):
             agreeing = [item.reference for claim in said.main_claims for item in references.agreeing_with(claim)]
             checked = {cue.span[0] for cue in judgement.cues}
@@ -136,20 +136,20 @@ def _sense(phrase: Phrase) -> tuple[str, str]:
     return (phrase.meaning, phrase.value) if phrase.meaning or phrase.value else (phrase.text, "")
 
 
-def _evidence(readings: dict[str, Reading]) -> list[Evidence]:
+def _evidence(readings: dict[str, Reading]) -> list[Support]:
     """Two references may count a thing in one picture each: "six people in photo 1", "two people in photo 2"."""
-    evidence = [Evidence(c, text) for text, reading in readings.items() if reading.main_claims for c in reading.claims]
+    evidence = [Support(c, text) for text, reading in readings.items() if reading.main_claims for c in reading.claims]
     counted = [item for item in evidence if item.claim.quantity is not None]
     for before, after in permutations(counted, 2):
         differ = before.reference != after.reference and before.claim.quantity != after.claim.quantity
         joined = join_views([before.claim, after.claim]) if differ else []
         if len(joined) == 1 and before in evidence and after in evidence:
             evidence.remove(before)
-            evidence[evidence.index(after)] = Evidence(joined[0], f"{before.reference}; {after.reference}")
+            evidence[evidence.index(after)] = Support(joined[0], f"{before.reference}; {after.reference}")
     return evidence
 
 
-def _judge_unread(caption: str, references: References) -> Judgement:
+def _judge_unparsed(caption: str, references: References) -> Judgement:
     reference = _same_words(caption, references)
     if not reference:
         return unparsed(caption, list(references.readings))
@@ -255,7 +255,7 @@ def _same_change(claim: Claim, other: Claim) -> bool:
     return claim.kinds[0] in other.kinds or other.kinds[0] in claim.kinds
 
 
-def _detail_cues(claim: Claim, agreeing: list[Evidence]) -> Iterator[tuple[Cue, str]]:
+def _detail_cues(claim: Claim, agreeing: list[Support]) -> Iterator[tuple[Cue, str]]:
     """A detail is wrong if some reference states another, and none states this one."""
     # "The green mailbox" may name a repainted thing by either color.
     names = [(detail, item.reference) for item in agreeing for detail in item.claim.old]
@@ -283,7 +283,7 @@ def _compare(
             yield Cue(detail.span, bool(matches), reason.format(value, name=name), fault), reference
 
 
-def _place_cues(claim: Claim, agreeing: Sequence[Evidence]) -> Iterator[tuple[Cue, str]]:
+def _place_cues(claim: Claim, agreeing: Sequence[Support]) -> Iterator[tuple[Cue, str]]:
     for place in claim.places:
         is_right, deciding = check_place(place, claim.places, [item.claim.places for item in agreeing])
         if is_right is None:

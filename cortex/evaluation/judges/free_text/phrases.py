@@ -114,10 +114,10 @@ def phrases_of(sentence: Words) -> Phrases:
     phrases = _look_up(sentence)
     _read_instruction(phrases)
     for index in range(len(phrases)):
-        _settle_role(phrases, index)
+        _resolve_role(phrases, index)
     _keep_head_nouns(phrases)
     for index in range(len(phrases)):
-        _settle_by_nouns(phrases, index)
+        _resolve_by_nouns(phrases, index)
     return phrases
 
 
@@ -264,7 +264,7 @@ def _read_instruction(phrases: Phrases) -> None:
             phrase.role, phrase.meaning, phrase.value = INSTRUCTIONS[phrase.text]
 
 
-def _settle_role(phrases: Phrases, index: int) -> None:
+def _resolve_role(phrases: Phrases, index: int) -> None:
     """Words that have several roles."""
     phrase, previous, following = phrases[index], at(phrases, index - 1), at(phrases, index + 1)
     text = phrase.text
@@ -398,7 +398,7 @@ def _is_head(phrases: Phrases, first: int, second: int) -> bool:
     return modifier.role == Role.NOUN or (noun.text in lexicon and noun.text not in ALSO_VERBS and not is_plural)
 
 
-def _settle_by_nouns(phrases: Phrases, index: int) -> None:
+def _resolve_by_nouns(phrases: Phrases, index: int) -> None:
     """Words that only describe the noun after them: "the previously empty plot", "on cleared land"."""
     phrase, previous = phrases[index], at(phrases, index - 1)
     if phrase.role not in CHANGES | {Role.BEFORE, Role.SAME, Role.BOTH}:
