@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from cortex.annotations.overrides import Overrides
 from cortex.data.changes import PAIR_TYPES
 from cortex.evaluation.errors.findings import Findings
 from cortex.evaluation.errors.frequent_captions import FrequentCaptions
+from cortex.evaluation.judges.judging import Overrides
 from cortex.evaluation.metrics.scores import Scoring
 from cortex.evaluation.metrics.splits import scored_split, split_heading
 from cortex.evaluation.results import FACETS, GROUPS, UNDECIDED, Results, in_order

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ from conftest import Local, write
 from test_app import card, one_pair
 
 from cortex import CortexError
+from cortex.annotations.notes import Note, Notes
+from cortex.data.layouts.folders import open_dataset
 from cortex.files import bundled, data_dir
 from webapp.hosting.uploads import as_upload
 from webapp.workspace import Policy
@@ -151,3 +154,16 @@ def test_a_file_that_is_both_uploaded_and_named_is_listed_once(tmp_path):
     both = Local(predictions=[str(file)])
     both.send("load_predictions", paths=[as_upload(file)])
     assert list(both.workspace.catalog.files) == list(Local().workspace.catalog.files) == ["run"]
+
+
+def test_a_table_called_pairs_takes_its_folders_name_and_keeps_its_notes_and_links(tmp_path):
+    table = write(tmp_path / "harbour/pairs.csv", "id,before,after\np1,gone.png,lost.png\np2,a.png,b.png\n")
+    as_it_was = replace(open_dataset(table), name="pairs", former_name="")
+    Notes().save(as_it_was, as_it_was.pairs[0], Note.typed("", "stored"))  # with no image or caption to know it by
+    visitor = Local(datasets=["examples", str(table)])
+    answer = visitor.send("follow_link", query="?dataset=pairs&tab=sources")
+    assert visitor.state["dataset"] == "harbour" and not answer["error"]
+    exported = write(tmp_path / "notes.csv", "dataset,pair,tags,note\npairs,p2,,exported\n")
+    visitor.send("import_notes", paths=[as_upload(exported)])
+    notes = Notes().on(visitor.workspace.catalog.datasets["harbour"])
+    assert {pair_id: note.text for pair_id, note in notes.items()} == {"p1": "stored", "p2": "exported"}

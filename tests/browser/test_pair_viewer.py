@@ -9,10 +9,9 @@ from conftest import ROOT
 from playwright.sync_api import expect
 
 import cortex
-from cortex.annotations.overrides import Overrides
 from cortex.data.inputs import SIDES, InputPair
 from cortex.evaluation.compared import ComparedPair
-from cortex.evaluation.judges.judging import Override, Truth
+from cortex.evaluation.judges.judging import Override, Overrides, Truth
 from cortex.explanation import Explanation, Outcome, SystemInfo
 from cortex.export.html.templating import environment, static_text
 from cortex.export.html.viewer import Viewer

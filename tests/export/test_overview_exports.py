@@ -11,10 +11,9 @@ import pytest
 from conftest import lacking, stand_in_server, write
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-from cortex.annotations.overrides import Overrides
 from cortex.data.layouts.folders import open_dataset
 from cortex.data.predictions.files import Predictions
-from cortex.evaluation.judges.judging import Override
+from cortex.evaluation.judges.judging import Override, Overrides
 from cortex.evaluation.results import Results, Selection
 from cortex.export.figures import chart_figure, fonts
 from cortex.export.figures.charts import probe_chart

@@ -5,8 +5,8 @@ from conftest import write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cortex.annotations.overrides import Overrides
 from cortex.data.predictions.files import Predictions
+from cortex.evaluation.judges.judging import Overrides
 from cortex.evaluation.metrics.scores import Scoring
 from cortex.export.tables import latex
 from cortex.export.tables.score_tables import score_table

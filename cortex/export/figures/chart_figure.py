@@ -18,10 +18,6 @@ def print_chart(chart: Chart, kind: str, columns: int = 1) -> Drawn:
         return sheet.save(_figure(chart, sheet))
 
 
-def draw_chart(chart: Chart, kind: str) -> bytes:
-    return print_chart(chart, kind).content
-
-
 def _figure(chart: Chart, sheet: Sheet) -> Figure:
     width = sheet.width - MARGIN
     title, notes = sheet.wrapped(chart.title, width, bold=True), sheet.wrapped(" ".join(chart.notes), width)

@@ -79,7 +79,7 @@ def printing(kind: str, columns: int) -> Iterator[Sheet]:
 class Sheet:
     def __init__(self, kind: str, width: float) -> None:
         self.kind, self.width = kind, width
-        self.undrawable = ""  # a word that got a stand-in
+        self.undrawable: list[str] = []  # words that got a stand-in
 
     def legible(self, text: str, stand_in: str = "[?]") -> str:
         """With a stand-in for each word that no font can draw. The fonts that the others need join the sheet's."""
@@ -89,7 +89,7 @@ class Sheet:
             if all(families):
                 mpl.rcParams["font.family"] = list(dict.fromkeys([*mpl.rcParams["font.family"], *families]))
                 return word[0]
-            self.undrawable = word[0]
+            self.undrawable.append(word[0])
             return stand_in
 
         return re.sub(r"\S+", checked, re.sub(r"\s+", " ", text))
@@ -134,9 +134,9 @@ class Sheet:
     def save(self, figure: Figure, warnings: Iterable[str] = ()) -> Drawn:
         file = io.BytesIO()
         figure.savefig(file, format=self.kind, dpi=DPI)
-        if word := self.undrawable:
-            advice = FONT_ADVICE if any(map(is_wide, word)) else ""
-            warnings = [*warnings, f"Text that no font here can draw is left out of the figure: {word[:30]}{advice}"]
+        if words := " ".join(dict.fromkeys(self.undrawable)):
+            advice = FONT_ADVICE if any(map(is_wide, words)) else ""
+            warnings = [*warnings, f"Text that no font here can draw is left out of the figure: {words[:30]}{advice}"]
         return Drawn(file.getvalue(), list(dict.fromkeys(warnings)))
 
     def _room(self, cell: Cell) -> float:

@@ -7,8 +7,9 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import TypeVar
 
-from cortex.annotations.overrides import Overrides, OverrideStore
+from cortex.annotations.overrides import OverrideStore
 from cortex.errors import CortexError
+from cortex.evaluation.judges.judging import Overrides
 from cortex.evaluation.metrics.scores import Scoring
 from cortex.evaluation.probes.names import PROBES
 from cortex.evaluation.results import Results
