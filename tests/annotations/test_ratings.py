@@ -13,6 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom
 
+from cortex.annotations.notes import LOCAL_OWNER
+from cortex.annotations.overrides import OverrideStore
 from cortex.annotations.ratings.files import RatedCaption, Rating, read_ratings
 from cortex.annotations.ratings.statistics import summarize
 from cortex.annotations.ratings.store import StudyStore
@@ -132,6 +134,15 @@ def test_a_damaged_or_newer_file_is_named_and_left_as_it_is(tmp_path, examples, 
     sqlite3.connect(tmp_path / "newer.sqlite").execute("PRAGMA user_version = 9").connection.close()
     with pytest.raises(CortexError, match="Upgrade CORTEX"):
         StudyStore(tmp_path / "newer.sqlite").find(study.key)
+
+
+def test_the_command_counts_a_persons_own_verdicts(cli, own_home, tmp_path, examples, systems):
+    study = Study.sampled(examples, "all", systems, 1, 0, False)
+    StudyStore().add(LOCAL_OWNER, study)
+    StudyStore().choose(study, "ann", study.turns("ann")[0], "tie")
+    OverrideStore().save(examples, examples.by_id[study.items[0].pair.pair], "the pink cube moved", "ambiguous")
+    assert cli("ratings", "--comparison", study.key, "--out", tmp_path / "out.csv").status == 0
+    assert "ambiguous" in (tmp_path / "out.csv").read_text()
 
 
 def test_a_deleted_comparison_can_be_restored_for_a_month(tmp_path, examples, systems, monkeypatch):

@@ -32,11 +32,14 @@ class Item(NamedTuple):
     entries: tuple[RatedCaption, RatedCaption]  # in the order of the study's systems
     images: Sequence[str] = ()  # where they lay when the study was made; release 0.3 stored no paths
 
+    @property
+    def stored_pair(self) -> Pair:
+        before, after = self.images[:2] or (None, None)
+        return Pair(self.pair.pair, before, after)
+
     def find(self, datasets: Iterable[Dataset]) -> Pair | None:
         """The pair with the images that were captioned, in an open dataset or else where they lay."""
-        before, after = self.images[:2] or (None, None)
-        as_stored = Dataset("", "", Path(), [Pair(self.pair.pair, before, after)])
-        for dataset in (*datasets, as_stored):
+        for dataset in (*datasets, Dataset("", "", Path(), [self.stored_pair])):
             pair = dataset.by_id.get(self.pair.pair)
             if pair and PairKey.of(dataset, pair).images and self.pair.is_in(dataset):
                 return pair
@@ -89,6 +92,11 @@ class Study:
     @property
     def systems(self) -> list[str]:
         return [entry.system for entry in self.items[0].entries]
+
+    @property
+    def stored_dataset(self) -> Dataset:
+        """Its pairs, with their images where they lay."""
+        return Dataset(self.dataset, "", Path(), [item.stored_pair for item in self.items])
 
     def turns(self, rater: str) -> list[Turn]:
         """In an order of this rater's own. Each system is shown first on half of the pairs."""

@@ -52,14 +52,16 @@ def run(arguments: Namespace) -> str:
 
 
 def _stored_ratings(key: str) -> list[Rating]:
+    from cortex.annotations.overrides import OverrideStore
     from cortex.annotations.ratings.store import StudyStore
+    from cortex.annotations.ratings.studies import with_overrides
 
     store = StudyStore()
     found = [study for study in store.of_everyone() if study.key.startswith(key.lower())]
     if len(found) != 1:
         raise CortexError(f'{store.path}: the key "{key}" fits {len(found)} comparisons. `cortex ratings` lists them.')
     if ratings := store.ratings(found[0]):
-        return ratings
+        return with_overrides(ratings, OverrideStore().on(found[0].stored_dataset))
     raise CortexError(f"Nobody has rated the comparison {key} yet.")
 
 
