@@ -77,6 +77,7 @@ def test_fit_trains_tests_and_says_how_to_open_both_systems(cli, tiny, table, tm
     assert explanation.maps["static"]["before"].shape == (len(pair.sentences_before), 8, 8)
     assert (explanation.warnings, explanation.unfamiliar) == ([], False)
     assert (system.info.sentence_grounding, system.info.trained_on, system.info.grounded) == (True, "harbor", False)
+    assert system.sentence_match["pairs"] == 3 and 0 <= system.sentence_match["share"] <= 1
     assert system_names(app.system) == ["out-cortex", "out-dirl"]
     cortex, dirl = (json.loads((out / name / "config.json").read_text()) for name in ("cortex", "dirl"))
     assert cortex["recipe"] == dirl["recipe"] and cortex["backbone"] == dirl["backbone"] and "text" not in dirl

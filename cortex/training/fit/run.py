@@ -13,6 +13,7 @@ from cortex.data.dataset import Dataset, Pair
 from cortex.data.text import read_json
 from cortex.errors import CortexError
 from cortex.evaluation.judges.judging import Truth
+from cortex.evaluation.probes.sentence_match import SentenceCheck
 from cortex.files import check_version, write_json
 from cortex.storage.digests import file_digest, fingerprint
 from cortex.systems.checkpoints.assembly import build_parts
@@ -121,6 +122,9 @@ def _test(plan: Plan, system: str, seed: int) -> Captions:
         pass
     for line in run.report(name):
         print(line, file=sys.stderr)
+    if trained.info.itda:
+        check = SentenceCheck(run.runner, trained, plan.dataset, run.pairs)
+        write_json(plan.folder(system, seed) / "sentence_match.json", check.record())
     captions = run.captions.captions
     records = [{"image_id": pair_id, "caption": caption} for pair_id, caption in captions.items()]
     write_json(predictions_file(plan.out, name), records, indent=1)
