@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import sys
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -18,6 +19,15 @@ from cortex.errors import CortexError
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared" / "data"
+FOLLOW = "(url) => { history.pushState(null, '', url); dispatchEvent(new PopStateEvent('popstate')) }"
+# The warm-up would work out the Overview of all the examples, which has a test of its own.
+WITHOUT_WARM_UP = """
+import runpy
+runpy.run_path("app.py")  # its imports
+import webapp.server
+webapp.server.warm_up = lambda workspace: None
+runpy.run_path("app.py", run_name="__main__")
+"""
 IDLE_PAGE = "#cortex-page[aria-busy=false]:not(:has(progress, [data-region=waiting]))"
 DESKTOP = {"width": 1440, "height": 900}
 
@@ -177,7 +187,8 @@ def url(few, tmp_path_factory):
     home = tmp_path_factory.mktemp("app")
     opening = AppConfig.read(ROOT / "cortex.yaml").opening_pair
     config = write(home / "cortex.yaml", {"datasets": ["examples", few], "opening_pair": opening})
-    with running(env={"CORTEX_HOME": str(home), "CORTEX_CONFIG": str(config)}) as (address, _):
+    env = {"CORTEX_HOME": str(home), "CORTEX_CONFIG": str(config)}
+    with running([sys.executable, "-c", WITHOUT_WARM_UP], env) as (address, _):
         yield address
 
 
@@ -222,9 +233,7 @@ def idle(page):
 
 def follow(page, address):
     """Follows a link as Back does, which is much cheaper than loading the page again."""
-    page.evaluate(
-        "(url) => { history.pushState(null, '', url); dispatchEvent(new PopStateEvent('popstate')) }", address
-    )
+    page.evaluate(FOLLOW, address)
     idle(page)
 
 

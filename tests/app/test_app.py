@@ -204,7 +204,7 @@ def test_a_figure_is_of_what_is_on_screen(examples):
     words = re.findall(
         ">([^<>]+)</text>", downloaded(visitor.send("export_figure", format="svg", of="stars", maps=True))
     )
-    assert "DIRL change map, from 0 to" in " ".join(words)
+    assert "DIRL change map" in words and "from 0 to" in " ".join(words)
     assert re.search("missing|disappeared|gone|longer", words[words.index("Ground truth:") + 1])
 
 

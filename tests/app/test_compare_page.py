@@ -18,6 +18,7 @@ from cortex.data.inputs import SIDES, InputPair
 from cortex.evaluation.same_scene import scene_warnings
 from cortex.files import bundled
 from cortex.systems.options import RunOptions
+from webapp import warm_up
 from webapp.hosting.uploads import as_upload, uploaded
 from webapp.pages.compare import prefetch
 from webapp.pages.compare.own_images import PHOTOS, in_order
@@ -254,6 +255,26 @@ def test_the_next_pair_is_worked_out_before_it_is_asked_for(monkeypatch):
         (first, True),
         (second, False),
     ]
+
+
+def test_after_the_warm_up_overview_has_nothing_left_to_wait_for(few, monkeypatch):
+    monkeypatch.setattr(warm_up, "HEAD_START", 0)
+    visitor = Local(datasets=[few], systems=["dirl"])
+    warm_up.warm_up(visitor.workspace)
+    monkeypatch.setattr(visitor.workspace.tasks, "start", lambda key, *_: pytest.fail(f"{key} was left to do"))
+    answer = visitor.send("go", page="overview")
+    assert not answer["waiting"] and 'id="scores"' in answer["html"]
+
+
+def test_a_card_that_is_still_working_offers_cancel_and_holds_back_a_figure(monkeypatch):
+    release, visitor = threading.Event(), Local(systems=["dirl"])
+    visitor.send("open_photo", name="rocket")
+    assert "Try again" in card(visitor.settled()["html"], "spotter"), "its download failed"
+    monkeypatch.setattr("cortex.extras.spotter.system.Spotter.explain", lambda *_: release.wait(60) and [])
+    page = visitor.send("open_photo", name="coffee")["html"]
+    error = visitor.send("export_figure", format="svg", of="screen")["error"]
+    release.set()
+    assert card(page, "spotter") == "Spotter Cancel Working on this pair…" and "still working" in error
 
 
 def test_a_verdict_is_overruled_marked_exported_and_taken_back(tmp_path):

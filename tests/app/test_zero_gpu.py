@@ -12,7 +12,7 @@ from urllib.parse import parse_qs, urlsplit
 import psutil
 import pytest
 import transformers
-from conftest import ROOT, stand_in_server, write
+from conftest import FOLLOW, ROOT, stand_in_server, write
 from tiny_vlm import save_tiny_vlm
 
 from benchmarks.common import running
@@ -62,7 +62,7 @@ def zero_gpu_space(env):
                 worker.kill()
 
 
-def test_a_signed_in_visitor_uses_their_own_quota_and_its_end_stays_in_one_card(tmp_path, browser):
+def test_a_signed_in_visitor_uses_their_own_quota_and_its_end_stays_in_one_card(tmp_path, browser, few):
     from playwright.sync_api import expect
 
     quota = [True]
@@ -81,6 +81,7 @@ def test_a_signed_in_visitor_uses_their_own_quota_and_its_end_stays_in_one_card(
         return next(parse_qs(urlsplit(request.path).query) for request in requests if request.path.startswith(path))
 
     model = save_tiny_vlm(tmp_path / "tiny", "The lamp left.")
+    config = {"datasets": [few], "systems": ["dirl"], "gpu_systems": [f"vlm:{model}"]}
     with stand_in_server(device_service) as (service, requests):
         env = {
             "SPACE_ID": "a/b",
@@ -89,7 +90,7 @@ def test_a_signed_in_visitor_uses_their_own_quota_and_its_end_stays_in_one_card(
             "ZEROGPU_OFFLOAD_DIR": str(tmp_path / "tensors"),
             "ZEROGPU_MMAP_AUTOPRUNE_PATTERN": str(tmp_path / "nothing*"),  # by default it prunes the Hub's cache
             "ZEROGPU_PROC_SELF_CGROUP_PATH": str(write(tmp_path / "cgroup", "0::/test\n")),
-            "CORTEX_CONFIG": str(write(tmp_path / "space.yaml", f"systems: [dirl]\ngpu_systems: ['vlm:{model}']\n")),
+            "CORTEX_CONFIG": str(write(tmp_path / "space.yaml", config)),
         }
         with zero_gpu_space(env) as (url, server_pid), browser.new_context() as context:
             context.add_init_script("window.supports_zerogpu_headers = true")  # Gradio does this on hf.space only
@@ -100,13 +101,13 @@ def test_a_signed_in_visitor_uses_their_own_quota_and_its_end_stays_in_one_card(
             assert [request.path for request in requests if "/schedule" in request.path] == []
             assert "/startup-report" in [request.path for request in requests]
 
-            app.goto(f"{url}/?systems=dirl&systems=vlm:tiny&pair=0")
+            app.evaluate(FOLLOW, "?systems=dirl&systems=vlm:tiny&pair=0")
             expect(app.locator("[data-system='vlm:tiny']")).to_contain_text("The lamp left", timeout=60_000)
             assert asked("/schedule")["token"] == [TOKEN] and int(asked("/schedule")["durationSeconds"][0]) <= 30
             assert int(asked("/allow")["pid"][0]) != server_pid
 
             quota[0] = False
-            app.goto(f"{url}/?systems=dirl&systems=vlm:tiny&pair=1")
+            app.evaluate(FOLLOW, "?systems=dirl&systems=vlm:tiny&pair=1")
             card = app.locator("[data-system='vlm:tiny']")
             expect(card).to_contain_text("exceeded your ZeroGPU quota", timeout=60_000)
             assert "token" not in card.inner_text() and app.locator("[data-system=dirl] .word").count()

@@ -398,6 +398,15 @@ def test_the_keyboard_alone_reaches_maps_menus_and_pairs(page, examples):
     expect(page.locator("#previous")).to_be_focused()
 
 
+def test_a_long_name_leaves_the_map_button_in_its_row(page):
+    page.set_viewport_size({"width": 1280, "height": 720})
+    follow(page, "?pair=4&systems=cortex-plain&systems=dirl-objects")
+    expect(headers := page.locator("[data-system] header")).to_have_count(2)
+    for header in headers.all():
+        name, button = (header.locator(part).bounding_box() for part in ("h3", "[data-change]"))
+        assert button["y"] < name["y"] + name["height"] / 2
+
+
 def test_a_wrong_caption_says_why_without_hovering(page, tmp_path):
     page.set_input_files("#predictions-file", write(tmp_path / "idle.json", {"0": "there is no change"}))
     expect(page.locator("[data-system=idle] .reasons")).to_have_text("In truth, a color changed.")

@@ -1,4 +1,4 @@
-"""Which calls run, and which work gives way."""
+"""A call that fails or is cancelled leaves the scheduler in order."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
