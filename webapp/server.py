@@ -31,6 +31,7 @@ from webapp.hosting.access import LINK_PARAMETER, Policy, is_direct, is_loopback
 from webapp.hosting.api import add_routes
 from webapp.hosting.space import gpu_systems_to_load, on_space
 from webapp.hosting.uploads import KEEP_SECONDS, MAX_UPLOAD_MB, delete_expired
+from webapp.jobs.tasks import crowded
 from webapp.rater.routes import rater_routes
 from webapp.site import SITE, respond
 from webapp.warm_up import warm_up
@@ -41,7 +42,7 @@ QUEUE_SIZE, WORKERS = 64, 4
 TURN_SECONDS = 0.3  # enough for the bundled systems on a new pair
 SWEEP_SECONDS = 600  # between two searches for expired uploads
 TRIM_EVERY = 40  # requests
-# A model gives up the GIL at each of its steps, and by default waits 5 ms for it behind a page being drawn.
+# A model gives up the GIL at each of its steps, and by default waits 5 ms for it behind a thread that runs Python.
 SWITCH_SECONDS = 0.0003
 # Gradio keeps each session's last answer, images and all, for 10,000 sessions. Ours hold no state.
 SESSIONS_KEPT = 32
@@ -102,7 +103,10 @@ class PageRequests:
 
     def _admit(self, count: int) -> None:
         self._admitted += count
-        self.workspace.tasks.crowded = self._admitted > WORKERS
+        if self._admitted > WORKERS:
+            crowded.set()
+        else:
+            crowded.clear()
 
     def _respond(self, sent: str, direct: bool) -> dict[str, Any]:
         if next(self._numbers) % TRIM_EVERY == 0:

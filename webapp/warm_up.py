@@ -5,6 +5,7 @@ from __future__ import annotations
 import secrets
 import time
 
+from webapp.jobs.tasks import crowded
 from webapp.site import respond
 from webapp.workspace import Workspace
 
@@ -18,5 +19,5 @@ def warm_up(workspace: Workspace) -> None:
     overview = visitor | {"command": "go", "arguments": {"page": "overview"}}
     respond(workspace, visitor | {"command": "follow_link"})
     time.sleep(HEAD_START)
-    while workspace.tasks.crowded or respond(workspace, overview)["waiting"]:
+    while crowded.is_set() or respond(workspace, overview)["waiting"]:
         time.sleep(POLL_SECONDS)

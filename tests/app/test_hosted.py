@@ -21,7 +21,7 @@ from cortex.data.app_config import AppConfig
 from cortex.encoders import devices
 from cortex.files import bundled
 from webapp import server
-from webapp.jobs.tasks import BackgroundTask, Tasks, at_once
+from webapp.jobs.tasks import BackgroundTask, Tasks, at_once, crowded
 from webapp.site import respond
 from webapp.workspace import Policy
 
@@ -165,11 +165,12 @@ def test_requests_take_turns_but_a_slow_one_holds_up_no_other(turn, order, monke
 
 def test_while_requests_queue_only_work_that_a_page_waits_for_goes_on():
     tasks = Tasks()
-    tasks.crowded = True
+    crowded.set()
     first, second = (tasks.start(key, BackgroundTask(key, awaited_at=0), at_once(int)) for key in "ab")
-    assert tasks.get("a").ended.wait(60) and first.result == 0 and second.running
-    tasks.crowded = False
-    assert second.ended.wait(60)
+    tasks.get("a").ended.wait(60)
+    results = first.result, second.result
+    crowded.clear()
+    assert results == (0, None) and second.ended.wait(60)
 
 
 def test_the_api_is_off_if_gradio_would_fetch_addresses(monkeypatch, capsys):

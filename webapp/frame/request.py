@@ -112,7 +112,7 @@ class PageRequest(Request):
             if offered is None:
                 continue
             if offered.can_retry:
-                self.answers.remedies[name] = "retry"
+                self.answers.remedies.setdefault(name, "retry")  # unless it is still working on a pair
             if name in reasons and not offered.failed:
                 self.reply.waiting = True
                 if stand_ins and (stand_in := offered.stand_in()):

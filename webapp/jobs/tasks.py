@@ -27,6 +27,7 @@ KEPT_BYTES = 256 * MB  # of finished tasks
 # counts as more than the second.
 LEAST_BYTES, MOST_BYTES = MB // 2, 96 * MB
 Work = Callable[[], Generator[int, None, Any]]  # yields units done, and returns the result
+crowded = threading.Event()  # set while requests wait for their turn
 
 
 @dataclass(eq=False)
@@ -50,11 +51,11 @@ class BackgroundTask:
     def running(self) -> bool:
         return not (self.ended.is_set() or self.cancelled)
 
-    def run(self, work: Work, crowded: Callable[[], bool] = lambda: False) -> None:
+    def run(self, work: Work) -> None:
         try:
             steps = work()
             while not self.cancelled:
-                if crowded() and time.monotonic() - self.awaited_at > AWAITED_SECONDS:
+                if crowded.is_set() and time.monotonic() - self.awaited_at > AWAITED_SECONDS:
                     time.sleep(PAUSE_SECONDS)
                 else:
                     self.done += next(steps)
@@ -68,13 +69,11 @@ class BackgroundTask:
         finally:
             self.ended.set()
 
-    def start(
-        self, work: Work, crowded: Callable[[], bool] = lambda: False, then: Callable[[], None] = lambda: None
-    ) -> BackgroundTask:
+    def start(self, work: Work, then: Callable[[], None] = lambda: None) -> BackgroundTask:
         def run() -> None:
             in_background.set(True)
             is_cancelled.set(lambda: self.cancelled)
-            self.run(work, crowded)
+            self.run(work)
             then()
 
         # ZeroGPU finds the visitor, whose quota it charges, in the request's context.
@@ -106,7 +105,6 @@ class Tasks:
         self._tasks: WeakValueDictionary[Hashable, BackgroundTask] = WeakValueDictionary()
         self._finished: BoundedCache[BackgroundTask] = BoundedCache(KEPT_BYTES, _counted_bytes)
         self._lock = threading.Lock()
-        self.crowded = False  # requests are waiting for their turn
 
     def get(self, key: Hashable, awaited: bool = True) -> BackgroundTask | None:
         with self._lock:
@@ -131,7 +129,7 @@ class Tasks:
                 return task
             self._finished.pop(key)
             self._tasks[key] = task
-            return task.start(work, lambda: self.crowded, then=lambda: self._keep(key, task))
+            return task.start(work, then=lambda: self._keep(key, task))
 
     def cancel(self, which: Callable[[Hashable, BackgroundTask], bool], forget: bool = False) -> None:
         with self._lock:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from cortex.data.dataset import Pair
 from cortex.explanation import System
+from webapp.jobs.tasks import crowded
 from webapp.workspace import Workspace
 
 DELAY = 0.1  # seconds, in which the current answer is sent and painted
@@ -20,7 +21,7 @@ def prefetch(workspace: Workspace, systems: Sequence[System], upcoming: Sequence
 
     def work() -> None:
         try:
-            if workspace.last_request > asked or workspace.tasks.crowded:
+            if workspace.last_request > asked or crowded.is_set():
                 return  # the server has real work to do
             pair = workspace.inputs(upcoming[0])
             cheap = {system.id: system for system in systems if system.info.cheap}

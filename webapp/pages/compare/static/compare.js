@@ -37,7 +37,8 @@ async function revealPanel() {
 on("filled", ({ region }) => {
   for (const root of region.querySelectorAll(".viewer")) Viewer.on(root, rememberChoice);
   const current = region.querySelector(".thumbnails [aria-current]");
-  if (current) current.parentElement.scrollLeft = current.offsetLeft - current.parentElement.clientWidth / 2;
+  const centre = (strip) => strip && (strip.scrollLeft = current.offsetLeft - strip.clientWidth / 2);
+  if (current) requestAnimationFrame(() => centre(current.parentElement)); // measuring now would lay the page out twice
 });
 
 on("shown", ({ old, control, placed }) => {
