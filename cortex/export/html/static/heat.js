@@ -49,9 +49,11 @@ function spreadRows(values, cols, spread) {
 // raised again.
 function paintHeat(canvas, map, floor, peak, spread = SPREAD.dense) {
   const above = valuesOf(map).map((value) => Math.max(0, value - floor) / (peak - floor));
-  const heat = spreadRows(spreadRows(above, map.cols, spread), rowsOf(map), spread);
-  const gain = (map.peak - floor) / (peak - floor) / heat.reduce((a, b) => Math.max(a, b));
-  const shares = heat.map((value) => value * gain);
+  const shares = spreadRows(spreadRows(above, map.cols, spread), rowsOf(map), spread);
+  let top = 0; // plain loops, since `reduce` and `map` take several times as long
+  for (let pixel = 0; pixel < shares.length; pixel++) top = Math.max(top, shares[pixel]);
+  const gain = (map.peak - floor) / (peak - floor) / top;
+  for (let pixel = 0; pixel < shares.length; pixel++) shares[pixel] *= gain;
   const image = new ImageData(HEAT_SIDE, HEAT_SIDE);
   const bytes = image.data;
   for (let pixel = 0; pixel < shares.length; pixel++) {
