@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
+from typing import ClassVar
 
 import pytest
 from hypothesis import settings
@@ -264,8 +265,19 @@ def own_home(tmp_path_factory, monkeypatch):
     return home
 
 
+@pytest.fixture(autouse=True)
+def no_work_left():
+    """A run that a test started and never waited for would slow the next tests, and can abort Python's exit."""
+    Local.made.clear()
+    yield
+    for workspace in Local.made:
+        workspace.tasks.cancel(lambda *_: True)
+
+
 class Local:
     """A visitor without the browser and the HTTP in between."""
+
+    made: ClassVar = []  # the workspaces of this test
 
     def __init__(self, policy=None, prefetch=False, options=None, **contents):
         from cortex.systems.options import RunOptions
@@ -273,6 +285,7 @@ class Local:
 
         self.workspace = Workspace(AppConfig(**contents), options or RunOptions(), policy or Policy())
         self.workspace.prefetching = prefetch  # work for a next step that most tests never take
+        self.made.append(self.workspace)
         self.state, self.token = {}, "x" * 32
 
     def send(self, command, **arguments):
