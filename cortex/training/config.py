@@ -49,6 +49,8 @@ class TrainConfig:
     align_terms: tuple[Literal["static", "dynamic"], ...] = ("static", "dynamic")
     sentence_grounding: float = 0.0
     subject_offset: float = 0.0  # in cells, for a backbone whose features lie up and to the left of a thing
+    subject_prior: float = 10.0  # in logits, between a novel cell and one that other images have too
+    sentence_contrast: bool = True
     grounding: float = 0.0  # needs scene graphs
     supervise_itda: bool = True  # false keeps `grounding` to the change map
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cortex.training.captioner.arrays import TextArrays
-from cortex.training.captioner.grounding import NO_SUBJECT, Subjects
+from cortex.training.captioner.grounding import NO_SUBJECT, Subjects, novelty
 from cortex.training.captioner.subjects import things_in
 
 
@@ -50,3 +50,12 @@ def test_an_image_that_names_a_thing_or_has_no_text_does_not_count_against_it():
     batch = Subjects.of(images, text, SimpleNamespace(text=encoder)).batch(text, [[0], [1], [2, 3], []])
     assert batch.subject_of.tolist() == [[0, NO_SUBJECT], [1, NO_SUBJECT], [2, NO_SUBJECT], [NO_SUBJECT] * 2]
     assert batch.named_in.tolist() == [[True, False, False], [True, True, False], [False, False, True], [True] * 3]
+
+
+def test_a_cell_is_novel_unless_a_pair_without_the_subject_has_it_too():
+    """Two pairs, of which the first names the mug in one image only. The cells are a wall, a lamp and the mug."""
+    with_mug, without = [[0.0], [5.0], [9.0]], [[0.0], [5.0], [1.0]]
+    features = torch.tensor([with_mug, without, with_mug, without])  # both before images, then both after images
+    named_in = torch.tensor([[True, True], [False, True], [False, True], [False, True]])  # the mug, and the wall
+    of_the_mug, of_the_wall = novelty(features, named_in, torch.tensor([[0, 1]] * 4))[0].tolist()
+    assert of_the_mug == [0, 0, 1] and of_the_wall == [1, 1, 1]

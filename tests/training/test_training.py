@@ -83,13 +83,14 @@ def test_every_parameter_of_the_other_recipes_gets_a_gradient(name):
 def test_the_six_are_trained_on_equal_terms():
     of_the_detector = {"out": "", "losses": {}, "align_weight": 0, "model": {}, "all_cells_from": 0}
     of_the_text = {"rte": {}, "text": {}, "no_sentences_share": 0, "reworded_share": 0, "wrong_sentence_share": 0}
-    of_the_text |= {"difference_gain": 0, "sentence_grounding": 0, "subject_offset": 0, "supervise_itda": False}
+    ours = {"sentence_grounding": 0, "subject_offset": 0, "subject_prior": 10, "sentence_contrast": True}
+    of_the_text |= {"difference_gain": 0, "supervise_itda": True, **ours}
     configs = {name: load_config(f"bundled/{name}") for name in [*SIX, "cortex-plain"]}
     assert len({repr(replace(configs[name], **of_the_detector, **of_the_text)) for name in SIX}) == 1
     for name, baseline in zip(SIX[::2], SIX[1::2], strict=True):
         assert configs[name].model == configs[baseline].model | {"rte": True, "itda": "paper"}
         assert configs[name].losses == configs[baseline].losses
-    ours = {"grounding": 0, "sentence_grounding": 0, "subject_offset": 0, "supervise_itda": True}
+    ours |= {"grounding": 0, "supervise_itda": True}
     assert configs["cortex-plain"] == replace(configs["cortex"], **ours, out="runs/cortex-plain")
 
 

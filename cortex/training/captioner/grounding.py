@@ -6,12 +6,16 @@
     L_sentence  ITDA's static map of the whole sentence must lie where the finder saw its subject. So the map of
                 "the mug is left of the knife" lies on the mug.
 
+With few pairs, the finder tells images apart by their backgrounds, and ITDA tells apart only things that it saw
+together. `subject_prior` draws the finder to cells that look new, and L_contrast is L_subject on ITDA's own scores.
+
 Axes: I images (the before images of a batch, then its after images), S sentences of one image, U different subjects,
 N cells, W width.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -28,11 +32,14 @@ from cortex.models.detectors.base import rows_and_columns
 from cortex.systems.frozen import FrozenParts
 from cortex.training.captioner.arrays import ImageList, TextArrays, encode_sentences, padded
 from cortex.training.captioner.subjects import things_in
+from cortex.training.config import TrainConfig
 
 NO_SUBJECT = -1
 MAX_PAIRS = 32  # of a batch; the cost grows with the square of this
+MAX_SENTENCES = 128  # of a batch, in L_contrast
 PROBABILITY_FLOOR = 1e-4  # bounds the loss of a map that misses its target
 NEVER = -1e4  # as a logit
+FULLY_NOVEL = 0.3  # of an image's range; the prior is to tell things from the ground, and not from each other
 TEMPERATURE = 2.0  # lets the cells beside a peak count
 
 
@@ -92,36 +99,44 @@ class Subjects:
 class SubjectFinder(nn.Module):
     """It is apart from ITDA because the cell that best tells a thing from others is seldom the thing's middle."""
 
-    def __init__(self, config: ModelConfig, offset: float = 0.0) -> None:
-        """`offset` is how many cells down and to the right a thing lies from the cells whose features show it."""
+    def __init__(self, config: ModelConfig, training: TrainConfig) -> None:
         super().__init__()
-        self.config, self.offset = config, offset
+        self.config = config
+        self.offset, self.prior = training.subject_offset, training.subject_prior
+        self.contrasts_sentences = training.sentence_contrast
         width = config.width
         self.query = nn.Linear(config.text_channels, width // 2)
         self.key = nn.Sequential(nn.Linear(config.feature_channels, width), nn.ReLU(), nn.Linear(width, width // 2))
 
     def forward(self, model: Captioner, inputs: Inputs, encoded: Encoded, batch: SubjectBatch) -> dict[str, Tensor]:
-        """The two losses, unweighted."""
+        """The losses, unweighted."""
         assert model.itda
         if not len(batch.subjects):
             return {}
         has_subject = batch.subject_of != NO_SUBJECT
         subject_of = batch.subject_of.clamp(min=0)
-        keys = self.key(_both(inputs.before.features.float(), inputs.after.features.float()))
-        on_cells = (self.query(batch.subjects.float()) @ keys.mT).float()  # (I, U, N)
-        on_images = on_cells.logsumexp(-1)  # (I, U)
-        on_other_images = on_images.masked_fill(batch.named_in, NEVER).logsumexp(0)  # (U,)
-        contrast = F.softplus(on_other_images - on_images).gather(1, subject_of)  # (I, S)
+        features = _both(inputs.before.features.float(), inputs.after.features.float())
+        on_cells = (self.query(batch.subjects.float()) @ self.key(features).mT).float()  # (I, U, N)
+        on_other_images = on_cells.logsumexp(-1).masked_fill(batch.named_in, NEVER).logsumexp(0)  # (U,)
+        found = on_cells.take_along_dim(subject_of[..., None], 1)  # (I, S, N)
+        if self.prior and features.shape[1] == self.config.grid_rows * self.config.grid_cols:
+            found = found + self.prior * (novelty(features, batch.named_in, subject_of) - 1)
+        losses = {"subject": F.softplus(on_other_images[subject_of] - found.logsumexp(-1))[has_subject].mean()}
 
-        found = on_cells.detach().take_along_dim(subject_of[..., None], 1)  # (I, S, N)
-        target = self._middle(found, _both(inputs.before.positions, inputs.after.positions))
-        attention, queries = model.itda.attention, model.sentence(batch.sentences.float())
-        images = attention.keys_and_values(_both(*model.itda.images(encoded.detection)))
-        _, scores = attention.attend_with_scores(queries, images, model.itda.score_limit)
+        target = self._middle(found.detach(), _both(inputs.before.positions, inputs.after.positions))
+        itda, queries = model.itda, model.sentence(batch.sentences.float())
+        images = _both(*itda.images(encoded.detection))
+        _, scores = itda.attention.attend_with_scores(queries, itda.attention.keys_and_values(images), itda.score_limit)
         mismatch = -(target * (attention_map(scores) + PROBABILITY_FLOOR).log()).sum(-1)  # (I, S)
+        losses["sentence"] = mismatch[has_subject].mean()
 
-        count = has_subject.sum()
-        return {"subject": (contrast * has_subject).sum() / count, "sentence": (mismatch * has_subject).sum() / count}
+        if self.contrasts_sentences:
+            chosen = has_subject.nonzero()
+            image, sentence = chosen[:: math.ceil(len(chosen) / MAX_SENTENCES)].T  # each (K,)
+            on_images = itda.match_scores(queries[image, sentence], images)  # (I, K)
+            on_others = on_images.masked_fill(batch.named_in[:, subject_of[image, sentence]], NEVER).logsumexp(0)
+            losses["contrast"] = F.softplus(on_others - on_images.gather(0, image[None])).mean()
+        return losses
 
     def _middle(self, scores: Tensor, positions: Tensor) -> Tensor:
         """(I, S, N) -> (I, S, N): the middle of the cells around each peak, shared among its four nearest cells."""
@@ -131,6 +146,21 @@ class SubjectFinder(nn.Module):
         weights = (scores / TEMPERATURE).masked_fill(~is_near, NEVER).softmax(-1)
         middle = (weights[..., None] * places).sum(2, keepdim=True) + self.offset
         return F.normalize((1 - (places - middle).abs()).clamp(min=0).prod(-1), p=1, dim=-1)
+
+
+@torch.no_grad()
+def novelty(features: Tensor, named_in: Tensor, subject_of: Tensor) -> Tensor:
+    """(I, S, N), from 0 to 1: how unlike a cell is the same cell of every pair that does not name the subject.
+
+    A pair's two images count as one, because they show the same things, and a writer may name one only once.
+    """
+    by_cell = features.transpose(0, 1)
+    distances = torch.cdist(by_cell, by_cell).square().permute(1, 2, 0)  # (I, I, N)
+    named_in_pair = named_in | named_in.roll(len(named_in) // 2, 0)
+    is_left_out = named_in_pair.T[subject_of]  # (I, S, I)
+    nearest = torch.where(is_left_out[..., None], distances.max(), distances[:, None]).amin(2)
+    lowest, highest = nearest.aminmax(dim=-1, keepdim=True)
+    return ((nearest - lowest) / (highest - lowest) / FULLY_NOVEL).nan_to_num(1).clamp(max=1)
 
 
 def _both(before: Tensor, after: Tensor) -> Tensor:

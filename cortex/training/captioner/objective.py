@@ -3,7 +3,7 @@
     L = L_cap                        the caption's cross-entropy
       + Σ losses[k] · L_k            the detector's own, such as L_dirl and L_ccr
       + align_weight · L_align       ITDA's (eq. 10 of the paper, where the weight is λ)
-      + sentence_grounding · (L_subject + L_sentence)
+      + sentence_grounding · (L_subject + L_sentence + L_contrast)
                                      ours: ITDA's maps learn from the sentences alone (grounding.py)
       + grounding · Σ share · L_map  ours: each map is supervised to point at the object in question
 
@@ -63,7 +63,7 @@ def loss_weights(config: TrainConfig, model: Captioner) -> dict[str, float]:
     weights = {"caption": 1.0, **own, **config.losses}
     weights |= dict.fromkeys(config.align_terms, config.align_weight)
     weights |= {name: config.grounding * share for name, share in MAP_SHARES.items()}
-    weights |= dict.fromkeys(("subject", "sentence"), config.sentence_grounding)
+    weights |= dict.fromkeys(("subject", "sentence", "contrast"), config.sentence_grounding)
     if not config.supervise_itda:
         weights |= dict.fromkeys(ITDA_MAPS, 0.0)
     return {name: weight for name, weight in weights.items() if weight}

@@ -48,7 +48,7 @@ class CaptionerTask(Task):
         self.model = build_network(self._model_settings())
         if config.difference_gain and self.model.config.rte:
             start_as_difference(self.model.join, config.difference_gain)
-        self.finder = SubjectFinder(self.model.config, config.subject_offset) if corpus.subjects else None
+        self.finder = SubjectFinder(self.model.config, config) if corpus.subjects else None
         self.weights = objective.loss_weights(config, self.model)
         self.standardiser = Standardiser(corpus) if config.standardise else None
         features = corpus.features.values

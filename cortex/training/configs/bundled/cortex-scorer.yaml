@@ -21,6 +21,8 @@ losses: {match: 0.1, cbr: 0.001}
 align_weight: 1.0e-3
 sentence_grounding: 0.2
 subject_offset: 0.5
+subject_prior: 0
+sentence_contrast: false
 grounding: 0.2
 supervise_itda: false
 cells_per_step: 44

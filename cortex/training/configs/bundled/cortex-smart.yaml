@@ -21,6 +21,8 @@ losses: {pos: 0.4, con: 0.1, map: 0.0025}
 align_weight: 1.0e-4
 sentence_grounding: 0.2
 subject_offset: 0.5
+subject_prior: 0
+sentence_contrast: false
 grounding: 0.2
 supervise_itda: false
 cells_per_step: 44

@@ -21,6 +21,8 @@ losses: {dirl: 0.03, ccr: 0.05}
 align_weight: 1.0e-4
 sentence_grounding: 0.2
 subject_offset: 0.5
+subject_prior: 0
+sentence_contrast: false
 grounding: 0.2
 supervise_itda: false
 cells_per_step: 44
