@@ -31,7 +31,7 @@ from webapp.hosting.access import LINK_PARAMETER, Policy, is_direct, is_loopback
 from webapp.hosting.api import add_routes
 from webapp.hosting.space import gpu_systems_to_load, on_space
 from webapp.hosting.uploads import KEEP_SECONDS, MAX_UPLOAD_MB, delete_expired
-from webapp.jobs.tasks import crowded
+from webapp.jobs.tasks import traffic
 from webapp.rater.routes import rater_routes
 from webapp.site import SITE, respond
 from webapp.warm_up import warm_up
@@ -85,13 +85,12 @@ class PageRequests:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._numbers = itertools.count(1)
-        self._admitted = 0
         self._turn, self._workers = asyncio.Lock(), asyncio.Semaphore(WORKERS)
 
     async def answer(self, sent: str, direct: bool) -> dict[str, Any]:
-        if self._admitted >= WORKERS + QUEUE_SIZE:
+        if traffic.open_requests >= WORKERS + QUEUE_SIZE:
             return {"busy": True}
-        self._admit(1)
+        traffic.open_requests += 1
         try:
             async with self._workers:
                 async with self._turn:
@@ -99,14 +98,8 @@ class PageRequests:
                     await asyncio.wait([work], timeout=TURN_SECONDS)
                 return await work
         finally:
-            self._admit(-1)
-
-    def _admit(self, count: int) -> None:
-        self._admitted += count
-        if self._admitted > WORKERS:
-            crowded.set()
-        else:
-            crowded.clear()
+            traffic.open_requests -= 1
+            traffic.last_answer = time.monotonic()
 
     def _respond(self, sent: str, direct: bool) -> dict[str, Any]:
         if next(self._numbers) % TRIM_EVERY == 0:

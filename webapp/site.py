@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from typing import Any
 
 from webapp.frame.frame import FRAME
@@ -23,7 +22,6 @@ SITE = Site(FRAME, PAGES, TOOLS)
 
 def respond(workspace: Workspace, sent: Any, policy: Policy | None = None) -> dict[str, Any]:
     """Without a `policy`, that of the app's start holds."""
-    workspace.last_request = time.monotonic()
     sent = sent if isinstance(sent, dict) else {}
     token, tab = str(sent.get("visitor", "")), str(sent.get("tab", ""))
     request = PageRequest(workspace, policy or workspace.gate.policy, SITE.empty_state, token, tab)

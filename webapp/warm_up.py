@@ -5,7 +5,8 @@ from __future__ import annotations
 import secrets
 import time
 
-from webapp.jobs.tasks import crowded
+from cortex.systems.scheduler import in_background
+from webapp.jobs.tasks import traffic
 from webapp.site import respond
 from webapp.workspace import Workspace
 
@@ -19,5 +20,6 @@ def warm_up(workspace: Workspace) -> None:
     overview = visitor | {"command": "go", "arguments": {"page": "overview"}}
     respond(workspace, visitor | {"command": "follow_link"})
     time.sleep(HEAD_START)
-    while crowded.is_set() or respond(workspace, overview)["waiting"]:
+    in_background.set(True)
+    while not traffic.is_quiet or respond(workspace, overview)["waiting"]:
         time.sleep(POLL_SECONDS)

@@ -43,7 +43,6 @@ class Workspace:
         self.runner = Runner(options.open_store(), memory=96 * MB, serving=True)
         self.opening_pair = contents.opening_pair
         self.prefetching = True
-        self.last_request = 0.0
         self._named_paths = [*contents.systems, *contents.predictions]
         self._images = BoundedCache[InputImage](48 * MB, lambda image: image.nbytes)
         self._pictures = BoundedCache[Picture](16 * MB, lambda picture: ENTRY_BYTES + len(picture.uri))

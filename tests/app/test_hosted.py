@@ -21,7 +21,7 @@ from cortex.data.app_config import AppConfig
 from cortex.encoders import devices
 from cortex.files import bundled
 from webapp import server
-from webapp.jobs.tasks import BackgroundTask, Tasks, at_once, crowded
+from webapp.jobs.tasks import BackgroundTask, Tasks, at_once, traffic
 from webapp.site import respond
 from webapp.workspace import Policy
 
@@ -163,13 +163,13 @@ def test_requests_take_turns_but_a_slow_one_holds_up_no_other(turn, order, monke
     assert "".join(events) == order
 
 
-def test_while_requests_queue_only_work_that_a_page_waits_for_goes_on():
+def test_while_a_page_is_served_only_work_that_a_page_waits_for_goes_on():
     tasks = Tasks()
-    crowded.set()
+    traffic.open_requests += 1
     first, second = (tasks.start(key, BackgroundTask(key, awaited_at=0), at_once(int)) for key in "ab")
     tasks.get("a").ended.wait(60)
     results = first.result, second.result
-    crowded.clear()
+    traffic.open_requests -= 1
     assert results == (0, None) and second.ended.wait(60)
 
 

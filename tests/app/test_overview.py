@@ -277,7 +277,7 @@ def endless_tests(monkeypatch):
         while not over.wait(0.02):
             yield 0
 
-    monkeypatch.setattr(suite.SplitProber, "plan", lambda *_: suite.Plan(9, steps))
+    monkeypatch.setattr(suite.SplitProber, "plan", lambda *_: suite.ProbePlan(9, steps))
     yield
     over.set()
 

@@ -1,6 +1,6 @@
 """Work that outlasts a request: it runs in a thread, reports its progress, and can be cancelled.
 
-While requests queue, only the tasks that a page waits for go on. `Scheduler` decides when each model may run.
+While pages are being served, only the tasks that a page waits for go on. `Scheduler` decides when each model may run.
 """
 
 from __future__ import annotations
@@ -21,13 +21,33 @@ from cortex.systems.scheduler import in_background, is_cancelled
 
 MAX_IN_LANE = 24
 AWAITED_SECONDS = 3  # after a page asked for a task; one that waits for it asks again sooner
-PAUSE_SECONDS = 0.2
+PAUSE_SECONDS = 0.05
+QUIET_SECONDS = 0.25  # after a request, in which its page is painted and the next pair is worked out
 KEPT_BYTES = 256 * MB  # of finished tasks
 # Each counts as at least the first, which bounds their number. One page needs several results at once, so none
 # counts as more than the second.
 LEAST_BYTES, MOST_BYTES = MB // 2, 96 * MB
 Work = Callable[[], Generator[int, None, Any]]  # yields units done, and returns the result
-crowded = threading.Event()  # set while requests wait for their turn
+
+
+@dataclass
+class Traffic:
+    """The requests of visitors."""
+
+    open_requests: int = 0
+    last_answer: float = 0
+
+    @property
+    def is_quiet(self) -> bool:
+        return not self.open_requests and time.monotonic() - self.last_answer > QUIET_SECONDS
+
+
+traffic = Traffic()
+
+
+def _now_if_awaited() -> float:
+    """What other background work asks for, no page waits for."""
+    return 0 if in_background.get() else time.monotonic()
 
 
 @dataclass(eq=False)
@@ -37,7 +57,7 @@ class BackgroundTask:
     owner: str = ""
     lane: str = ""  # at most MAX_IN_LANE tasks of one lane are unfinished at a time
     nbytes: int = 0  # that its result will take, roughly
-    awaited_at: float = field(default_factory=time.monotonic)
+    awaited_at: float = field(default_factory=_now_if_awaited)
     done: int = 0
     result: Any = None
     partial_result: Any = None  # what another task can carry on from, if this one stops early
@@ -55,7 +75,7 @@ class BackgroundTask:
         try:
             steps = work()
             while not self.cancelled:
-                if crowded.is_set() and time.monotonic() - self.awaited_at > AWAITED_SECONDS:
+                if not traffic.is_quiet and time.monotonic() - self.awaited_at > AWAITED_SECONDS:
                     time.sleep(PAUSE_SECONDS)
                 else:
                     self.done += next(steps)
@@ -110,7 +130,7 @@ class Tasks:
         with self._lock:
             self._finished.get(key)  # the most recently wanted are kept longest
             if (task := self._tasks.get(key)) and awaited:
-                task.awaited_at = time.monotonic()
+                task.awaited_at = max(task.awaited_at, _now_if_awaited())
             return task
 
     def matching(self, which: Callable[[Any, BackgroundTask], bool]) -> list[BackgroundTask]:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import threading
-import time
 from collections.abc import Sequence
 
 from cortex.data.dataset import Pair
 from cortex.explanation import System
-from webapp.jobs.tasks import crowded
+from webapp.jobs.tasks import traffic
 from webapp.workspace import Workspace
 
 DELAY = 0.1  # seconds, in which the current answer is sent and painted
@@ -17,11 +16,10 @@ _busy = threading.Lock()
 
 def prefetch(workspace: Workspace, systems: Sequence[System], upcoming: Sequence[Pair]) -> None:
     """Results and pictures for the first of `upcoming`, and thumbnails for all. Skipped unless the server is idle."""
-    asked = time.monotonic()
 
     def work() -> None:
         try:
-            if workspace.last_request > asked or crowded.is_set():
+            if traffic.open_requests:
                 return  # the server has real work to do
             pair = workspace.inputs(upcoming[0])
             cheap = {system.id: system for system in systems if system.info.cheap}
