@@ -15,22 +15,22 @@ UNFINISHED = "…"  # ends an answer that reached its token limit within its fir
 Questions = Sequence[Sequence[Image.Image]]  # the images of each
 
 
-class Detail(NamedTuple):
+class DetailLevel(NamedTuple):
     tiles: int | None  # the most that an image is cut into here; None leaves it to the model's processor
     side: int  # the longest side of an image that is sent to a server
     max_tokens: int
 
 
-DETAILS = {"low": Detail(1, 512, 128), "medium": Detail(6, 1024, 384), "full": Detail(None, 2048, 384)}
+DETAILS = {"low": DetailLevel(1, 512, 128), "medium": DetailLevel(6, 1024, 384), "full": DetailLevel(None, 2048, 384)}
 
 
 class Asking(NamedTuple):
     prompt: str
-    detail: Detail
+    detail: DetailLevel
     stop_at_repeat: bool = True
 
 
-class Answer(NamedTuple):
+class VlmAnswer(NamedTuple):
     text: str  # without reasoning, and without a last sentence that was cut off
     failure: str = ""  # why there is no text
 
@@ -45,12 +45,12 @@ class Vlm(Protocol):
     def load(self) -> None:
         """Ahead of the first question, which would otherwise wait for it."""
 
-    def answers(self, questions: Questions, asking: Asking) -> Iterator[tuple[int, Answer]]:
+    def answers(self, questions: Questions, asking: Asking) -> Iterator[tuple[int, VlmAnswer]]:
         """Each with its question's position, as soon as it is there."""
 
     def revision(self, store: DiskCache | None) -> str:
         """Tells apart the models that have had this `id`."""
 
 
-def spent_on_reasoning(name: str, tokens: int) -> Answer:
-    return Answer("", f"{name} spent all its {tokens:,} tokens on reasoning. Choose a model that does not think.")
+def spent_on_reasoning(name: str, tokens: int) -> VlmAnswer:
+    return VlmAnswer("", f"{name} spent all its {tokens:,} tokens on reasoning. Choose a model that does not think.")

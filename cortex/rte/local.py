@@ -15,7 +15,7 @@ from cortex.encoders.batches import HalvingBatch
 from cortex.encoders.devices import on_accelerator, on_zero_gpu
 from cortex.encoders.hub import hub_errors, import_transformers
 from cortex.errors import CortexError
-from cortex.rte.asking import THINKING_ROOM, UNFINISHED, Answer, Asking, Questions, spent_on_reasoning
+from cortex.rte.asking import THINKING_ROOM, UNFINISHED, Asking, Questions, VlmAnswer, spent_on_reasoning
 from cortex.rte.splitting import repeats, whole_sentences
 from cortex.rte.tiles import fitted, keeping_size
 from cortex.storage.digests import fingerprint
@@ -71,7 +71,7 @@ class LocalVlm:
             settings = {"dtype": self.dtype, **self._source, **self._attention(config)}
             self.model = load(self.name, **settings).to(self.device).eval()
 
-    def answers(self, questions: Questions, asking: Asking) -> Iterator[tuple[int, Answer]]:
+    def answers(self, questions: Questions, asking: Asking) -> Iterator[tuple[int, VlmAnswer]]:
         self.load()
         tiles = asking.detail.tiles
         # A CPU gives no warning before its memory is full, and tiles take much of it.
@@ -79,10 +79,12 @@ class LocalVlm:
         batches = self._batches.setdefault(tiles, HalvingBatch(size))
         yield from enumerate(batches.map(partial(self._answer_batch, asking), questions))
 
-    def _answer_batch(self, asking: Asking, questions: Questions) -> list[Answer]:
+    def _answer_batch(self, asking: Asking, questions: Questions) -> list[VlmAnswer]:
         limit = asking.detail.max_tokens + (THINKING_ROOM if self._always_thinks else 0)
         replies = self._run(list(questions), asking, limit)
-        return [Answer(without_reasoning(text)) if ended else self._usable_part(text, limit) for text, ended in replies]
+        return [
+            VlmAnswer(without_reasoning(text)) if ended else self._usable_part(text, limit) for text, ended in replies
+        ]
 
     def _attention(self, config: Any) -> dict[str, str]:
         import torch
@@ -98,12 +100,12 @@ class LocalVlm:
         prompt = self.processor.apply_chat_template(_chat([], "?"), add_generation_prompt=True, **options)
         return options, prompt.rstrip().endswith("<think>")
 
-    def _usable_part(self, cut_off: str, limit: int) -> Answer:
+    def _usable_part(self, cut_off: str, limit: int) -> VlmAnswer:
         text = without_reasoning(cut_off)
         reasoning_seen = bool(REASONING.search(cut_off))
         if (reasoning_seen and not text) or (self._always_thinks and not reasoning_seen):
             return spent_on_reasoning(self.name, limit)
-        return Answer(whole_sentences(text) or text + UNFINISHED)
+        return VlmAnswer(whole_sentences(text) or text + UNFINISHED)
 
     def _generate(self, questions: Questions, asking: Asking, limit: int) -> list[tuple[str, bool]]:
         """Each answer, and whether the model ended it."""

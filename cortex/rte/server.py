@@ -18,7 +18,7 @@ from PIL import Image
 from cortex.data.images.loading import encode_jpeg
 from cortex.data.predictions.cleaning import REASONING, without_reasoning
 from cortex.errors import CortexError
-from cortex.rte.asking import THINKING_ROOM, UNFINISHED, Answer, Asking, Questions, spent_on_reasoning
+from cortex.rte.asking import THINKING_ROOM, UNFINISHED, Asking, Questions, VlmAnswer, spent_on_reasoning
 from cortex.rte.splitting import repeats, whole_sentences
 from cortex.storage.digests import fingerprint
 from cortex.storage.disk_cache import DiskCache
@@ -56,7 +56,7 @@ class RequestRefusedError(CortexError):
         self.reason = reason
 
 
-class Reply(NamedTuple):
+class ServerReply(NamedTuple):
     text: str  # without reasoning
     cut_off: bool
     reasoning_seen: bool  # if not, the text of a cut-off reply may itself be reasoning
@@ -98,7 +98,7 @@ class ServerVlm:
                 self._revisions[store] = time.monotonic() + TEST_SECONDS, found
             return self._revisions[store][1]
 
-    def answers(self, questions: Questions, asking: Asking) -> Iterator[tuple[int, Answer]]:
+    def answers(self, questions: Questions, asking: Asking) -> Iterator[tuple[int, VlmAnswer]]:
         return self.each(lambda images: self._answer(images, asking), questions)
 
     def chat(self, messages: Messages, max_tokens: int, **settings: Any) -> str:
@@ -168,22 +168,22 @@ class ServerVlm:
         reply = self._finished_reply([{"role": "user", "content": TEST_QUESTION}], TEST_TOKENS, {})
         return fingerprint(reply.text[:TEST_CHARACTERS])
 
-    def _answer(self, images: Sequence[Image.Image], asking: Asking) -> Answer:
+    def _answer(self, images: Sequence[Image.Image], asking: Asking) -> VlmAnswer:
         content = [
             *(_image_part(image, asking.detail.side) for image in images),
             {"type": "text", "text": asking.prompt},
         ]
         reply = self._finished_reply([{"role": "user", "content": content}], asking.detail.max_tokens, {})
         if not reply.cut_off:
-            return Answer(reply.text)
+            return VlmAnswer(reply.text)
         whole = whole_sentences(reply.text)
         if reply.reasoning_seen and whole:
-            return Answer(whole)
+            return VlmAnswer(whole)
         if reply.text and self._thinks is False:
-            return Answer(whole or reply.text + UNFINISHED)
+            return VlmAnswer(whole or reply.text + UNFINISHED)
         return spent_on_reasoning(self.name, asking.detail.max_tokens + THINKING_ROOM)
 
-    def _finished_reply(self, messages: Messages, max_tokens: int, extra: dict[str, Any]) -> Reply:
+    def _finished_reply(self, messages: Messages, max_tokens: int, extra: dict[str, Any]) -> ServerReply:
         """A cut-off reply may be reasoning without a tag, so it gets more room, unless it only repeats itself."""
         reply = self._reply(messages, max_tokens, self.timeout, extra)
         may_be_reasoning = self._thinks is not False and not repeats(reply.text)
@@ -199,7 +199,7 @@ class ServerVlm:
             self._thinks = False
         return reply
 
-    def _reply(self, messages: Messages, max_tokens: int | None, timeout: float, extra: dict[str, Any]) -> Reply:
+    def _reply(self, messages: Messages, max_tokens: int | None, timeout: float, extra: dict[str, Any]) -> ServerReply:
         """Leaves out the settings that the server refuses. That is remembered only once it has helped."""
         unsupported, optional = self._unsupported, OPTIONAL_SETTINGS | extra
         timeout *= max(1, sum(self._groups))  # a server may answer one request at a time, as Ollama does
@@ -234,7 +234,7 @@ class ServerVlm:
         except (openai.OpenAIError, ValueError) as error:
             raise CortexError(f"{self.url}: could not be asked ({error.__cause__ or error}).") from error
 
-    def _read(self, completion: Any) -> Reply:
+    def _read(self, completion: Any) -> ServerReply:
         try:
             choice = completion.choices[0]
             content = choice.message.content or ""
@@ -244,7 +244,7 @@ class ServerVlm:
             reasoning_seen = apart or bool(REASONING.search(content))
         except (AttributeError, LookupError, TypeError) as error:
             raise CortexError(f"{self.url}: did not answer with a chat completion: {str(completion)[:200]}") from error
-        return Reply(without_reasoning(content), choice.finish_reason == "length", reasoning_seen)
+        return ServerReply(without_reasoning(content), choice.finish_reason == "length", reasoning_seen)
 
 
 def _limit(max_tokens: int | None, unsupported: Collection[str]) -> dict[str, int]:

@@ -12,7 +12,7 @@ from cortex.data.inputs import InputImage
 from cortex.encoders.devices import gpu_gigabytes, pick_device
 from cortex.encoders.hub import HUB_ID, hub_errors, import_transformers, model_revision, shared_model
 from cortex.errors import CortexError
-from cortex.rte.asking import DETAILS, Answer, Asking, Detail, Vlm
+from cortex.rte.asking import DETAILS, Asking, DetailLevel, Vlm, VlmAnswer
 from cortex.rte.local import NATIVE_INTERNVL, PURPOSE, LocalVlm
 from cortex.rte.sentences import usable_sentences
 from cortex.rte.server import ServerVlm
@@ -31,7 +31,7 @@ SECOND_PROMPT = "Describe this image. Name each thing, and say where it is."
 # Of the way that images are asked about and answers are split. A system keeps the one that it was trained with.
 # Version 1 gives every image full detail in 32 bits, lets an answer repeat, and keeps its fragments.
 VERSION = 2
-DETAIL_OF_VERSION_1 = Detail(None, 1024, 384)
+DETAIL_OF_VERSION_1 = DetailLevel(None, 1024, 384)
 
 
 def default_vlm(device: str, version: int = VERSION) -> str:
@@ -118,7 +118,7 @@ class VlmSource(SentenceSource):
             image.results[key] = answers[key]
         return {image: self._description(answers[key], asking) for image, key in keys.items()}
 
-    def _description(self, answer: Answer, asking: Asking) -> Description:
+    def _description(self, answer: VlmAnswer, asking: Asking) -> Description:
         sentences = usable_sentences(answer.text, asking.prompt)
         if not sentences:
             said = repr(answer.text[:60]) if answer.text else "nothing"
@@ -130,9 +130,9 @@ class VlmSource(SentenceSource):
         return f"answer/{self.vlm.id}/{self.vlm.revision(image.store)}/{question}/{image.digest}"
 
 
-def _kept(image: InputImage, key: str) -> Answer | None:
+def _kept(image: InputImage, key: str) -> VlmAnswer | None:
     kept = image.results.get(key) or (image.store and image.store.get(key))
-    return Answer(*kept) if kept else None
+    return VlmAnswer(*kept) if kept else None
 
 
 def _usual_detail(vlm: Vlm) -> str:

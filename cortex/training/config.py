@@ -91,7 +91,7 @@ class TrainConfig:
 
 
 @dataclass(frozen=True)
-class Request:
+class TrainRequest:
     """What a command asks to train. What the user said is kept apart from what a release ships, which may change."""
 
     name: str
@@ -108,7 +108,7 @@ def shipped_configs() -> list[str]:
     return sorted(_shipped_name(path) for path in SHIPPED.glob("*/*.yaml"))
 
 
-def read_request(name: str | Path, overrides: Mapping[str, Any] | None = None) -> Request:
+def read_request(name: str | Path, overrides: Mapping[str, Any] | None = None) -> TrainRequest:
     """A file, or the name of a shipped config. `overrides` has dotted keys, like "schedule.steps"."""
     shipped_names = []
     own: dict[str, Any] = {}
@@ -120,7 +120,7 @@ def read_request(name: str | Path, overrides: Mapping[str, Any] | None = None) -
         else:
             own |= values
     given = dotted(overrides or {})
-    return Request(str(name), tuple(shipped_names), own | given, merged | given)
+    return TrainRequest(str(name), tuple(shipped_names), own | given, merged | given)
 
 
 def load_config(name: str | Path, overrides: Mapping[str, Any] | None = None) -> TrainConfig:

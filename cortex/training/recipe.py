@@ -18,7 +18,7 @@ from cortex.storage.digests import fingerprint
 from cortex.systems.checkpoints.assembly import stored_source
 from cortex.systems.checkpoints.networks import AS_IN_THE_PAPERS
 from cortex.systems.options import LEARNED_OPTIONS, RunOptions
-from cortex.training.config import SHIPPED, Request, TrainConfig, dotted, nested
+from cortex.training.config import SHIPPED, TrainConfig, TrainRequest, dotted, nested
 from cortex.training.state import read_progress
 
 RECIPE = "recipe.json"
@@ -35,7 +35,7 @@ def recipe_of(config: TrainConfig, options: RunOptions) -> dict[str, Any]:
     return {key: value for key, value in dotted(json.loads(json.dumps(values))).items() if not _is_path(key)}
 
 
-def start_or_resume(request: Request, options: RunOptions, dataset: Dataset | None) -> TrainConfig:
+def start_or_resume(request: TrainRequest, options: RunOptions, dataset: Dataset | None) -> TrainConfig:
     """The config to train: the request's in a new folder, and the stored one in a used folder."""
     config = request.config
     out = Path(config.out)
@@ -70,7 +70,7 @@ def _is_recipe(path: Path) -> bool:
     return isinstance(record, dict) and {"version", "recipe"} <= record.keys()
 
 
-def _refuse_another_recipe(out: Path, request: Request, asked: dict[str, Any], stored: dict[str, Any]) -> None:
+def _refuse_another_recipe(out: Path, request: TrainRequest, asked: dict[str, Any], stored: dict[str, Any]) -> None:
     started = stored["recipe"]
     defaults = dotted({"model": asdict(ModelConfig()) | AS_IN_THE_PAPERS})
     compared = [key for key in (*SAME_KIND_OF_RUN, *request.own, *LEARNED_OPTIONS) if not _is_path(key)]
@@ -83,7 +83,7 @@ def _refuse_another_recipe(out: Path, request: Request, asked: dict[str, Any], s
 
 
 def _recipe_of_release_0_1(
-    request: Request, asked: dict[str, Any], out: Path, schedule: dict[str, Any]
+    request: TrainRequest, asked: dict[str, Any], out: Path, schedule: dict[str, Any]
 ) -> dict[str, Any]:
     """That release's config of the same name, with what the run's own files say over it."""
     recipe = dict(asked)

@@ -19,9 +19,9 @@ from cortex.models.config import ModelConfig
 from cortex.rte.source import SentenceSource
 from cortex.systems.checkpoints.assembly import SMALL_KINDS, build_parts, source_record
 from cortex.systems.options import RunOptions
-from cortex.training.captioner.corpus import Corpus
+from cortex.training.captioner.corpus import TrainingCorpus
 from cortex.training.captioner.task import CaptionerTask
-from cortex.training.config import Request, TrainConfig, nested
+from cortex.training.config import TrainConfig, TrainRequest, nested
 from cortex.training.imitator.task import ImitationTask
 from cortex.training.loop import Task, run_loop
 from cortex.training.recipe import recipe_of, start_or_resume
@@ -36,7 +36,7 @@ SENTENCE_SOURCES = (
 )
 
 
-def train(request: Request, options: RunOptions | None = None, dataset: Dataset | None = None) -> TrainConfig:
+def train(request: TrainRequest, options: RunOptions | None = None, dataset: Dataset | None = None) -> TrainConfig:
     """Resumes where the output folder holds an unfinished run. `dataset` replaces the config's."""
     options = options or RunOptions()
     if request.config.part == "captioner":
@@ -81,19 +81,19 @@ def build_task(config: TrainConfig, options: RunOptions, device: str = "cpu", da
     return ImitationTask(config.teacher, train_images, validation_images)
 
 
-def build_corpus(config: TrainConfig, options: RunOptions, device: str, dataset: Dataset) -> Corpus:
+def build_corpus(config: TrainConfig, options: RunOptions, device: str, dataset: Dataset) -> TrainingCorpus:
     parts = build_parts(config.parts, Path(), options)
     warning = parts.rte and unknown_images(parts.rte, dataset)
     if warning:
         raise CortexError(f"{dataset.root}: the RTE source does not know these images. {warning} {SENTENCE_SOURCES}")
-    kind = next((kind for kind in extensions("corpus") if kind.suits(dataset, parts, config)), Corpus)
+    kind = next((kind for kind in extensions("corpus") if kind.suits(dataset, parts, config)), TrainingCorpus)
     unmet = [name for name in NEEDS_SCENE_GRAPHS if getattr(config, name) and not kind.has_scene_graphs]
     if unmet:
         raise CortexError(
             f"{dataset.root}: {' and '.join(unmet)} can only be used with a bundled backbone on scenes from "
             "`cortex generate`. For your own data, use `cortex fit`, or set each to 0."
         )
-    corpus: Corpus = kind(dataset, parts, config, options.open_store(), device)
+    corpus: TrainingCorpus = kind(dataset, parts, config, options.open_store(), device)
     return corpus
 
 
@@ -107,7 +107,7 @@ def unknown_images(source: SentenceSource, dataset: Dataset) -> str | None:
     return warnings[0] if len(warnings) > UNKNOWN_SHARE * len(sample) else None
 
 
-def checkpoint_record(corpus: Corpus, config: TrainConfig, options: RunOptions) -> dict[str, Any]:
+def checkpoint_record(corpus: TrainingCorpus, config: TrainConfig, options: RunOptions) -> dict[str, Any]:
     """What a checkpoint says about its data, parts and recipe."""
     about = {
         "name": config.name,
@@ -130,7 +130,7 @@ def checkpoint_record(corpus: Corpus, config: TrainConfig, options: RunOptions) 
     return record | {"recipe": {key: value for key, value in recipe.items() if key not in stated_above}}
 
 
-def _size(corpus: Corpus, config: TrainConfig) -> str:
+def _size(corpus: TrainingCorpus, config: TrainConfig) -> str:
     if config.backbone["kind"] in SMALL_KINDS and corpus.has_scene_graphs:
         return "bundled"
     papers_backbone = config.backbone["kind"] == "resnet" and config.backbone.get("model", RESNET_101) == RESNET_101

@@ -15,7 +15,7 @@ from cortex.evaluation.compared import ComparedPair
 from cortex.evaluation.judges.judging import Judgement, Override, Truth
 from cortex.explanation import Change, Explanation, Outcome, SystemInfo
 from cortex.export.figures.overlays import CLEAR_FROM, FOUND_BOX, TRUE_BOX, on_one_scale
-from cortex.export.figures.pairs import PAGE_HEIGHT, Panel, draw_figure
+from cortex.export.figures.pairs import PAGE_HEIGHT, FigurePair, draw_figure
 from cortex.export.figures.sheet import Piece, printing
 from cortex.export.html.report import notebook_html
 
@@ -71,7 +71,7 @@ def test_figure_and_report_show_the_verdict_the_warning_and_the_edit(judgement, 
     usual = compared(examples, pair, mine=Explanation("it moved", warnings=["The camera moved."]))
     answers = {"mine": replace(usual.answers["mine"], judgement=judgement)}
     edited = replace(usual, answers=answers, altered="your edited sentences")
-    for text in (text_of(svg_of([Panel(edited)])), html.unescape(notebook_html(edited))):
+    for text in (text_of(svg_of([FigurePair(edited)])), html.unescape(notebook_html(edited))):
         assert all(part in text for part in [*shown, "The camera moved.", "with your edited sentences"])
 
 
@@ -80,7 +80,7 @@ def test_three_pairs_with_sentences_fit_on_a_page_and_keep_those_that_differ(exa
     for pair in examples.pairs[0:6:2]:
         sentences = {side: list(examples.scene(pair).sentences(side)) for side in SIDES}
         sentences["after"].append("Zebras graze.")
-        panels.append(Panel(compared(examples, pair, mine=Explanation(pair.references[0], sentences))))
+        panels.append(FigurePair(compared(examples, pair, mine=Explanation(pair.references[0], sentences))))
     svg = svg_of(panels, style="sentences")
     text = text_of(svg)
     assert float(re.search(r'height="([\d.]+)pt"', svg)[1]) <= PAGE_HEIGHT
@@ -98,7 +98,7 @@ def test_maps_stand_side_by_side_with_letters_ids_and_the_true_change(examples):
     for pair in examples.pairs[0:4:2]:
         grids = {side: peaked_at(box) for side, box in examples.scene(pair).boxes_of_change().items()}
         said = Explanation("the cube moved", maps={"change": grids})
-        panels.append(Panel(compared(examples, pair, one=said, two=said)))
+        panels.append(FigurePair(compared(examples, pair, one=said, two=said)))
     svg = svg_of(panels, style="maps")
     assert "(a) Pair 000000.png Before, after one two from 0 to 1 from 0 to 1" in text_of(svg)
     assert "(b) Pair 000001.png" in text_of(svg)
@@ -109,7 +109,9 @@ def test_a_map_leaves_the_object_that_it_points_at_as_it_is(examples, pair):
     box = examples.scene(pair).boxes_of_change()["before"]
 
     def drawn(grid):
-        panels = [Panel(compared(examples, pair, one=Explanation("x", maps={"change": dict.fromkeys(SIDES, grid)})))]
+        panels = [
+            FigurePair(compared(examples, pair, one=Explanation("x", maps={"change": dict.fromkeys(SIDES, grid)})))
+        ]
         return np.asarray(Image.open(io.BytesIO(draw_figure(panels, "png", True, columns=1).content)).convert("RGB"))
 
     clean, mapped = drawn(np.zeros((10, 15))).astype(float), drawn(peaked_at(box)).astype(float)
@@ -126,7 +128,7 @@ def test_a_photos_figure_has_the_boxes_and_warnings_and_no_folded_caption(pair):
     spotted = Explanation("the plant is gone", changes=[found], warnings=["The camera moved."])
     nonsense = Explanation("the red cube moved", {side: ["A cube."] for side in SIDES}, unfamiliar=True)
     outcomes = {"spotter": Outcome(SystemInfo(), spotted), "cortex": Outcome(SystemInfo(bundled=True), nonsense)}
-    panels = [Panel(ComparedPair.of(InputPair.of(pair), outcomes))]
+    panels = [FigurePair(ComparedPair.of(InputPair.of(pair), outcomes))]
     svg = svg_of(panels)
     assert "Warning: The camera moved." in text_of(svg) and svg.count(f"stroke: {FOUND_BOX}") == 2
     assert "cube" not in text_of(svg)

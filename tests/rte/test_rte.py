@@ -12,7 +12,7 @@ from PIL import Image
 from tiny_vlm import save_tiny_vlm
 
 from cortex import CortexError
-from cortex.rte.asking import Asking, Detail
+from cortex.rte.asking import Asking, DetailLevel
 from cortex.rte.server import REQUESTS_AT_ONCE, ServerVlm
 from cortex.rte.source import PROMPTS
 from cortex.rte.splitting import split_sentences
@@ -27,7 +27,7 @@ ANSWER = "The lamp is gone."
 
 def ask(vlm, max_tokens, images=(IMAGE,)):
     """Each image's answer, or why it has none."""
-    answers = vlm.answers([[image] for image in images], Asking("?", Detail(1, 512, max_tokens)))
+    answers = vlm.answers([[image] for image in images], Asking("?", DetailLevel(1, 512, max_tokens)))
     return [answer.text or answer.failure for _, answer in answers]
 
 

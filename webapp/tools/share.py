@@ -37,7 +37,7 @@ def export_figure(
         raise CortexError(f"A figure holds 1 to {pairs.MAX_PAIRS} starred pairs, and {len(stars)} are starred.")
     request.answers.require_all()
     panels = [
-        pairs.Panel(compared, chosen.focus, chosen.map, _if_there(compared, sentence), chosen.outline)
+        pairs.FigurePair(compared, chosen.focus, chosen.map, _if_there(compared, sentence), chosen.outline)
         for compared, sentence in shown
     ]
     drawn = pairs.draw_figure(panels, format, maps, style, columns)

@@ -24,7 +24,7 @@ from cortex.encoders.pixels import INPUT, NEUTRAL
 from cortex.models.captioner import Inputs
 from cortex.storage.disk_cache import DiskCache
 from cortex.systems.frozen import FrozenParts
-from cortex.training.captioner.corpus import GENERATED, Corpus, Sample
+from cortex.training.captioner.corpus import GENERATED, Sample, TrainingCorpus
 from cortex.training.captioner.objective import MapTruth
 from cortex.training.config import TrainConfig
 
@@ -35,7 +35,7 @@ class SceneSample(Sample):
     in_place_of_pixels: torch.Tensor | None = None  # (N, channels), for both images
 
 
-class SceneCorpus(Corpus):
+class SceneCorpus(TrainingCorpus):
     has_scene_graphs = True
 
     @staticmethod

@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> None:
     from cortex.data.layouts.folders import open_dataset
     from cortex.evaluation.compared import ComparedPair
     from cortex.evaluation.judges.judging import Truth
-    from cortex.export.figures.pairs import Panel, draw_figure
+    from cortex.export.figures.pairs import FigurePair, draw_figure
 
     dataset, runner = open_dataset(arguments.dataset), options.new_runner(arguments)
     out = Output(arguments.out, "figure", [dataset.file, *arguments.predictions])
@@ -44,7 +44,7 @@ def run(arguments: Namespace) -> None:
     for pair in pairs:
         inputs = InputPair.of(pair)
         compared = ComparedPair.of(inputs, runner.outcomes(systems, inputs), Truth.of(dataset, pair, overrides))
-        panels.append(Panel(compared, sentence=arguments.sentence, outline=arguments.outline))
+        panels.append(FigurePair(compared, sentence=arguments.sentence, outline=arguments.outline))
     drawn = draw_figure(panels, arguments.out.suffix[1:].lower(), arguments.maps, arguments.style, arguments.columns)
     out.write(drawn.content)
     options.warn([*drawn.warnings, f"Wrote {arguments.out}."])

@@ -16,7 +16,7 @@ from cortex.evaluation.compared import Answer, ComparedPair
 from cortex.evaluation.judges.judging import Judgement
 from cortex.evaluation.true_change import corners_of
 from cortex.export.figures.overlays import FOUND_BOX, MAP_KEY, TRUE_BOX, on_one_scale, paint_image
-from cortex.export.figures.sheet import INK, QUIET, Cell, Drawn, Piece, Row, printing
+from cortex.export.figures.sheet import INK, QUIET, Drawn, Piece, Row, SheetCell, printing
 from cortex.export.html.viewer import IN_SIGHT, SentenceList, map_origin, mapped_system, match_note
 from cortex.systems.names import size_notes, system_title
 
@@ -26,11 +26,11 @@ CUE_COLORS = {True: "#0b5cc4", False: "#c81e1e", None: INK}
 AMBER = "#8a5a00"
 VERDICT_COLORS = {"correct": CUE_COLORS[True], "partly_checked": QUIET, "unparsed": QUIET, "unsupported": AMBER}
 IMAGE_SHARE = 0.27  # of two columns, beside the captions
-GAP = Cell(shape=0.003)  # below each pair
+GAP = SheetCell(shape=0.003)  # below each pair
 MAPS_IN_A_ROW = {1: 3, 2: 5}  # by the number of columns
 
 
-class Panel(NamedTuple):
+class FigurePair(NamedTuple):
     compared: ComparedPair
     reader: str = ""  # whose sentences
     map: str = ""  # whose change map
@@ -39,7 +39,7 @@ class Panel(NamedTuple):
 
 
 def draw_figure(
-    panels: Sequence[Panel], kind: str, maps: bool = False, style: str = "captions", columns: int = 2
+    panels: Sequence[FigurePair], kind: str, maps: bool = False, style: str = "captions", columns: int = 2
 ) -> Drawn:
     """`style` is captions, sentences, maps or itda. `maps` lays a change map over the images of the first two."""
     if not 0 < len(panels) <= MAX_PAIRS:
@@ -57,32 +57,34 @@ def draw_figure(
         return sheet.save(sheet.figure_of(rows), warnings)
 
 
-def _rows(panels: Sequence[Panel], with_map: bool, style: str, columns: int, in_sight: int) -> list[Row]:
+def _rows(panels: Sequence[FigurePair], with_map: bool, style: str, columns: int, in_sight: int) -> list[Row]:
     rows: list[Row] = []
     for letter, panel in zip(ascii_lowercase, panels, strict=False):
-        rows.append([Cell(1, _heading(panel.compared, letter if len(panels) > 1 else ""))])
+        rows.append([SheetCell(1, _heading(panel.compared, letter if len(panels) > 1 else ""))])
         captions = _captions(panel.compared)
         sentences = [_sentences(panel, in_sight)] if style == "sentences" else []
         if style == "itda":
             rows += _itda(panel)
         elif style == "maps":
-            rows += [*_maps(panel, MAPS_IN_A_ROW[columns]), [Cell(1, captions)]]
+            rows += [*_maps(panel, MAPS_IN_A_ROW[columns]), [SheetCell(1, captions)]]
         elif columns == 2:
-            rows += [[*_images(panel, with_map, IMAGE_SHARE), Cell(1 - 2 * IMAGE_SHARE, captions)], *sentences]
+            rows += [[*_images(panel, with_map, IMAGE_SHARE), SheetCell(1 - 2 * IMAGE_SHARE, captions)], *sentences]
         else:
-            rows += [_images(panel, with_map, 1 / 2), *sentences, [Cell(1, captions)]]
+            rows += [_images(panel, with_map, 1 / 2), *sentences, [SheetCell(1, captions)]]
         rows.append([GAP])
-    rows.append([Cell(1, _key(panels, style, with_map or style in ("maps", "itda")))])
+    rows.append([SheetCell(1, _key(panels, style, with_map or style in ("maps", "itda")))])
     return [row for row in rows if any(cell.shape or any(cell.paragraphs) for cell in row)]
 
 
-def _images(panel: Panel, with_map: bool, share: float) -> Row:
+def _images(panel: FigurePair, with_map: bool, share: float) -> Row:
     name = mapped_system(panel.compared, panel.map, panel.reader) if with_map else None
     grids = panel.compared.answers[name].explanation.maps["change"] if name else {}
     return _side_by_side(panel, share, ["Before", "After"], grids, f"{system_title(name or '')} change map")
 
 
-def _side_by_side(panel: Panel, share: float, titles: Sequence[str], grids: Mapping[str, np.ndarray], name: str) -> Row:
+def _side_by_side(
+    panel: FigurePair, share: float, titles: Sequence[str], grids: Mapping[str, np.ndarray], name: str
+) -> Row:
     """Each image under its title. The maps' name and range stand below."""
     shares, span = on_one_scale(grids)
     cells = []
@@ -93,7 +95,7 @@ def _side_by_side(panel: Panel, share: float, titles: Sequence[str], grids: Mapp
     return cells
 
 
-def _maps(panel: Panel, most_in_a_row: int) -> list[Row]:
+def _maps(panel: FigurePair, most_in_a_row: int) -> list[Row]:
     """A column of clean images, then a column for each system's change map."""
     columns: list[tuple[str, dict[str, np.ndarray], str]] = [("Before, after", {}, "")]
     for name, answer in panel.compared.shown.items():
@@ -109,11 +111,11 @@ def _maps(panel: Panel, most_in_a_row: int) -> list[Row]:
         before, after = (_picture(panel, side, 1 / across, shares.get(side), not span) for side in SIDES)
         upper.append(before._replace(title=title))
         lower.append(after._replace(label=span))
-    blanks = [Cell(1 / across)] * (-len(columns) % across)
+    blanks = [SheetCell(1 / across)] * (-len(columns) % across)
     return [[*cells, *blanks][k : k + across] for k in range(0, len(columns), across) for cells in (upper, lower)]
 
 
-def _itda(panel: Panel) -> list[Row]:
+def _itda(panel: FigurePair) -> list[Row]:
     name = _reader(panel)
     answer = panel.compared.answers[name]
     maps = answer.explanation.maps
@@ -128,10 +130,10 @@ def _itda(panel: Panel) -> list[Row]:
     grids = {side: maps[kind][side][int(number)] for side, kind in kinds.items() if side in maps.get(kind, {})}
     titles = [f"{side.title()}, {kind}" for side, kind in kinds.items()]
     sentence = [Piece(f"{own_side.title()}: ", bold=True), Piece(rows[chosen].text)]
-    return [[Cell(1, [sentence])], _side_by_side(panel, 1 / 2, titles, grids, f"{system_title(name)} ITDA")]
+    return [[SheetCell(1, [sentence])], _side_by_side(panel, 1 / 2, titles, grids, f"{system_title(name)} ITDA")]
 
 
-def _sentences(panel: Panel, at_least: int) -> Row:
+def _sentences(panel: FigurePair, at_least: int) -> Row:
     cells = []
     for side, sentences in panel.compared.answers[_reader(panel)].sentences.items():
         in_sight, folded = SentenceList.of(sentences, at_least)
@@ -142,11 +144,11 @@ def _sentences(panel: Panel, at_least: int) -> Row:
         lines[0].insert(0, Piece(f"{side.title()}: ", bold=True))
         if folded:
             lines[-1].append(Piece(f" (and {len(folded)} more)", QUIET))
-        cells.append(Cell(1 / 2, lines))
+        cells.append(SheetCell(1 / 2, lines))
     return cells
 
 
-def _key(panels: Sequence[Panel], style: str, has_maps: bool) -> list[list[Piece]]:
+def _key(panels: Sequence[FigurePair], style: str, has_maps: bool) -> list[list[Piece]]:
     answers = [(name, answer) for panel in panels for name, answer in panel.compared.shown.items()]
     marks = []
     if style != "itda" and any(answer.judgement for _, answer in answers):
@@ -206,14 +208,14 @@ def _verdict(judgement: Judgement) -> Piece:
     return Piece(f" [{text}]", VERDICT_COLORS.get(judgement.outcome, CUE_COLORS[False]))
 
 
-def _reader(panel: Panel) -> str:
+def _reader(panel: FigurePair) -> str:
     readers = panel.compared.with_sentences
     if not readers:
         raise CortexError("This figure needs a system with sentences, such as cortex, and images that it knows.")
     return panel.reader if panel.reader in readers else readers[0]
 
 
-def _picture(panel: Panel, side: str, share: float, heat: np.ndarray | None, boxed: bool = True) -> Cell:
+def _picture(panel: FigurePair, side: str, share: float, heat: np.ndarray | None, boxed: bool = True) -> SheetCell:
     """`heat` is a map from 0 to 1. The boxes are around the changes that were found, and the true one."""
     compared = panel.compared
     boxes: dict[str, Sequence[Sequence[Point]]] = {}
@@ -225,5 +227,5 @@ def _picture(panel: Panel, side: str, share: float, heat: np.ndarray | None, box
     try:
         image = getattr(compared.inputs, side).image
     except CortexError:
-        return Cell(share, [[Piece("no image", QUIET)]])
-    return Cell(share, paint=partial(paint_image, image, heat, boxes), shape=min(image.height / image.width, 1))
+        return SheetCell(share, [[Piece("no image", QUIET)]])
+    return SheetCell(share, paint=partial(paint_image, image, heat, boxes), shape=min(image.height / image.width, 1))

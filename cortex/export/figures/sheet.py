@@ -49,7 +49,7 @@ class Piece(NamedTuple):
         return sum(character_width(character, self.bold) for character in self.text)
 
 
-class Cell(NamedTuple):
+class SheetCell(NamedTuple):
     """Paragraphs of text, or a picture with a title above it and a label below."""
 
     share: float = 1  # of the sheet's width
@@ -60,7 +60,7 @@ class Cell(NamedTuple):
     label: str = ""
 
 
-Row = Sequence[Cell]
+Row = Sequence[SheetCell]
 
 
 class Drawn(NamedTuple):
@@ -139,15 +139,15 @@ class Sheet:
             warnings = [*warnings, f"Text that no font here can draw is left out of the figure: {words[:30]}{advice}"]
         return Drawn(file.getvalue(), list(dict.fromkeys(warnings)))
 
-    def _room(self, cell: Cell) -> float:
+    def _room(self, cell: SheetCell) -> float:
         return cell.share * self.width - 2 * PAD
 
-    def _texts(self, cell: Cell) -> tuple[str, list[list[Piece]], str]:
+    def _texts(self, cell: SheetCell) -> tuple[str, list[list[Piece]], str]:
         room = self._room(cell)
         lines = [line for paragraph in cell.paragraphs for line in self.lines(paragraph, room)]
         return self.wrapped(cell.title, room, bold=True), lines, self.wrapped(cell.label, room)
 
-    def _draw(self, cell: Cell, axes: Axes) -> None:
+    def _draw(self, cell: SheetCell, axes: Axes) -> None:
         title, lines, label = self._texts(cell)
         axes.set(xticks=[], yticks=[], frame_on=False, anchor="NW")
         axes.set_title(title, loc="left", y=1, pad=3, size=SIZE, weight="bold", color=INK)

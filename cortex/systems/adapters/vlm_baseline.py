@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from cortex.data.inputs import InputPair
 from cortex.errors import CortexError
 from cortex.explanation import Explanation, System, SystemInfo
-from cortex.rte.asking import DETAILS, UNFINISHED, Answer, Asking, Vlm
+from cortex.rte.asking import DETAILS, UNFINISHED, Asking, Vlm, VlmAnswer
 from cortex.rte.splitting import split_sentences
 from cortex.rte.vlm import vlm_label
 from cortex.storage.digests import fingerprint
@@ -37,7 +37,7 @@ class VlmBaseline(System):
         return [_first_sentence(answers[position]) for position in range(len(pairs))]
 
 
-def _first_sentence(answer: Answer) -> Explanation:
+def _first_sentence(answer: VlmAnswer) -> Explanation:
     if answer.failure:
         raise CortexError(answer.failure)
     explanation = Explanation(next(iter(split_sentences(answer.text)), ""))

@@ -35,7 +35,7 @@ def usable_pairs(dataset: Dataset, split: str, needs_images: bool = True) -> lis
     return [pair for pair in pairs if any(pair.references) and (pair.has_images or not needs_images)]
 
 
-class Corpus:
+class TrainingCorpus:
     has_scene_graphs = False  # then it knows where objects are, and can write captions and sentences of its own
 
     def __init__(

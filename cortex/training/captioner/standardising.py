@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from cortex.models.captioner import Captioner, Inputs
-from cortex.training.captioner.corpus import Corpus
+from cortex.training.captioner.corpus import TrainingCorpus
 from cortex.training.captioner.grounding import SubjectBatch
 
 SAMPLE_IMAGES = 256
@@ -44,7 +44,7 @@ class Scaling(nn.Module):
 
 
 class Standardiser(nn.Module):
-    def __init__(self, corpus: Corpus) -> None:
+    def __init__(self, corpus: TrainingCorpus) -> None:
         super().__init__()
         self.features = Scaling(corpus.features.values[:SAMPLE_IMAGES])
         self.text = Scaling(corpus.text.vectors[:SAMPLE_SENTENCES]) if corpus.text else None

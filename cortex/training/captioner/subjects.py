@@ -41,7 +41,7 @@ class Things(NamedTuple):
     named: tuple[str, ...]  # all that it names, the subject too
 
 
-class _Phrase(NamedTuple):
+class _WordRun(NamedTuple):
     words: list[str]
     follows_preposition: bool
     has_determiner: bool
@@ -63,9 +63,9 @@ def things_in(sentence: str) -> Things:
     return Things(subject, (subject, *others))
 
 
-def _phrases(words: list[str]) -> list[_Phrase]:
+def _phrases(words: list[str]) -> list[_WordRun]:
     """The runs of words between function words, places, verbs and punctuation."""
-    phrases: list[_Phrase] = []
+    phrases: list[_WordRun] = []
     run: list[str] = []
     follows_preposition = has_determiner = False
     for previous, word, following in zip(["", *words], [*words, "."], [*words[1:], ".", "."], strict=False):
@@ -78,7 +78,7 @@ def _phrases(words: list[str]) -> list[_Phrase]:
             run.append(word)
             continue
         if run:
-            phrases.append(_Phrase(run, follows_preposition, has_determiner))
+            phrases.append(_WordRun(run, follows_preposition, has_determiner))
             run, follows_preposition, has_determiner = [], False, False
         if is_determiner:
             has_determiner = True

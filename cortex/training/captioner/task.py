@@ -24,7 +24,7 @@ from cortex.systems.checkpoints.folder import save_system
 from cortex.systems.checkpoints.networks import build_network
 from cortex.training.captioner import objective
 from cortex.training.captioner.busiest_cells import on_busiest_cells
-from cortex.training.captioner.corpus import Corpus
+from cortex.training.captioner.corpus import TrainingCorpus
 from cortex.training.captioner.grounding import SubjectFinder
 from cortex.training.captioner.objective import Batch
 from cortex.training.captioner.standardising import Standardiser, with_noise
@@ -37,7 +37,7 @@ PREFETCH_BYTES = 2**24  # a batch of this size takes long enough to be worth a t
 
 
 class CaptionerTask(Task):
-    def __init__(self, corpus: Corpus, config: TrainConfig, record: Mapping[str, Any]) -> None:
+    def __init__(self, corpus: TrainingCorpus, config: TrainConfig, record: Mapping[str, Any]) -> None:
         """`record` is what the checkpoint says about its data, parts and recipe."""
         super().__init__()
         self.corpus = corpus

@@ -28,7 +28,7 @@ from cortex.rte.table import TABLE, TableSentences
 from cortex.storage.digests import fingerprint
 from cortex.systems.checkpoints.assembly import build_source
 from cortex.systems.options import RunOptions
-from cortex.training.config import Request, read_request
+from cortex.training.config import TrainRequest, read_request
 from cortex.training.fit.folder import WRITTEN, Choices, StoredPlan, read_plan
 from cortex.training.fit.splits import Splits, make_splits
 from cortex.training.run import SENTENCE_SOURCES, unknown_images
@@ -66,12 +66,12 @@ class Plan:
     def folder(self, system: str, seed: int) -> Path:
         return self.out / system if seed == 0 else self.out / "seeds" / f"{system}-{seed}"
 
-    def request(self, system: str, seed: int) -> Request:
+    def request(self, system: str, seed: int) -> TrainRequest:
         own: dict[str, Any] = {"out": str(self.folder(system, seed)), "schedule.seed": seed}
         if system == "dirl":
             own |= {"model.rte": False, "model.itda": None}
         config = self.stored.config
-        return Request(config, (config,), own, self.stored.settings | own | {"name": self.name(system, seed)})
+        return TrainRequest(config, (config,), own, self.stored.settings | own | {"name": self.name(system, seed)})
 
 
 def make_plan(source: str, out: Path, choices: Choices, options: RunOptions) -> Plan:
