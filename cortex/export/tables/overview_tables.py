@@ -78,7 +78,7 @@ class SplitView:
     @property
     def cause_table(self) -> Table:
         """It has no rows where no cause was found, and its notes then say why."""
-        lines: list[list[object]] = [["System", "Errors", *CAUSE_LABELS.values()]]
+        lines: list[list[object]] = [["Method", "Errors", *CAUSE_LABELS.values()]]
         notes = [FIRST_STAGE] if self.causes else []
         for name, found in self.causes.items():
             selections = [{"system": name, "cause": cause} for cause in CAUSE_LABELS]

@@ -72,7 +72,7 @@ class Table:
     columns: Sequence[Column]
     rows: Sequence[Row]
     notes: Sequence[str] = ()
-    corner: str = "System"
+    corner: str = "Method"
 
     @classmethod
     def of(cls, title: str, lines: Sequence[Sequence[Any]], notes: Sequence[str] = (), places: int = 1) -> Table:

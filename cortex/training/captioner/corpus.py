@@ -18,7 +18,6 @@ from cortex.training.captioner.grounding import MAX_PAIRS, SubjectBatch, Subject
 from cortex.training.captioner.objective import MapTruth
 from cortex.training.config import TrainConfig
 
-COMMON_TABLE_NAMES = ("pairs", "metadata", "captions", "data", "dataset", "labels")  # their folder says more
 GENERATED = "generated CLEVR-like scenes"  # recipes of release 0.2 say this of any data
 
 
@@ -63,10 +62,7 @@ class TrainingCorpus:
 
     @property
     def name(self) -> str:
-        given = self.config.trained_on.removeprefix(GENERATED)
-        if not given and self.dataset.name.lower() in COMMON_TABLE_NAMES:
-            return self.dataset.root.name
-        return given or self.dataset.name
+        return self.config.trained_on.removeprefix(GENERATED) or self.dataset.name
 
     def captions(self) -> Iterable[str]:
         """Text that holds every word of the captions."""

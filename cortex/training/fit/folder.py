@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from cortex.data.dataset import Pair
+from cortex.data.layouts.folders import NAMELESS_TABLES
 from cortex.data.readers.settings import checked
 from cortex.data.text import read_json
 from cortex.errors import CortexError
 from cortex.files import atomic, check_version, write_json
 from cortex.storage.digests import file_digest
 from cortex.systems.options import LEARNED_OPTIONS
-from cortex.training.captioner.corpus import COMMON_TABLE_NAMES
 from cortex.training.config import read_request
 from cortex.training.recipe import RECIPE
 
@@ -75,7 +75,7 @@ class StoredPlan:
 
 def default_folder(dataset: str) -> Path:
     path = Path(dataset.split(",")[0]).absolute()
-    return Path("runs", path.parent.name if path.stem.lower() in COMMON_TABLE_NAMES else path.stem)
+    return Path("runs", path.parent.name if path.stem.lower() in NAMELESS_TABLES else path.stem)
 
 
 def read_plan(out: Path) -> StoredPlan | None:
