@@ -54,10 +54,11 @@ class TrainConfig:
     grounding: float = 0.0  # needs scene graphs
     supervise_itda: bool = True  # false keeps `grounding` to the change map
 
-    # Two ways to make a step cheaper.
+    # Ways to make a step cheaper.
     cells_per_step: int = 0  # all but the last steps read only so many cells of each pair
     all_cells_from: float = 0.96  # this share of the steps; the rest read whole images, as the finished model will
     loss_pairs: int | None = None  # the detector's losses and L_align use only so many pairs of a batch
+    grounding_pairs: int = 32  # and grounding from sentences so many; its cost grows with the square of this
 
     # How pairs are drawn. Each is a share of the pairs.
     no_change_share: float | None = None  # the dataset's own if not set

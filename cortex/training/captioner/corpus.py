@@ -14,7 +14,7 @@ from cortex.models.captioner import Inputs
 from cortex.storage.disk_cache import DiskCache
 from cortex.systems.frozen import FrozenParts
 from cortex.training.captioner.arrays import FeatureArrays, ImageList, TextArrays
-from cortex.training.captioner.grounding import MAX_PAIRS, SubjectBatch, Subjects
+from cortex.training.captioner.grounding import SubjectBatch, Subjects
 from cortex.training.captioner.objective import MapTruth
 from cortex.training.config import TrainConfig
 
@@ -114,7 +114,8 @@ class TrainingCorpus:
     def subject_batch(self, samples: Sequence[Sample]) -> SubjectBatch | None:
         if not (self.text and self.subjects):
             return None
-        sentences = [sample.sentences[side] for side in range(2) for sample in samples[:MAX_PAIRS]]
+        first = samples[: self.config.grounding_pairs]
+        sentences = [sample.sentences[side] for side in range(2) for sample in first]
         return self.subjects.batch(self.text, sentences)
 
     def map_truth(self, samples: Sequence[Sample]) -> MapTruth:

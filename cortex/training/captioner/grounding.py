@@ -35,8 +35,7 @@ from cortex.training.captioner.subjects import things_in
 from cortex.training.config import TrainConfig
 
 NO_SUBJECT = -1
-MAX_PAIRS = 32  # of a batch; the cost grows with the square of this
-MAX_SENTENCES = 128  # of a batch, in L_contrast
+MAX_SENTENCES = 96  # of a batch, in L_contrast
 PROBABILITY_FLOOR = 1e-4  # bounds the loss of a map that misses its target
 NEVER = -1e4  # as a logit
 FULLY_NOVEL = 0.3  # of an image's range; the prior is to tell things from the ground, and not from each other
@@ -113,9 +112,14 @@ class SubjectFinder(nn.Module):
         assert model.itda
         if not len(batch.subjects):
             return {}
+
+        def both(before: Tensor, after: Tensor) -> Tensor:
+            pairs = len(batch.subject_of) // 2
+            return torch.cat([before[:pairs], after[:pairs]])
+
         has_subject = batch.subject_of != NO_SUBJECT
         subject_of = batch.subject_of.clamp(min=0)
-        features = _both(inputs.before.features.float(), inputs.after.features.float())
+        features = both(inputs.before.features.float(), inputs.after.features.float())
         on_cells = (self.query(batch.subjects.float()) @ self.key(features).mT).float()  # (I, U, N)
         on_other_images = on_cells.logsumexp(-1).masked_fill(batch.named_in, NEVER).logsumexp(0)  # (U,)
         found = on_cells.take_along_dim(subject_of[..., None], 1)  # (I, S, N)
@@ -123,9 +127,9 @@ class SubjectFinder(nn.Module):
             found = found + self.prior * (novelty(features, batch.named_in, subject_of) - 1)
         losses = {"subject": F.softplus(on_other_images[subject_of] - found.logsumexp(-1))[has_subject].mean()}
 
-        target = self._middle(found.detach(), _both(inputs.before.positions, inputs.after.positions))
+        target = self._middle(found.detach(), both(inputs.before.positions, inputs.after.positions))
         itda, queries = model.itda, model.sentence(batch.sentences.float())
-        images = _both(*itda.images(encoded.detection))
+        images = both(*itda.images(encoded.detection))
         _, scores = itda.attention.attend_with_scores(queries, itda.attention.keys_and_values(images), itda.score_limit)
         mismatch = -(target * (attention_map(scores) + PROBABILITY_FLOOR).log()).sum(-1)  # (I, S)
         losses["sentence"] = mismatch[has_subject].mean()
@@ -161,7 +165,3 @@ def novelty(features: Tensor, named_in: Tensor, subject_of: Tensor) -> Tensor:
     nearest = torch.where(is_left_out[..., None], distances.max(), distances[:, None]).amin(2)
     lowest, highest = nearest.aminmax(dim=-1, keepdim=True)
     return ((nearest - lowest) / (highest - lowest) / FULLY_NOVEL).nan_to_num(1).clamp(max=1)
-
-
-def _both(before: Tensor, after: Tensor) -> Tensor:
-    return torch.cat([before[:MAX_PAIRS], after[:MAX_PAIRS]])

@@ -22,5 +22,6 @@ losses: {dirl: 0.03, ccr: 0.05}
 align_weight: 1.0e-4
 sentence_grounding: 0.2
 loss_pairs: 6
+grounding_pairs: 16
 no_sentences_share: 0.1
 schedule: {batch: 32, optimizer: soap, rate: 3.0e-3, warmup: 30, weight_decay: 0.1, clip: 1}
