@@ -189,13 +189,15 @@ def _copy(source: Path, target: Path) -> None:
 
 def assemble_system(name: str, folder: Path) -> None:
     """The system with its own copies of the small parts, so that it loads from this folder alone."""
-    from cortex.encoders.weights import CONFIG, read_config
+    from cortex.encoders.weights import CONFIG, SENTENCE_MATCH, read_config
     from cortex.systems.checkpoints.folder import copy_part, gather_parts
 
     source = bundled("checkpoints") / name if name in bundled_systems() else Path(name)
     config = read_config(source, "system")
     copy_part(source, folder)
     write_json(folder / CONFIG, gather_parts(config, source, folder, share=False), indent=1)
+    if (source / SENTENCE_MATCH).is_file():
+        _copy(source / SENTENCE_MATCH, folder / SENTENCE_MATCH)
     card = source / "README.md"
     write_text(folder / "README.md", card.read_text(encoding="utf-8") if card.is_file() else _card(source.name, config))
 

@@ -18,6 +18,7 @@ from cortex.storage.digests import code_digest, fingerprint
 
 FORMAT_VERSION = 1
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
+SENTENCE_MATCH = "sentence_match.json"  # what `cortex fit` measured of a system's maps
 
 Module = TypeVar("Module", bound=nn.Module)
 

@@ -151,6 +151,7 @@ def _load(spec: str, kind: str, options: RunOptions) -> System:
         from cortex.systems.adapters.vlm_baseline import VlmBaseline
 
         return VlmBaseline(load_vlm(spec.partition(":")[2], options.device), options.detail)
+    from cortex.encoders.weights import CONFIG, SENTENCE_MATCH, WEIGHTS
     from cortex.systems.checkpoints.folder import load_authors_file, load_folder
 
     if kind == "file":
@@ -159,11 +160,11 @@ def _load(spec: str, kind: str, options: RunOptions) -> System:
         from huggingface_hub import snapshot_download
 
         with hub_errors(spec, "found as a folder or on the Hugging Face Hub"):
-            path = Path(snapshot_download(spec, allow_patterns=["*config.json", "*model.safetensors"]))
+            path = Path(snapshot_download(spec, allow_patterns=[f"*{CONFIG}", f"*{WEIGHTS}", SENTENCE_MATCH]))
     if kind == "bundled":
         path = bundled("checkpoints") / spec.lower()
     system = load_folder(path, options)
     splits = _record_in(path.resolve().parent / "splits.json")  # as `cortex fit` writes it
     system.training_ids = frozenset(map(str, splits.get("train", ())))
-    system.sentence_match = _record_in(path / "sentence_match.json")
+    system.sentence_match = _record_in(path / SENTENCE_MATCH)
     return system

@@ -88,6 +88,15 @@ def test_a_pushed_system_stands_alone_and_loads_by_its_id(hub, pair):
     assert result["systems"]["it"] == cortex.compare(pair.before, pair.after).to_dict()["systems"]["cortex"]
 
 
+def test_a_pushed_system_takes_the_check_of_its_maps_along(hub, pair, tmp_path):
+    publishing.assemble_system("cortex", tmp_path / "run")
+    write(tmp_path / "run/sentence_match.json", {"version": 1, "share": 0.8, "sentences": 40, "pairs": 9})
+    hub("push", tmp_path / "run", "me/it")
+    hub("compare", pair.before, pair.after, "--system", "me/it")
+    [downloaded] = (tmp_path / "hf").rglob("sentence_match.json")
+    assert json.loads(downloaded.read_text())["share"] == 0.8
+
+
 @pytest.mark.parametrize("addition", ["grounded", "sentence_grounding"])
 def test_a_card_names_our_additions_and_no_others(addition, tmp_path):
     config = json.loads((bundled("checkpoints") / "dirl/config.json").read_text())

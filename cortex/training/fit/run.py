@@ -11,6 +11,7 @@ from tqdm import tqdm
 from cortex.data.changes import NO_CHANGE
 from cortex.data.dataset import Dataset, Pair
 from cortex.data.text import read_json
+from cortex.encoders.weights import SENTENCE_MATCH
 from cortex.errors import CortexError
 from cortex.evaluation.judges.judging import Truth
 from cortex.evaluation.probes.sentence_match import SentenceCheck
@@ -124,7 +125,7 @@ def _test(plan: Plan, system: str, seed: int) -> Captions:
         print(line, file=sys.stderr)
     if trained.info.itda:
         check = SentenceCheck(run.runner, trained, plan.dataset, run.pairs)
-        write_json(plan.folder(system, seed) / "sentence_match.json", check.record())
+        write_json(plan.folder(system, seed) / SENTENCE_MATCH, check.record())
     captions = run.captions.captions
     records = [{"image_id": pair_id, "caption": caption} for pair_id, caption in captions.items()]
     write_json(predictions_file(plan.out, name), records, indent=1)
