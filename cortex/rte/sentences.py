@@ -42,6 +42,7 @@ _PRONOUN = re.compile(r"^(?:(its|their)|it|they|(?:this|the) object|this(?= is)|
 _ARTICLE = re.compile(r"^(?:an?|the) (?=\S)", re.I)
 _BULLET = re.compile(r"\s*[-*+•] ")
 _NO_VALUE = re.compile(r"n/?a|none|unknown|not (?:applicable|specified|visible)", re.I)
+_YES_OR_NO = re.compile(r"(?:yes|no)\W*", re.I)
 _REFUSAL = re.compile(r"(?:i'm|i am) (?:sorry|unable|not able)|i can(?:not|'t)|sorry\b|as an ai\b", re.I)
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_]+")  # Chinese and Japanese have no spaces
 
@@ -103,6 +104,8 @@ def usable_sentences(answer: str, prompt: str = "") -> list[str]:
             label, text = text, ""
         if _NAMES_NEXT.fullmatch(label) and _is_name(text):
             label, text = text, ""
+        if label and _YES_OR_NO.fullmatch(text):  # "Fragile: Yes" names no thing
+            continue
         if thing and _IS_ATTRIBUTE.fullmatch(label):
             thing.add(text)
         elif _IS_ATTRIBUTE.fullmatch(label) or _IS_HEADING.fullmatch(label):

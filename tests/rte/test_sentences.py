@@ -35,6 +35,7 @@ def test_real_answers_become_whole_sentences_that_name_their_things():
         ("1. Dog: The dog sits. It has a tail.", "The dog sits. The dog has a tail."),
         ("A white bowl is round. Its rim is blue.", "A white bowl is round. The white bowl's rim is blue."),
         ("1. Two cats sleep.\n2. White object: round", "Two cats sleep. The white object is round."),
+        ("Book: Blue. Fragile: Yes.\nOpen: no\nColor: worn", "The book is blue, worn."),
         ("1. Book\n2. Red flower", "There is a book. There is a red flower."),
         ("Bowl\nColor: white\nShape: round\n\nSpoon\nColor: white", "The bowl is white, round. The spoon is white."),
         (
