@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import threading
+from dataclasses import replace
 from html import unescape
 from pathlib import Path
 
@@ -104,6 +105,21 @@ def test_a_server_that_hangs_holds_up_only_its_own_card():
         release.set()
         visitor.send("retry", name="m")
         assert "A cube left." in card(visitor.settled()["html"], "m")
+
+
+def test_a_large_baseline_does_not_wait_for_a_large_models_sentences(monkeypatch):
+    visitor, release = Local(systems=["cortex", "dirl"]), threading.Event()
+    systems = {name: visitor.workspace.catalog.systems[name].awaited() for name in ("cortex", "dirl")}
+    for system in systems.values():
+        monkeypatch.setattr(system, "info", replace(system.info, cheap=False, exclusive=True))
+    explain = systems["cortex"].explain
+    monkeypatch.setattr(systems["cortex"], "explain", lambda pairs: release.wait(60) and explain(pairs))
+    monkeypatch.setattr("webapp.jobs.answers.PATIENCE", 2)
+    page = visitor.send("go")["html"]
+    release.set()
+    assert "Working on this pair" in card(page, "cortex") and "Map" in card(page, "dirl")
+    page = visitor.settled()["html"]
+    assert page.index('data-system="cortex"') < page.index('data-system="dirl"')
 
 
 def test_a_run_that_fails_part_way_says_why_and_carries_on():

@@ -42,7 +42,8 @@ class Answers:
     ) -> dict[str, Outcome | str]:
         """A text says why that system has no outcome."""
         outcomes: dict[str, Outcome | str] = {}
-        for name, system in systems.items():
+        # Large models run one at a time, and a baseline should not wait for a VLM's sentences.
+        for name, system in sorted(systems.items(), key=lambda named: named[1].info.reads_sentences):
             given = pair if system.info.reads_sentences else replace(pair, sentences=None)
             for stage in [system.preview, system] if system.preview else [system]:
                 work = partial(self._runner.outcome, stage, given, also_without_sentences)
@@ -54,7 +55,7 @@ class Answers:
                     self.pending[name] = Pending("Naming what changed…" if answer.working else answer.text)
                 outcomes.setdefault(name, answer.text)
                 break
-        return outcomes
+        return {name: outcomes[name] for name in systems}
 
     def ask(
         self, name: str, system: System, question: tuple[Any, ...], work: Callable[[], Result]
