@@ -42,8 +42,7 @@ class Answers:
     ) -> dict[str, Outcome | str]:
         """A text says why that system has no outcome."""
         outcomes: dict[str, Outcome | str] = {}
-        # Large models run one at a time, and a baseline should not wait for a VLM's sentences.
-        for name, system in sorted(systems.items(), key=lambda named: named[1].info.reads_sentences):
+        for name, system in sorted(systems.items(), key=lambda named: _may_wait_for_a_vlm(named[1])):
             given = pair if system.info.reads_sentences else replace(pair, sentences=None)
             for stage in [system.preview, system] if system.preview else [system]:
                 work = partial(self._runner.outcome, stage, given, also_without_sentences)
@@ -102,3 +101,8 @@ class Answers:
             return key[0] == "answer" and task.owner == self._tab and task.running and key not in self._wanted
 
         self._tasks.cancel(is_old, forget=True)
+
+
+def _may_wait_for_a_vlm(system: System) -> bool:
+    """Such a system is asked last, because large models run one at a time."""
+    return system.info.reads_sentences and not system.info.cheap
