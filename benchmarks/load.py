@@ -1,6 +1,6 @@
 """20 visitors at once on loopback, picking and uploading. Each answer is checked against its own images.
 
-python -m benchmarks.load [--checkout FOLDER] [--without turns|trim|switch]
+python -m benchmarks.load [--after SECONDS] [--checkout FOLDER] [--without turns|trim|switch]
 """
 
 from __future__ import annotations
@@ -118,6 +118,7 @@ def main() -> None:
     parser.add_argument("--checkout", type=Path, default=ROOT, help="measure the app of another checkout")
     parser.add_argument("--without", choices=WITHOUT, action="append", default=[], help="for an A/B run")
     parser.add_argument("--requests", type=int, default=REQUESTS, help="of each visitor")
+    parser.add_argument("--after", type=float, default=0, metavar="SECONDS", help="how long the app is idle first")
     arguments = parser.parse_args()
     checkout = arguments.checkout.resolve()
     pairs, captions = open_dataset(str(checkout / "examples")).pairs, true_captions(checkout)
@@ -126,6 +127,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home:
         env = {"CORTEX_HOME": home, "GRADIO_TEMP_DIR": home, "SPACE_ID": "load/test", "PYTHONPATH": str(checkout)}
         with running(command, env, checkout) as (url, process), ThreadPoolExecutor(VISITORS) as pool:
+            time.sleep(arguments.after)
             server = psutil.Process(process)
             cpu_before = sum(server.cpu_times()[:2])
             visits = pool.map(partial(visit, url, pairs, captions, arguments.requests), range(VISITORS))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import secrets
 import time
+from typing import Any
 
 from cortex.systems.scheduler import in_background
 from webapp.jobs.tasks import traffic
@@ -17,9 +18,18 @@ POLL_SECONDS = 0.5
 def warm_up(workspace: Workspace) -> None:
     """Compare loads the models. Overview starts only its short runs, as it does for any visitor."""
     visitor = {"visitor": secrets.token_hex(16)}
-    overview = visitor | {"command": "go", "arguments": {"page": "overview"}}
-    respond(workspace, visitor | {"command": "follow_link"})
+
+    def send_when_quiet(command: str, **arguments: str) -> dict[str, Any]:
+        while not traffic.is_quiet:
+            time.sleep(POLL_SECONDS)
+        return respond(workspace, visitor | {"command": command, "arguments": arguments})
+
+    opening = respond(workspace, visitor | {"command": "follow_link"})["state"]
     time.sleep(HEAD_START)
     in_background.set(True)
-    while not traffic.is_quiet or respond(workspace, overview)["waiting"]:
+    while send_when_quiet("go", page="overview")["waiting"]:
         time.sleep(POLL_SECONDS)
+    examples = workspace.catalog.examples
+    if opening and opening["dataset"] == examples.name:  # they are few, and every visitor meets them
+        for pair in examples.pairs:
+            send_when_quiet("open_pair", pair=pair.id)

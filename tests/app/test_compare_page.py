@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import threading
+from dataclasses import replace
 from html import unescape
 from pathlib import Path
 
@@ -264,6 +265,16 @@ def test_after_the_warm_up_overview_has_nothing_left_to_wait_for(few, monkeypatc
     monkeypatch.setattr(visitor.workspace.tasks, "start", lambda key, *_: pytest.fail(f"{key} was left to do"))
     answer = visitor.send("go", page="overview")
     assert not answer["waiting"] and 'id="scores"' in answer["html"]
+
+
+def test_after_the_warm_up_no_model_runs_for_an_example(few, monkeypatch):
+    monkeypatch.setattr(warm_up, "HEAD_START", 0)
+    visitor = Local(datasets=[few], systems=["dirl"])
+    catalog = visitor.workspace.catalog
+    monkeypatch.setattr(catalog, "examples", replace(catalog.datasets["few"], pairs=catalog.examples.pairs[:12]))
+    warm_up.warm_up(visitor.workspace)
+    monkeypatch.setattr(visitor.workspace.runner.scheduler, "run", lambda *_: pytest.fail("a model ran"))
+    assert "Map" in card(visitor.send("open_pair", pair=catalog.examples.pairs[7].id)["html"], "dirl")
 
 
 def test_a_card_that_is_still_working_offers_cancel_and_holds_back_a_figure(monkeypatch):
