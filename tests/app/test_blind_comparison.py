@@ -110,6 +110,23 @@ def three_pairs(folder, examples):
     return str(folder / "mine"), list(map(str, files))
 
 
+def test_a_persons_verdict_still_counts_when_the_dataset_is_closed(own_home, tmp_path, examples):
+    folder, files = three_pairs(tmp_path, examples)
+    owner = Local()
+    owner.send("load_dataset", location=folder)
+    owner.send("load_predictions", paths=[as_upload(Path(file)) for file in files])
+    owner.send("go", page="ratings", systems=["zebra-net", "yak-net"])
+    study, dataset = StudyStore().find(started(owner, 1)), owner.workspace.catalog.datasets["mine"]
+    turn = study.turns("ann")[0]
+    StudyStore().choose(study, "ann", turn, "second" if turn.swapped else "first")
+    for caption, verdict in (("A Cube moved.", "correct"), (WRONG, "wrong_type")):
+        OverrideStore().save(dataset, dataset.by_id[study.items[0].pair.pair], caption, verdict)
+    owner.send("remove", kind="dataset", name="mine")
+    exported = base64.b64decode(owner.send("export_study", key=study.key, format="csv")["download"]["data"])
+    ratings, _ = read_ratings(write(tmp_path / "ratings.csv", exported))
+    assert summarize(ratings).agreement["Verdict"] == (1, 1)
+
+
 def test_raters_finish_though_the_dataset_is_removed_and_an_image_changes(own_home, tmp_path, examples):
     dataset, files = three_pairs(tmp_path, examples)
     owner = Local()

@@ -99,11 +99,9 @@ def _shown(request: PageRequest, study: Study) -> ShownStudy:
 
 
 def _ratings(request: PageRequest, study: Study) -> list[Rating]:
-    """With the visitor's own verdicts, where the study's dataset is open."""
+    """With the visitor's own verdicts."""
     ratings = StudyStore().ratings(study)
-    dataset = next(filter(study.items[0].pair.is_in, request.catalog.datasets.values()), None)
-    if dataset is None:
-        return ratings
+    dataset = next(filter(study.items[0].pair.is_in, request.catalog.datasets.values()), study.stored_dataset)
     try:
         return with_overrides(ratings, OverrideStore(request.owner).on(dataset))
     except CortexError as error:  # a damaged file of verdicts must not keep the ratings from being exported
