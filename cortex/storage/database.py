@@ -25,7 +25,7 @@ class Schema:
         """Creates or upgrades the file first. An error inside the block undoes every change."""
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(path, LOCK_TIMEOUT, isolation_level=None)) as database, database:
+            with closing(sqlite3.connect(path, timeout=LOCK_TIMEOUT, isolation_level=None)) as database, database:
                 must_write = write or _version(database) != self.version
                 database.execute("BEGIN IMMEDIATE" if must_write else "BEGIN")
                 self._upgrade(database, path)
