@@ -51,6 +51,7 @@ class TrainConfig:
     subject_offset: float = 0.0  # in cells, for a backbone whose features lie up and to the left of a thing
     subject_prior: float = 10.0  # in logits, between a novel cell and one that other images have too
     sentence_contrast: bool = True
+    sentence_layer_share: float = 1.0  # of that grounding's gradient, that reaches the layer which captions read too
     grounding: float = 0.0  # needs scene graphs
     supervise_itda: bool = True  # false keeps `grounding` to the change map
 

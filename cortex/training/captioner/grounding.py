@@ -103,6 +103,7 @@ class SubjectFinder(nn.Module):
         self.config = config
         self.offset, self.prior = training.subject_offset, training.subject_prior
         self.contrasts_sentences = training.sentence_contrast
+        self.sentence_layer_share = training.sentence_layer_share
         width = config.width
         self.query = nn.Linear(config.text_channels, width // 2)
         self.key = nn.Sequential(nn.Linear(config.feature_channels, width), nn.ReLU(), nn.Linear(width, width // 2))
@@ -129,6 +130,8 @@ class SubjectFinder(nn.Module):
 
         target = self._middle(found.detach(), both(inputs.before.positions, inputs.after.positions))
         itda, queries = model.itda, model.sentence(batch.sentences.float())
+        # The same values with less gradient. All of it would drown what only the text tells, which captions need.
+        queries = queries.detach().lerp(queries, self.sentence_layer_share)
         images = both(*itda.images(encoded.detection))
         _, scores = itda.attention.attend_with_scores(queries, itda.attention.keys_and_values(images), itda.score_limit)
         mismatch = -(target * (attention_map(scores) + PROBABILITY_FLOOR).log()).sum(-1)  # (I, S)

@@ -10,5 +10,6 @@ standardise: true
 losses: {dirl: 0.03, ccr: 0.05}
 align_weight: 1.0e-4
 sentence_grounding: 0.2
+sentence_layer_share: 0.25
 no_sentences_share: 0.1
 schedule: {batch: 32, rate: 2.0e-4, warmup: 200, clip: 1, precision: fp16}

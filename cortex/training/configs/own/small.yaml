@@ -21,6 +21,7 @@ difference_gain: 6
 losses: {dirl: 0.03, ccr: 0.05}
 align_weight: 1.0e-4
 sentence_grounding: 0.2
+sentence_layer_share: 0.25
 loss_pairs: 6
 grounding_pairs: 16
 no_sentences_share: 0.1
