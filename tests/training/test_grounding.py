@@ -8,9 +8,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cortex.models.captioner import Inputs
+from cortex.models.detectors.base import Cells
+from cortex.models.itda import Text
+from cortex.systems.checkpoints.networks import build_network
 from cortex.training.captioner.arrays import TextArrays
-from cortex.training.captioner.grounding import NO_SUBJECT, Subjects, novelty
+from cortex.training.captioner.grounding import NO_SUBJECT, SubjectBatch, SubjectFinder, Subjects, novelty
 from cortex.training.captioner.subjects import things_in
+from cortex.training.config import load_config
 
 
 @pytest.mark.parametrize(
@@ -59,3 +64,23 @@ def test_a_cell_is_novel_unless_a_pair_without_the_subject_has_it_too():
     named_in = torch.tensor([[True, True], [False, True], [False, True], [False, True]])  # the mug, and the wall
     of_the_mug, of_the_wall = novelty(features, named_in, torch.tensor([[0, 1]] * 4))[0].tolist()
     assert of_the_mug == [0, 0, 1] and of_the_wall == [1, 1, 1]
+
+
+def test_only_a_share_of_the_gradient_reaches_the_sentence_layer_and_all_of_it_reaches_itda():
+    def gradients(share):
+        config = load_config("own/small", {"sentence_layer_share": share})
+        torch.manual_seed(0)
+        model = build_network(
+            config.model | {"feature_channels": 6, "text_channels": 5, "grid_rows": 4, "grid_cols": 4}
+        )
+        cells = [Cells(torch.randn(2, 16, 6), torch.arange(16).expand(2, -1)) for _ in range(2)]
+        sentences = torch.randn(4, 1, 5)  # one of each image, and each about another thing
+        inputs = Inputs(*cells, tuple(Text(half, torch.ones(2, 1, dtype=torch.bool)) for half in sentences.chunk(2)))
+        batch = SubjectBatch(sentences, torch.randn(4, 5), torch.arange(4)[:, None], torch.eye(4, dtype=torch.bool))
+        sum(SubjectFinder(model.config, config)(model, inputs, model.encode(inputs), batch).values()).backward()
+        return model.sentence.weight.grad, [p.grad for p in model.itda.parameters() if p.grad is not None]
+
+    (whole, of_itda), (quarter, still_of_itda) = gradients(1.0), gradients(0.25)
+    assert whole.any() and of_itda
+    torch.testing.assert_close(quarter, whole / 4)
+    torch.testing.assert_close(still_of_itda, of_itda)
