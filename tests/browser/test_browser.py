@@ -92,6 +92,17 @@ def test_picking_stepping_and_filtering(page, examples):
     expect(page.locator(".truth .badge")).to_have_text("drop")
 
 
+def test_a_pointer_that_rests_on_a_sentence_gets_its_map_on_the_next_pair(page):
+    sentence = page.locator(".sentences.before .sentence").first
+    sentence.hover()
+    address = page.url
+    page.keyboard.press("ArrowRight")
+    page.wait_for_url(lambda url: url != address)
+    idle(page)
+    expect(page.locator(".sentences.before .sentence:hover")).to_have_count(1)
+    expect(page.locator(".pane.before [data-label]")).to_have_text("CORTEX, static map")
+
+
 @pytest.mark.parametrize("size", [(480, 320), (400, 640)])
 def test_hovering_paints_the_map_on_its_object_without_the_server(size, page, examples, pair, tmp_path):
     for side in ("before", "after"):

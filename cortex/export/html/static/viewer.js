@@ -82,6 +82,9 @@ class Viewer {
     const asked = JSON.stringify(sentence ? { sentence } : word ? { map, word } : { map });
     const choices = this.all(CHOOSERS).map((element) => this.choiceAt(element));
     this.choose(choices.find((choice) => JSON.stringify(choice) === asked) ?? { map: this.first });
+    // A pointer that rests through a redraw sends no new event.
+    const pointedAt = this.all(CHOOSERS).find((element) => element.matches(":hover"));
+    if (pointedAt) this.show(this.choiceAt(pointedAt));
   }
 
   // A list is one stop for Tab, and the arrows move within it, or across to the other image's sentences.
