@@ -88,15 +88,24 @@ def test_raters_work_at_once_on_a_hosted_app_and_only_the_owner_sees_results(own
     assert f"rate/{key}" not in owner.send("delete_study", key=key)["html"]
 
 
-def test_a_persons_verdict_counts_in_the_agreement(own_home, tmp_path, examples):
-    owner = owner_with_files(tmp_path, examples)
+def study_won_by_zebra_net(owner):
     study = StudyStore().find(started(owner, 1))
     turn = study.turns("ann")[0]
     StudyStore().choose(study, "ann", turn, "second" if turn.swapped else "first")
-    OverrideStore().save(examples, examples.by_id[study.items[0].pair.pair], WRONG, "wrong_type")
+    return study
+
+
+def exported_agreement(owner, study, folder):
     exported = base64.b64decode(owner.send("export_study", key=study.key, format="csv")["download"]["data"])
-    ratings, _ = read_ratings(write(tmp_path / "ratings.csv", exported))
-    assert summarize(ratings).agreement["Verdict"] == (1, 1)
+    ratings, _ = read_ratings(write(folder / "ratings.csv", exported))
+    return summarize(ratings).agreement
+
+
+def test_a_persons_verdict_counts_in_the_agreement(own_home, tmp_path, examples):
+    owner = owner_with_files(tmp_path, examples)
+    study = study_won_by_zebra_net(owner)
+    OverrideStore().save(examples, examples.by_id[study.items[0].pair.pair], WRONG, "wrong_type")
+    assert exported_agreement(owner, study, tmp_path)["Verdict"] == (1, 1)
 
 
 def three_pairs(folder, examples):
@@ -110,29 +119,26 @@ def three_pairs(folder, examples):
     return str(folder / "mine"), list(map(str, files))
 
 
-def test_a_persons_verdict_still_counts_when_the_dataset_is_closed(own_home, tmp_path, examples):
-    folder, files = three_pairs(tmp_path, examples)
-    owner = Local()
-    owner.send("load_dataset", location=folder)
-    owner.send("load_predictions", paths=[as_upload(Path(file)) for file in files])
-    owner.send("go", page="ratings", systems=["zebra-net", "yak-net"])
-    study, dataset = StudyStore().find(started(owner, 1)), owner.workspace.catalog.datasets["mine"]
-    turn = study.turns("ann")[0]
-    StudyStore().choose(study, "ann", turn, "second" if turn.swapped else "first")
-    for caption, verdict in (("A Cube moved.", "correct"), (WRONG, "wrong_type")):
-        OverrideStore().save(dataset, dataset.by_id[study.items[0].pair.pair], caption, verdict)
-    owner.send("remove", kind="dataset", name="mine")
-    exported = base64.b64decode(owner.send("export_study", key=study.key, format="csv")["download"]["data"])
-    ratings, _ = read_ratings(write(tmp_path / "ratings.csv", exported))
-    assert summarize(ratings).agreement["Verdict"] == (1, 1)
-
-
-def test_raters_finish_though_the_dataset_is_removed_and_an_image_changes(own_home, tmp_path, examples):
-    dataset, files = three_pairs(tmp_path, examples)
+def owner_with_three_pairs(folder, examples):
+    dataset, files = three_pairs(folder, examples)
     owner = Local()
     owner.send("load_dataset", location=dataset)
     owner.send("load_predictions", paths=[as_upload(Path(file)) for file in files])
     owner.send("go", page="ratings", systems=["zebra-net", "yak-net"])
+    return owner
+
+
+def test_a_persons_verdict_still_counts_when_the_dataset_is_closed(own_home, tmp_path, examples):
+    owner = owner_with_three_pairs(tmp_path, examples)
+    study, dataset = study_won_by_zebra_net(owner), owner.workspace.catalog.datasets["mine"]
+    for caption, verdict in (("A Cube moved.", "correct"), (WRONG, "wrong_type")):
+        OverrideStore().save(dataset, dataset.by_id[study.items[0].pair.pair], caption, verdict)
+    owner.send("remove", kind="dataset", name="mine")
+    assert exported_agreement(owner, study, tmp_path)["Verdict"] == (1, 1)
+
+
+def test_raters_finish_though_the_dataset_is_removed_and_an_image_changes(own_home, tmp_path, examples):
+    owner = owner_with_three_pairs(tmp_path, examples)
     key = started(owner, 3)
     assert started(owner, 3) == key and len(StudyStore().of_everyone()) == 1
     assert "Raters are not shown" not in owner.send("remove", kind="dataset", name="mine")["html"]
